@@ -1,0 +1,1 @@
+"""OpenStack Networking on OVN."""

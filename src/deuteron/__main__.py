@@ -1,0 +1,3 @@
+from deuteron.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The metadata agent, which runs on every compute host."""

@@ -1,0 +1,1 @@
+"""HTTP. Generic over the declarations: it knows no one resource's rules."""

@@ -1,0 +1,71 @@
+"""Checks a request's body against the declaration, and returns the values that rules receive."""
+
+from typing import Any
+
+from deuteron.model.errors import malformed
+from deuteron.resources.machinery.context import Caller, Json
+from deuteron.resources.machinery.declaration import ABSENT, REQUIRED, Resource, Write
+from deuteron.resources.machinery.values import Invalid, Type
+
+
+def unwrap(name: str, body: Any) -> Json:
+    if not isinstance(body, dict):
+        raise malformed("Body contains invalid data")
+    if body.get(name) is None:
+        raise malformed(f"Unable to find '{name}' in request body")
+    if not isinstance(given := body[name], dict):
+        raise malformed(f"Object '{name}' contains invalid data")
+    return given
+
+
+def unwrap_bulk(resource: Resource, items: Any, most: int) -> list[Json]:
+    if not items:
+        raise malformed("Resources required")
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise malformed("Body contains invalid data")
+    if len(items) > most:
+        raise malformed(f"A bulk request takes at most {most} items, not {len(items)}")
+    return [unwrap(resource.name, item) if resource.name in item else item for item in items]
+
+
+def for_create(resource: Resource, given: Json, caller: Caller) -> Json:
+    _check_names(resource, given)
+    values = {}
+    for name, field in resource.fields.items():
+        if Write.ON_CREATE not in field.write:
+            if name in given:
+                raise malformed(f"Attribute '{name}' not allowed in POST")
+        elif name not in given and field.default is REQUIRED:
+            raise malformed(f"Failed to parse request. Required attribute '{name}' not specified")
+        elif field.default not in (ABSENT, REQUIRED):
+            values[field.stored_as] = field.default
+    if "project_id" in resource.fields:
+        values["project_id"] = caller.project_id
+    return values | _parse_all(resource, given)
+
+
+def for_update(resource: Resource, given: Json) -> Json:
+    _check_names(resource, given)
+    for name in given:
+        if Write.ON_UPDATE not in resource.fields[name].write:
+            raise malformed(f"Cannot update read-only attribute {name}")
+    return _parse_all(resource, given)
+
+
+def parse(name: str, type_: Type, value: Any) -> Any:
+    try:
+        return type_.parse(value)
+    except Invalid as reason:
+        raise malformed(f"Invalid input for {name}. Reason: {reason}.") from None
+
+
+def _check_names(resource: Resource, given: Json) -> None:
+    if {"project_id", "tenant_id"} <= given.keys() and given["project_id"] != given["tenant_id"]:
+        raise malformed("'project_id' and 'tenant_id' do not match")
+    if unknown := [name for name in given if name not in resource.fields]:
+        raise malformed(f"Unrecognized attribute(s) '{', '.join(unknown)}'")
+
+
+def _parse_all(resource: Resource, given: Json) -> Json:
+    fields = resource.fields
+    return {fields[n].stored_as: parse(n, fields[n].type, value) for n, value in given.items()}

@@ -1,0 +1,57 @@
+"""JSON in and out, within the limits."""
+
+from typing import Any, TypeVar
+
+import msgspec
+from falcon.asgi import Request, Response
+
+from deuteron.model.errors import TooLarge, malformed
+from deuteron.resources.machinery.cloud import Written
+
+T = TypeVar("T")
+
+MAX_NESTING = 32
+# Set on a reply whose change is stored, but has yet to reach OVN.
+PENDING_HEADER = "X-Deuteron-OVN-Pending"
+
+_encode = msgspec.json.Encoder().encode
+
+
+async def read_json(req: Request, max_size: int) -> Any:
+    """An empty body counts as an empty object."""
+    too_large = TooLarge("HTTPRequestEntityTooLarge", f"The body exceeds {max_size} bytes.")
+    if (req.content_length or 0) > max_size:
+        raise too_large
+    raw = await req.stream.read(max_size + 1)
+    if len(raw) > max_size:
+        raise too_large
+    try:
+        body = msgspec.json.decode(raw) if raw else {}
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        raise malformed("Body contains invalid data") from None
+    if raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _is_too_deep(body):
+        raise malformed(f"The body is nested more than {MAX_NESTING} levels deep")
+    return body
+
+
+def send(resp: Response, body: Any, status: int = 200) -> None:
+    resp.status = status
+    resp.data = _encode(body)
+
+
+def result_of(resp: Response, written: Written[T]) -> T:
+    if not written.is_in_ovn:
+        resp.set_header(PENDING_HEADER, "true")
+    return written.result
+
+
+def _is_too_deep(body: Any) -> bool:
+    level = [body] if isinstance(body, dict | list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)

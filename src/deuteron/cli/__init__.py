@@ -1,0 +1,1 @@
+"""The commands. They build everything and wire it together."""

@@ -1,0 +1,28 @@
+import asyncio
+import signal
+from argparse import Namespace
+
+import uvloop
+
+from deuteron.agent.agent import MetadataAgent
+from deuteron.cli.logs import start_logging
+from deuteron.config.load import agent_settings
+from deuteron.ovn import endpoints
+
+
+def agent(args: Namespace) -> int:
+    settings = agent_settings(args.sources)
+    start_logging(settings.logging, settings.notices)
+    southbound = endpoints.southbound(settings.ovsdb)
+
+    async def run() -> None:
+        # The namespaces stay, so that a restart does not disturb the guests.
+        running = asyncio.create_task(MetadataAgent(settings.metadata, southbound).run())
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        await asyncio.wait([running])
+        if not running.cancelled():
+            running.result()
+
+    uvloop.run(run())
+    return 0

@@ -1,0 +1,15 @@
+from argparse import Namespace
+
+from deuteron.config.load import server_settings
+from deuteron.store import schema
+from deuteron.store.engines import create_engine
+
+
+def upgrade(args: Namespace) -> int:
+    engine = create_engine(server_settings(args.sources).database.connection, writes=True)
+    try:
+        schema.upgrade(engine)
+    finally:
+        engine.dispose()
+    print(f"The database is at schema {schema.HEAD}.")
+    return 0

@@ -1,0 +1,116 @@
+"""The embedded cloud, kept running, and the commands that talk to it from other terminals.
+
+Only its SQLite file is kept. OVN starts empty each time, and is filled from that.
+"""
+
+import fcntl
+import json
+import os
+import shlex
+import socket
+from argparse import Namespace
+from pathlib import Path
+from typing import Any, NoReturn, TextIO
+
+from deuteron.cli.timeline import Timeline, clean_up_on_signals, console
+from deuteron.lab.cloud import Lab
+from deuteron.lab.console import GuestConsole
+from deuteron.lab.hosts import PHYSNET, NoHosts
+from deuteron.lab.installation import Installation
+from deuteron.lab.processes import LabError, environment
+
+_CONTROL = "control"
+
+
+def run(args: Namespace) -> NoReturn:
+    clean_up_on_signals()
+    data = _data(args)
+    with _exclusive(data), Lab(Installation(args.ovn_prefix)) as lab:
+        try:
+            if args.hosts:
+                lab.add_hosts(args.hosts)
+        except NoHosts as error:
+            console.print(f"No hosts, so no guests; the API works all the same. {error}")
+        overrides: dict[str, dict[str, object]] = {
+            "DEFAULT": {"bind_port": args.port},
+            "database": {"connection": f"sqlite:///{data}/deuteron.db"},
+        }
+        lab.start_server(overrides, data / "server.log")
+        guests = GuestConsole(lab)
+        for problem in guests.resume():
+            console.print(problem)
+        with socket.create_server(str(lab.home / _CONTROL), family=socket.AF_UNIX) as listener:
+            # A link, because the data folder's path may be too long for a socket.
+            (data / _CONTROL).unlink(missing_ok=True)
+            (data / _CONTROL).symlink_to(lab.home / _CONTROL)
+            lab.stack.callback((data / _CONTROL).unlink)
+            console.print(_instructions(args, lab, data))
+            guests.serve(listener)
+
+
+def boot(args: Namespace) -> int:
+    _ask(args, "boot", Timeline(f"Booting a guest on port {args.guest}"), host=args.host)
+    return 0
+
+
+def execute(args: Namespace) -> NoReturn:
+    argv = _ask(args, "command", argv=args.command)
+    path = f"{os.environ.get('PATH', '')}:{environment()['PATH']}"
+    os.execvpe(argv[0], argv, environment({"PATH": path.lstrip(":")}))
+
+
+def stop(args: Namespace) -> int:
+    _ask(args, "stop")
+    return 0
+
+
+def _ask(args: Namespace, action: str, report: Timeline | None = None, **arguments: Any) -> Any:
+    with socket.socket(socket.AF_UNIX) as channel:
+        if channel.connect_ex(str((_data(args) / _CONTROL).resolve())[:107]):
+            raise LabError(f"No `deuteron dev` is running on {_data(args)}")
+        channel.sendall(json.dumps([action, args.guest, arguments]).encode() + b"\n")
+        for kind, content in map(json.loads, channel.makefile()):
+            if kind == "error":
+                raise LabError(content)
+            if kind == "result":
+                return content
+            if report:
+                report(*content)
+    raise LabError("`deuteron dev` has stopped")
+
+
+def _data(args: Namespace) -> Path:
+    shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    data: Path = args.data or shared / "deuteron/dev"
+    return data.absolute()
+
+
+def _exclusive(data: Path) -> TextIO:
+    try:
+        data.mkdir(parents=True, exist_ok=True)
+        lock = (data / "lock").open("w")
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise LabError(f"Another `deuteron dev` is running on {data}") from None
+    except OSError as error:
+        raise LabError(f"Cannot keep data in {data}: {error.strerror}") from None
+    return lock
+
+
+def _instructions(args: Namespace, lab: Lab, data: Path) -> str:
+    url = f"http://127.0.0.1:{lab.server.port}"
+    dev = "deuteron dev" + (f" --data {shlex.quote(str(data))}" if args.data else "")
+    guests = f"""
+  {dev} boot web-1
+  {dev} exec web-1 -- ip addr
+
+Hosts: {", ".join(host.name for host in lab.hosts)}, on physical network {PHYSNET}"""
+    return f"""The API is at {url}, without authentication. In another terminal:
+
+  export OS_AUTH_TYPE=none OS_ENDPOINT={url}
+  openstack network create web
+  openstack subnet create web --network web --subnet-range 10.0.0.0/24
+  openstack port create web-1 --network web{guests if lab.hosts else chr(10)}
+OVN:   ovn-nbctl --db={lab.central.nb.remote} show
+Data:  {data}, with the log in server.log
+Ready. Ctrl-C stops the cloud and keeps its data."""

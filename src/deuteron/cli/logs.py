@@ -1,0 +1,35 @@
+import logging
+import logging.handlers
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from deuteron.config.settings import Logging
+from deuteron.model.errors import CannotStart
+from deuteron.model.request_id import REQUEST_ID
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        # Users' text must neither start a line of its own nor steer a terminal.
+        message = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], record.message)
+        request = f" [{request_id}]" if (request_id := REQUEST_ID.get()) else ""
+        origin = f"{record.process} {record.levelname} {record.name}{request}"
+        return f"{self.formatTime(record)} {origin} {message}"
+
+
+def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
+    handler: logging.Handler = logging.StreamHandler()
+    if settings.log_file or settings.log_dir:
+        path = Path(settings.log_dir, settings.log_file or "deuteron.log")
+        try:
+            handler = logging.handlers.WatchedFileHandler(path, encoding="utf-8")
+        except OSError as error:
+            raise CannotStart(f"[DEFAULT] log_file: {path}: {error.strerror}") from None
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("deuteron").setLevel(logging.DEBUG if settings.debug else logging.INFO)
+    for notice in notices:
+        logging.getLogger("deuteron.config").info("%s", notice)

@@ -1,0 +1,89 @@
+"""The `deuteron` command. Each subcommand is imported only when it runs, to start quickly."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from deuteron.model.errors import CannotStart
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    args = _parser().parse_args(argv)
+    module, _, function = args.action.partition(":")
+    try:
+        sys.exit(getattr(importlib.import_module(f"deuteron.cli.{module}"), function)(args))
+    except CannotStart as error:
+        sys.exit(f"deuteron: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("deuteron", description="OpenStack Networking on OVN.")
+    parser.add_argument("--version", action="version", version=f"deuteron {version('deuteron')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    _config_options(_command(commands, "serve", "serve:serve", "Serve the API and program OVN."))
+    db = _command(commands, "db", "", "Manage the SQL database.")
+    db_commands = db.add_subparsers(required=True, metavar="COMMAND")
+    _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
+    _config_options(_command(commands, "agent", "agent:agent", "Serve metadata on a compute host."))
+
+    demo = _command(commands, "demo", "demo:demo", "Boot two guests on a private OVN, and time it.")
+    _ovn_prefix_option(demo)
+    _dev_commands(_command(commands, "dev", "dev:run", "Run an embedded cloud until interrupted."))
+    return parser
+
+
+def _dev_commands(dev: argparse.ArgumentParser) -> None:
+    _ovn_prefix_option(dev)
+    dev.add_argument("--port", type=int, default=9696, help="on 127.0.0.1 (default: 9696)")
+    dev.add_argument("--hosts", type=int, default=2, choices=range(9), help="(default: 2)")
+    data_help = "where the cloud is kept (default: ~/.local/share/deuteron/dev)"
+    dev.add_argument("--data", type=Path, metavar="DIR", help=data_help)
+    commands = dev.add_subparsers(metavar="COMMAND")
+    boot = _command(commands, "boot", "dev:boot", "Boot a guest on a port of the running cloud.")
+    run = _command(commands, "exec", "dev:execute", "Run a command in a port's guest.")
+    stop = _command(commands, "stop", "dev:stop", "Remove a port's guest, and unbind the port.")
+    for command in (boot, run, stop):
+        command.add_argument("guest", metavar="PORT", help="the port's name or id")
+        command.add_argument(
+            "--data", type=Path, metavar="DIR", default=argparse.SUPPRESS, help=data_help
+        )
+    boot.add_argument("--host", help="host-1, host-2, ... (default: the emptiest)")
+    run.add_argument("command", nargs="+", metavar="COMMAND", help="put -- before it")
+
+
+def _command(commands: Any, name: str, action: str, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(action=action)
+    return parser
+
+
+def _config_options(parser: argparse.ArgumentParser) -> None:
+    shared: dict[str, Any] = {"dest": "sources", "action": "append", "default": []}
+    parser.add_argument(
+        "--config-file", type=Path, metavar="FILE", help="repeatable; later ones win", **shared
+    )
+    parser.add_argument(
+        "--config-dir", type=_folder, metavar="DIR", help="its *.conf files, sorted", **shared
+    )
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _ovn_prefix_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ovn-prefix",
+        type=Path,
+        metavar="DIR",
+        help="where OVN and Open vSwitch are installed (default: $DEUTERON_OVN_PREFIX, or /usr)",
+    )

@@ -1,0 +1,1 @@
+"""The operator's files, read once into frozen settings."""

@@ -1,0 +1,139 @@
+"""Builds each program's settings from its files, and checks what spans several options."""
+
+import dataclasses
+from collections.abc import Sequence
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deuteron.config import settings as s
+from deuteron.config.files import ConfigFiles
+
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
+
+_RESOLVER_FILE = Path("/etc/resolv.conf")
+_BUILT_IN_EXTENSION_DRIVERS = {"port_security"}
+_NOVA_TIMEOUT = 30.0
+
+
+def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
+    files = ConfigFiles(sources)
+    notices = _missing_plugins(files.read(s.Plugins))
+    nova = files.read(s.Nova)
+    compute_api = None
+    if nova.on_status_changes or nova.on_data_changes:
+        compute_api = _compute_api(files, nova)
+        if compute_api is None:
+            notices.append("Nova will not hear about ports: [nova] has no auth_type")
+            nova = dataclasses.replace(nova, on_status_changes=False, on_data_changes=False)
+    database = files.read(s.Database)
+    if not database.connection:
+        reason = "is required, for example sqlite:////var/lib/deuteron/deuteron.db"
+        raise files.refusal("database", "connection", reason)
+    return s.ServerSettings(
+        logging=files.read(s.Logging),
+        api=files.read(s.Api),
+        database=database,
+        ovsdb=_ovsdb(files),
+        reconciling=files.read(s.Reconciling),
+        rows=_with_system_resolvers(files.read(s.RowSettings)),
+        segments=_segments(files),
+        networking=files.read(s.Networking),
+        quotas=files.read(s.Quotas),
+        nova=nova,
+        compute_api=compute_api,
+        saved_at=files.saved_at,
+        notices=(*notices, *files.ignored()),
+    )
+
+
+def agent_settings(sources: Sequence[Path]) -> s.AgentSettings:
+    files = ConfigFiles(sources)
+    return s.AgentSettings(
+        logging=files.read(s.Logging),
+        ovsdb=_ovsdb(files),
+        metadata=files.read(s.Metadata),
+        notices=tuple(files.ignored()),
+    )
+
+
+def _missing_plugins(plugins: s.Plugins) -> list[str]:
+    drivers = [d for d in plugins.extension_drivers if d not in _BUILT_IN_EXTENSION_DRIVERS]
+    missing = {"Service plug-ins": plugins.service_plugins, "Extension drivers": drivers}
+    return [
+        f"{kind} not supported, so not advertised: {', '.join(names)}"
+        for kind, names in missing.items()
+        if names
+    ]
+
+
+def _ovsdb(files: ConfigFiles) -> s.Ovsdb:
+    ovsdb = files.read(s.Ovsdb)
+    for database in ("nb", "sb"):
+        connection = f"ovn_{database}_connection"
+        if any(remote.startswith("ssl:") for remote in getattr(ovsdb, connection)):
+            for part in ("private_key", "certificate", "ca_cert"):
+                if not getattr(ovsdb, name := f"ovn_{database}_{part}"):
+                    raise files.refusal("ovn", connection, f"ssl: needs {name}")
+    return ovsdb
+
+
+def _segments(files: ConfigFiles) -> s.Segments:
+    segments = files.read(s.Segments)
+    chosen = {
+        "project_network_types": segments.project_network_types,
+        "external_network_type": (segments.external_network_type,),
+    }
+    for name, network_types in chosen.items():
+        for network_type in filter(None, network_types):
+            if network_type not in segments.type_drivers:
+                raise files.refusal("ml2", name, f"{network_type} is not in type_drivers")
+    return segments
+
+
+def _with_system_resolvers(rows: s.RowSettings) -> s.RowSettings:
+    """As in Neutron, this machine's resolvers serve an IP version that has no `dns_servers`."""
+    covered = {ip_address(server).version for server in rows.dns_servers}
+    servers = list(rows.dns_servers)
+    lines = _RESOLVER_FILE.read_text(errors="replace") if _RESOLVER_FILE.is_file() else ""
+    for words in map(str.split, lines.splitlines()):
+        if words[:1] == ["nameserver"]:
+            try:
+                address = ip_address(words[1].partition("%")[0])
+            except (IndexError, ValueError):
+                continue
+            if address.version not in covered:
+                servers.append(str(address))
+    return dataclasses.replace(rows, dns_servers=tuple(servers))
+
+
+def _compute_api(files: ConfigFiles, nova: s.Nova) -> "Adapter | None":
+    # Imported here because it is slow, and the agent does without it.
+    from keystoneauth1 import adapter, exceptions, loading
+
+    conf = files.conf
+    loading.register_auth_conf_options(conf, "nova")
+    loading.register_session_conf_options(conf, "nova")
+    for option in loading.get_session_conf_options():
+        with files.blaming("nova", option.dest):
+            conf["nova"][option.dest]
+    with files.blaming("nova", "auth_section"):
+        section = conf["nova"].auth_section or "nova"
+    try:
+        with files.blaming(section, "auth_type"):
+            auth = loading.load_auth_from_conf_options(conf, "nova")
+    except exceptions.ClientException as error:
+        raise files.refusal(section, "auth_type", str(error)) from None
+    if auth is None:
+        return None
+    files.count_as_used(section, conf[section])
+    session = loading.load_session_from_conf_options(
+        conf, "nova", auth=auth, timeout=conf["nova"].timeout or _NOVA_TIMEOUT
+    )
+    return adapter.Adapter(
+        session,
+        service_type="compute",
+        interface=nova.endpoint_type,
+        region_name=nova.region_name or None,
+    )

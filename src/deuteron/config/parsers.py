@@ -1,0 +1,132 @@
+"""Each parser turns an option's text into its value, or raises ValueError with the reason."""
+
+import re
+from collections.abc import Callable
+from ipaddress import ip_address
+from pathlib import Path
+
+from oslo_config import types
+
+MAX_VLAN = 4094
+MAX_VNI = 2**24 - 1
+
+Range = tuple[int, int]
+
+_REMOTE = re.compile(r"unix:.+|(tcp|ssl):(\[[0-9A-Fa-f:.]+\]|[\w.-]+):(?P<port>[0-9]{1,5})")
+
+
+def boolean(text: str) -> bool:
+    return bool(types.Boolean()(text))
+
+
+def integer(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[+-]?[0-9]{1,18}", text.strip()):
+            raise ValueError(f"'{text}' is not a whole number")
+        if not least <= int(text) <= most:
+            raise ValueError(f"{int(text)} is not between {least} and {most}")
+        return int(text)
+
+    return parse
+
+
+port = integer(1, 65535)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise ValueError("must be above 0 and at most 3600")
+    return float(text)
+
+
+def host(text: str) -> str:
+    return str(types.HostDomain()(text))
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(word for part in text.split(",") if (word := part.strip()))
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"'{text}' is not supported; use {' or '.join(choices)}")
+        return text
+
+    return parse
+
+
+def some_of(*choices: str) -> Callable[[str], tuple[str, ...]]:
+    return lambda text: tuple(map(one_of(*choices), words(text)))
+
+
+def only(supported: bool) -> Callable[[str], bool]:
+    def parse(text: str) -> bool:
+        if boolean(text) != supported:
+            raise ValueError(f"only {str(supported).lower()} is supported")
+        return supported
+
+    return parse
+
+
+def readable_file(text: str) -> str:
+    if text and not Path(text).is_file():
+        raise ValueError(f"there is no file {text}")
+    return text
+
+
+def addresses(text: str) -> tuple[str, ...]:
+    return tuple(str(ip_address(word)) for word in words(text))
+
+
+def domain(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{0,255}", text):
+        raise ValueError(f"'{text}' is not a domain name")
+    return text
+
+
+def base_mac(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f][02468ace](:[0-9a-f]{2}){5}", text.lower()):
+        raise ValueError(f"'{text}' is not a unicast MAC address such as fa:16:3e:00:00:00")
+    return text.lower()
+
+
+def remotes(text: str) -> tuple[str, ...]:
+    for remote in words(text) or ("",):
+        match = _REMOTE.fullmatch(remote)
+        if not match:
+            raise ValueError(f"'{remote}' is none of unix:PATH, tcp:HOST:PORT and ssl:HOST:PORT")
+        if match["port"]:
+            port(match["port"])
+    return words(text)
+
+
+def pairs(text: str) -> dict[str, str]:
+    return dict(types.Dict()(text))
+
+
+def physnet_mtus(text: str) -> dict[str, int]:
+    return {physnet: integer(0, 65535)(mtu) for physnet, mtu in pairs(text).items()}
+
+
+def _range(text: str, most: int) -> Range:
+    first, colon, last = text.partition(":")
+    if not colon:
+        raise ValueError(f"'{text}' is not a range such as 1:100")
+    start = integer(1, most)(first)
+    return start, integer(start, most)(last)
+
+
+def vni_ranges(text: str) -> tuple[Range, ...]:
+    return tuple(_range(word, MAX_VNI) for word in words(text))
+
+
+def vlan_ranges(text: str) -> dict[str, tuple[Range, ...]]:
+    ranges: dict[str, tuple[Range, ...]] = {}
+    for word in words(text):
+        physnet, colon, span = word.partition(":")
+        if not physnet.strip():
+            raise ValueError(f"'{word}' names no physical network")
+        found = _range(span, MAX_VLAN) if colon else (1, MAX_VLAN)
+        ranges[physnet.strip()] = (*ranges.get(physnet.strip(), ()), found)
+    return ranges

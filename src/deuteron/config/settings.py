@@ -1,0 +1,207 @@
+"""Every option that Deuteron reads. Names, sections and defaults are Neutron's."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from deuteron.config import parsers as p
+from deuteron.config.parsers import Range
+
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
+
+T = TypeVar("T")
+
+NETWORK_TYPES = ("local", "flat", "vlan", "geneve", "vxlan")
+# OVN's Geneve header with its option takes 38 bytes.
+_MIN_GENEVE_HEADER = 38
+
+
+class Option(NamedTuple):
+    section: str
+    # The current name first, then older ones. Empty: the field's own name.
+    names: tuple[str, ...]
+    parse: Callable[[str], object]
+
+
+def option(section: str, parse: Callable[[str], T], default: T, *names: str) -> T:
+    metadata = {"option": Option(section, names, parse)}
+    return field(default_factory=lambda: copy.copy(default), metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Logging:
+    debug: bool = option("DEFAULT", p.boolean, False)
+    log_file: str = option("DEFAULT", str, "")
+    log_dir: str = option("DEFAULT", str, "")
+
+
+@dataclass(frozen=True)
+class Api:
+    bind_host: str = option("DEFAULT", p.host, "0.0.0.0")
+    bind_port: int = option("DEFAULT", p.port, 9696)
+    api_workers: int | None = option("DEFAULT", p.integer(0, 256), None)
+    auth_strategy: str = option("DEFAULT", p.one_of("keystone", "noauth"), "keystone")
+    use_ssl: bool = option("DEFAULT", p.only(False), False)
+    max_body_size: int = option("deuteron", p.integer(1024), 2 * 1024 * 1024)
+    max_bulk_size: int = option("deuteron", p.integer(1), 1000)
+
+
+@dataclass(frozen=True)
+class Database:
+    connection: str = option("database", str, "")
+
+
+@dataclass(frozen=True)
+class Ovsdb:
+    ovn_nb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6641",))
+    ovn_nb_private_key: str = option("ovn", p.readable_file, "")
+    ovn_nb_certificate: str = option("ovn", p.readable_file, "")
+    ovn_nb_ca_cert: str = option("ovn", p.readable_file, "")
+    ovn_sb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6642",))
+    ovn_sb_private_key: str = option("ovn", p.readable_file, "")
+    ovn_sb_certificate: str = option("ovn", p.readable_file, "")
+    ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
+    ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
+    ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
+
+
+@dataclass(frozen=True)
+class Reconciling:
+    ovn_wait: float = option("deuteron", p.seconds, 2.0)
+    heal_drift: bool = option("deuteron", p.boolean, True)
+
+
+@dataclass(frozen=True)
+class RowSettings:
+    """The options that shape NB rows. Projections use the copy that is published in SQL."""
+
+    dns_domain: str = option("DEFAULT", p.domain, "openstacklocal")
+    dns_servers: tuple[str, ...] = option("ovn", p.addresses, ())
+    dhcp_default_lease_time: int = option("ovn", p.integer(1, 2**32 - 1), 43200)
+    ovn_dhcp4_global_options: Mapping[str, str] = option("ovn", p.pairs, {})
+    ovn_dhcp6_global_options: Mapping[str, str] = option("ovn", p.pairs, {})
+    localnet_learn_fdb: bool = option("ovn", p.boolean, False)
+    fdb_age_threshold: int = option("ovn", p.integer(0), 300)
+    broadcast_arps_to_all_routers: bool = option("ovn", p.boolean, True)
+    igmp_snooping_enable: bool = option("ovs", p.boolean, False)
+    igmp_flood: bool = option("ovs", p.boolean, False)
+    igmp_flood_reports: bool = option("ovs", p.boolean, True)
+    igmp_flood_unregistered: bool = option("ovs", p.boolean, False)
+
+
+@dataclass(frozen=True)
+class Segments:
+    type_drivers: tuple[str, ...] = option("ml2", p.some_of(*NETWORK_TYPES), NETWORK_TYPES)
+    project_network_types: tuple[str, ...] = option(
+        "ml2",
+        p.some_of("local", "vlan", "geneve", "vxlan"),
+        ("local",),
+        "project_network_types",
+        "tenant_network_types",
+    )
+    external_network_type: str = option("ml2", p.one_of(*NETWORK_TYPES), "")
+    global_physnet_mtu: int = option("DEFAULT", p.integer(576, 65535), 1500)
+    path_mtu: int = option("ml2", p.integer(0, 65535), 0)
+    physical_network_mtus: Mapping[str, int] = option("ml2", p.physnet_mtus, {})
+    overlay_ip_version: str = option("ml2", p.one_of("4", "6"), "4")
+    flat_networks: tuple[str, ...] = option("ml2_type_flat", p.words, ("*",))
+    network_vlan_ranges: Mapping[str, tuple[Range, ...]] = option(
+        "ml2_type_vlan", p.vlan_ranges, {}
+    )
+    geneve_ranges: tuple[Range, ...] = option("ml2_type_geneve", p.vni_ranges, (), "vni_ranges")
+    vxlan_ranges: tuple[Range, ...] = option("ml2_type_vxlan", p.vni_ranges, (), "vni_ranges")
+    max_header_size: int = option(
+        "ml2_type_geneve", p.integer(_MIN_GENEVE_HEADER, 300), _MIN_GENEVE_HEADER
+    )
+
+
+@dataclass(frozen=True)
+class Networking:
+    base_mac: str = option("DEFAULT", p.base_mac, "fa:16:3e:00:00:00")
+    max_dns_nameservers: int = option("DEFAULT", p.integer(0), 5)
+    max_subnet_host_routes: int = option("DEFAULT", p.integer(0), 20)
+    max_allowed_address_pair: int = option("DEFAULT", p.integer(0), 10)
+    agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+    ovn_metadata_enabled: bool = option("ovn", p.boolean, False)
+    ovs_create_tap: bool = option("ovn", p.boolean, True)
+
+
+@dataclass(frozen=True)
+class Quotas:
+    """Each field is named after its resource. A negative limit is none."""
+
+    network: int = option("quotas", p.integer(-(2**31)), 100, "quota_network")
+    subnet: int = option("quotas", p.integer(-(2**31)), 100, "quota_subnet")
+    port: int = option("quotas", p.integer(-(2**31)), 500, "quota_port")
+    security_group: int = option("quotas", p.integer(-(2**31)), 10, "quota_security_group")
+    security_group_rule: int = option(
+        "quotas", p.integer(-(2**31)), 100, "quota_security_group_rule"
+    )
+
+
+@dataclass(frozen=True)
+class Plugins:
+    """What Neutron would load. Read only to refuse, or to name, what Deuteron lacks."""
+
+    core_plugin: str = option(
+        "DEFAULT", p.one_of("ml2", "neutron.plugins.ml2.plugin.Ml2Plugin"), "ml2"
+    )
+    ipam_driver: str = option("DEFAULT", p.one_of("internal"), "internal")
+    mechanism_drivers: tuple[str, ...] = option("ml2", p.some_of("ovn", "logger"), ("ovn",))
+    service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
+    extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
+    enable_security_group: bool = option("securitygroup", p.only(True), True)
+    logical_switch_per_vlan_segment: bool = option("ovn", p.only(False), False)
+
+
+@dataclass(frozen=True)
+class Nova:
+    on_status_changes: bool = option(
+        "DEFAULT", p.boolean, True, "notify_nova_on_port_status_changes"
+    )
+    on_data_changes: bool = option("DEFAULT", p.boolean, True, "notify_nova_on_port_data_changes")
+    region_name: str = option("nova", str, "")
+    endpoint_type: str = option("nova", p.one_of("public", "internal", "admin"), "public")
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    logging: Logging
+    api: Api
+    database: Database
+    ovsdb: Ovsdb
+    reconciling: Reconciling
+    rows: RowSettings
+    segments: Segments
+    networking: Networking
+    quotas: Quotas
+    nova: Nova
+    # None: nobody is told about ports.
+    compute_api: "Adapter | None"
+    # When the newest of the files was saved.
+    saved_at: float
+    # What the operator should hear once at start-up.
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    nova_metadata_protocol: str = option("DEFAULT", p.one_of("http", "https"), "http")
+    nova_metadata_host: str = option("DEFAULT", p.host, "127.0.0.1")
+    nova_metadata_port: int = option("DEFAULT", p.port, 8775)
+    nova_metadata_insecure: bool = option("DEFAULT", p.boolean, False)
+    auth_ca_cert: str = option("DEFAULT", p.readable_file, "")
+    nova_client_cert: str = option("DEFAULT", p.readable_file, "")
+    nova_client_priv_key: str = option("DEFAULT", p.readable_file, "")
+    metadata_proxy_shared_secret: str = option("DEFAULT", str, "")
+    ovsdb_connection: tuple[str, ...] = option("ovs", p.remotes, ("tcp:127.0.0.1:6640",))
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    logging: Logging
+    ovsdb: Ovsdb
+    metadata: Metadata
+    notices: tuple[str, ...]

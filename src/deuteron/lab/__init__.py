@@ -1,0 +1,1 @@
+"""A private OVN, hosts and guests in sealed namespaces, and a stand-in Nova."""

@@ -1,0 +1,166 @@
+"""Compute hosts: Open vSwitch on its userspace datapath, ovn-controller and our agent.
+
+Two Linux bridges in the fabric join them, one for tunnels and one for the physical network.
+"""
+
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from deuteron.lab.central import Central, OvsdbServer, run_directories
+from deuteron.lab.installation import PACKAGES, Installation
+from deuteron.lab.namespaces import Namespace
+from deuteron.lab.nova import Nova
+from deuteron.lab.processes import Daemon, LabError, environment, wait_for
+
+PHYSNET = "physnet1"
+
+_UNDERLAY = "192.0.2"
+_NOVA_METADATA_PORT = 8775
+_TOOLS = ("unshare", "nsenter", "ip", "ethtool", "busybox")
+
+
+class NoHosts(LabError):
+    """This machine, or this user, cannot run hosts."""
+
+
+def make_fabric(stack: ExitStack, ovn: Installation) -> Namespace:
+    try:
+        for tool in _TOOLS:
+            if not shutil.which(tool, path=environment()["PATH"]):
+                raise LabError(
+                    f"There is no {tool}. On Debian or Ubuntu: apt-get install {PACKAGES}"
+                )
+        for program in ("ovs-vswitchd", "ovn-controller"):
+            ovn.program(program)
+        fabric = Namespace()
+        stack.callback(fabric.close)
+        fabric.script(*(f"ip link add {name} up type bridge" for name in ("underlay", "provider")))
+    except LabError as error:
+        raise NoHosts(str(error)) from None
+    return fabric
+
+
+class Host:
+    def __init__(
+        self, stack: ExitStack, ovn: Installation, fabric: Namespace, home: Path, number: int
+    ) -> None:
+        self.name = f"host-{number}"
+        self.chassis = str(uuid.uuid5(uuid.NAMESPACE_DNS, self.name))
+        self.home = home / self.name
+        self.home.mkdir()
+        self.fabric = fabric
+        self.namespace = Namespace(fabric)
+        stack.callback(self.namespace.close)
+        self._stack, self._ovn = stack, ovn
+        self._env = run_directories(self.home)
+        self._ip, self._mac = f"{_UNDERLAY}.{number}", f"02:00:00:00:00:{number:02x}"
+        # `netdev` needs the tun device. The testing datapath drives real veths without one.
+        self.datapath = "netdev" if os.access("/dev/net/tun", os.R_OK | os.W_OK) else "dummy"
+        self.namespace.script(
+            "[ ! -d /proc/sys/net/ipv6 ] || echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6"
+        )
+        fabric.script(
+            *(
+                f"ip link add {bridge}{number} up master {bridge} "
+                f"type veth peer name {bridge} netns {self.namespace.path}"
+                for bridge in ("underlay", "provider")
+            )
+        )
+        self.namespace.script("ip link set underlay up", "ip link set provider up")
+
+    def start(self, central: Central, nova: Nova) -> None:
+        self._database = OvsdbServer(self._ovn, "openvswitch/vswitch.ovsschema", self.home, "db")
+        self._stack.callback(self._database.kill)
+        self._configure_switch(central)
+        flags = ["--disable-system", *(["--enable-dummy"] if self.datapath == "dummy" else [])]
+        self.vswitchd = self._daemon("ovs-vswitchd", self._database.remote, "--pidfile", *flags)
+        self.vswitchd.wait_until("the bridges", (self.home / "br-phy.mgmt").exists)
+        self._address_tunnels()
+        self.controller = self._daemon("ovn-controller", self._database.remote)
+        self._start_agent(central, nova)
+
+    def meet(self, peers: Sequence["Host"]) -> None:
+        """Without this, the first packet to each peer is lost to ARP."""
+        for peer in peers:
+            if peer is not self:
+                self._appctl("tnl/neigh/set", "br-phy", peer._ip, peer._mac)
+
+    def vsctl(self, *args: str) -> str:
+        program = self._ovn.program("ovs-vsctl")
+        database = f"--db={self._database.remote}"
+        return self.namespace.run(program, database, "--timeout=25", *args, env=self._env).strip()
+
+    def agent_namespaces(self) -> set[str]:
+        return {path.name for path in Path(f"/proc/{self.namespace.pid}/root/run").glob("netns/*")}
+
+    def _configure_switch(self, central: Central) -> None:
+        settings = {
+            "external_ids:system-id": self.chassis,
+            "external_ids:hostname": self.name,
+            "external_ids:ovn-remote": central.sb.remote,
+            "external_ids:ovn-encap-type": "geneve",
+            "external_ids:ovn-encap-ip": self._ip,
+            "external_ids:ovn-bridge-datapath-type": self.datapath,
+            "external_ids:ovn-bridge-mappings": f"{PHYSNET}:br-ex",
+            "other_config:n-handler-threads": "1",
+            "other_config:n-revalidator-threads": "1",
+        }
+        args = ["--no-wait", "init", "--", "set", "Open_vSwitch", "."]
+        args += [f'{key}="{value}"' for key, value in settings.items()]
+        bridges = {
+            "br-int": ["fail_mode=secure"],
+            "br-phy": [
+                f'other_config:hwaddr="{self._mac}"',
+                "--",
+                "add-port",
+                "br-phy",
+                "underlay",
+            ],
+            "br-ex": ["--", "add-port", "br-ex", "provider"],
+        }
+        for name, more in bridges.items():
+            args += ["--", "add-br", name, "--", "set", "Bridge", name]
+            args += [f"datapath_type={self.datapath}", *more]
+        self.vsctl(*args)
+
+    def _address_tunnels(self) -> None:
+        if self.datapath == "netdev":
+            self.namespace.script(f"ip addr add {self._ip}/24 dev br-phy", "ip link set br-phy up")
+            return
+        # The bridge has no kernel device. Newer versions insist that the kernel knows the address
+        # too, and adding it makes vswitchd forget the routes that it has not got from the kernel.
+        self._appctl("netdev-dummy/ip4addr", "br-phy", f"{self._ip}/24")
+        self.namespace.run("ip", "addr", "add", f"{self._ip}/32", "dev", "lo")
+        wait_for("vswitchd's routes", lambda: "br-phy" not in self._appctl("ovs/route/show"))
+        self._appctl("ovs/route/add", f"{_UNDERLAY}.0/24", "br-phy")
+
+    def _appctl(self, *args: str) -> str:
+        (control,) = self.home.glob("ovs-vswitchd.*.ctl")
+        return self.namespace.run(self._ovn.program("ovs-appctl"), "-t", control, *args)
+
+    def _daemon(self, program: str, *args: str) -> Daemon:
+        return self._spawn(program, [self._ovn.program(program), *args])
+
+    def _spawn(self, name: str, argv: list[str]) -> Daemon:
+        daemon = Daemon(self.namespace.command(argv), self.home / f"{name}.log", self._env)
+        self._stack.callback(daemon.kill)
+        return daemon
+
+    def _start_agent(self, central: Central, nova: Nova) -> None:
+        # The host has no way out, so Nova comes to its loopback.
+        listener = self.namespace.socket()
+        listener.bind(("127.0.0.1", _NOVA_METADATA_PORT))
+        nova.serve_on(listener)
+        self.agent_config = self.home / "agent.ini"
+        self.agent_config.write_text(
+            f"[DEFAULT]\nmetadata_proxy_shared_secret = {nova.metadata_secret}\n"
+            f"[ovs]\novsdb_connection = {self._database.remote}\n"
+            f"[ovn]\novn_sb_connection = {central.sb.remote}\n"
+        )
+        argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={self.agent_config}"]
+        self.agent = self._spawn("agent", argv)

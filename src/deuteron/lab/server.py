@@ -1,0 +1,54 @@
+"""`deuteron serve`, run as an operator would run it."""
+
+import socket
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from deuteron.lab.client import ApiClient
+from deuteron.lab.processes import Daemon, run
+
+Config = Mapping[str, Mapping[str, object]]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def merged(*configs: Config) -> Config:
+    sections = dict.fromkeys(section for config in configs for section in config)
+    return {s: {k: v for c in configs for k, v in c.get(s, {}).items()} for s in sections}
+
+
+def write_config(path: Path, config: Config) -> None:
+    lines = []
+    for section, options in config.items():
+        lines.append(f"[{section}]")
+        lines += [f"{name} = {str(value).replace('$', '$$')}" for name, value in options.items()]
+    path.write_text("\n".join(lines) + "\n")
+
+
+class Server(Daemon):
+    def __init__(self, config: Config, file: Path, log: Path) -> None:
+        self.port = int(str(config["DEFAULT"]["bind_port"]))
+        self.config, self.file = config, file
+        write_config(file, config)
+        program = [sys.executable, "-m", "deuteron"]
+        run([*program, "db", "upgrade", f"--config-file={file}"], timeout=120)
+        super().__init__([*program, "serve", f"--config-file={file}"], log)
+
+    def start(self) -> None:
+        already_logged = self.log.stat().st_size if self.log.exists() else 0
+        super().start()
+        try:
+            # The log tells it from another program that may hold the port.
+            self.wait_until(
+                "the API", lambda: b"Serving on" in self.log.read_bytes()[already_logged:]
+            )
+            client = ApiClient(self.port)
+            client.request("GET", "/")
+            client.close()
+        except BaseException:
+            self.kill()
+            raise

@@ -1,0 +1,33 @@
+"""A key names the smallest thing that is reconciled: one resource and the NB rows it owns."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class KeyKind(StrEnum):
+    """Each kind's rows refer only to rows of the kinds above it."""
+
+    GLOBAL = "global"
+    NETWORK = "network"
+    SEGMENT = "segment"
+    SUBNET = "subnet"
+    SECURITY_GROUP = "security_group"
+    SECURITY_GROUP_RULE = "security_group_rule"
+    PORT = "port"
+
+
+class Key(NamedTuple):
+    kind: KeyKind
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+    @staticmethod
+    def parse(text: str) -> "Key":
+        kind, _, id_ = text.partition(":")
+        return Key(KeyKind(kind), id_)
+
+
+# Owns the rows that belong to no resource.
+GLOBAL_KEY = Key(KeyKind.GLOBAL, "cloud")

@@ -1,0 +1,56 @@
+"""Names that Neutron gave to things in OVN and in the API. Other programs depend on them."""
+
+import re
+
+SWITCH_PREFIX = "neutron-"
+LOCALNET_PREFIX = "provnet-"
+PORT_GROUP_PREFIX = "pg_"
+METADATA_PREFIX = "ovnmeta-"
+DROP_GROUP = "neutron_pg_drop"
+DEFAULT_BRIDGE = "br-int"
+# In Chassis_Private: where the agent says that its host plugs ports.
+BRIDGE_KEY = "neutron:ovn-bridge"
+
+METADATA_IPV4 = "169.254.169.254"
+METADATA_IPV6 = "fe80::a9fe:a9fe"
+
+METADATA_OWNER = "network:distributed"
+FLOATING_IP_OWNER = "network:floatingip"
+COMPUTE_OWNER_PREFIX = "compute:"
+ROUTER_INTERFACE_OWNERS = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+ROUTER_OWNERS = (*ROUTER_INTERFACE_OWNERS, "network:router_gateway")
+# Their ports go with their network, and keep no subnet from being deleted.
+SELF_DELETING_OWNERS = ("network:dhcp", METADATA_OWNER, "network:floatingip_agent_gateway")
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def is_uuid(text: str) -> bool:
+    return _UUID.fullmatch(text) is not None
+
+
+def switch_name(network_id: str) -> str:
+    return SWITCH_PREFIX + network_id
+
+
+def port_group_name(security_group_id: str) -> str:
+    # A dash would end the name inside a match expression.
+    return PORT_GROUP_PREFIX + security_group_id.replace("-", "_")
+
+
+def metadata_name(network_id: str) -> str:
+    """The `device_id` of a network's metadata port, and the name of its namespace on a host."""
+    return METADATA_PREFIX + network_id
+
+
+def is_metadata_port(device_owner: str, device_id: str) -> bool:
+    return device_owner == METADATA_OWNER and device_id.startswith(METADATA_PREFIX)
+
+
+def is_trusted(device_owner: str) -> bool:
+    """The network's own ports are exempt from port security and security groups."""
+    return device_owner.startswith("network:")

@@ -1,0 +1,162 @@
+"""Computes the operations that turn what NB holds into what SQL wants. Pure.
+
+Each key has one anchor row, which carries the key's generation. Every write of a key is guarded
+by the generation that the writer saw there, so a writer with old knowledge fails and looks again.
+
+OVSDB drops a weak reference to a missing row, and lets a `mutate` match nothing, both silently.
+So each row that we refer to or mutate is inserted in the same transaction, or guarded.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from deuteron.model.keys import Key
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.ownership import GENERATION, TABLES
+from deuteron.ovn.rows.row import DesiredRow, RowId, anchor
+from deuteron.ovsdb import operations as ops
+from deuteron.ovsdb.operations import Operation
+from deuteron.ovsdb.replica import Row
+
+
+class Target(NamedTuple):
+    rows: Sequence[DesiredRow]
+    generation: int
+    is_pending: bool
+
+
+class Membership(NamedTuple):
+    table: str
+    holder: str
+    column: str
+    mutator: str
+    member: str
+
+
+@dataclass
+class Edits:
+    """One key's share of a transaction."""
+
+    # What must still be true of the key's own anchor.
+    guard: Operation
+    # The table and UUID of other keys' rows that must still exist.
+    relies_on: set[tuple[str, str]] = field(default_factory=set)
+    writes: list[Operation] = field(default_factory=list)
+    memberships: list[Membership] = field(default_factory=list)
+    deletes: list[Operation] = field(default_factory=list)
+    # Keys with rows that this one refers to, and that are neither in NB nor in this batch.
+    needs: set[Key] = field(default_factory=set)
+    inserts_anchor: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.writes or self.memberships or self.deletes)
+
+
+def diff(nb: Northbound, targets: Mapping[Key, Target]) -> dict[Key, Edits]:
+    in_batch = {row.id for target in targets.values() for row in target.rows}
+    return {key: _KeyDiff(nb, in_batch, key, target).edits for key, target in targets.items()}
+
+
+def transaction(batch: Iterable[Edits]) -> list[Operation]:
+    """One `mutate` serves all who join a set: its cost on the server grows with the set."""
+    batch = list(batch)
+    members: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+    for edits in batch:
+        for table, holder, column, mutator, member in edits.memberships:
+            members[table, holder, column, mutator].append(member)
+    relied_on = sorted({row for edits in batch for row in edits.relies_on})
+    return [
+        *(edits.guard for edits in batch),
+        *(ops.require_row(table, uuid) for table, uuid in relied_on),
+        *(write for edits in batch for write in edits.writes),
+        *(
+            ops.mutate(table, holder, ops.members(column, mutator, uuids))
+            for (table, holder, column, mutator), uuids in members.items()
+        ),
+        *(delete for edits in batch for delete in edits.deletes),
+    ]
+
+
+class _KeyDiff:
+    def __init__(self, nb: Northbound, in_batch: set[RowId], key: Key, target: Target) -> None:
+        self._nb = nb
+        self._in_batch = in_batch
+        self._anchor = anchor(*key)
+        self._generation = target.generation
+        old_anchor = nb.find(self._anchor)
+        self.edits = Edits(self._guard(old_anchor))
+        leftovers = {row["_uuid"]: table for table, row in nb.owned_by(key)}
+        if old_anchor:
+            leftovers[old_anchor["_uuid"]] = self._anchor.table
+        for desired in target.rows:
+            leftovers.pop(self._converge(desired), None)
+        for uuid, table in leftovers.items():
+            self._set_memberships(table, uuid, set())
+            self.edits.deletes.append(ops.delete(table, uuid))
+
+    def _guard(self, row: Row | None) -> Operation:
+        table = self._anchor.table
+        if row is None:
+            return ops.require_no_row(table, self._anchor.uuid)
+        ids = row["external_ids"]
+        # An anchor that Neutron wrote has no generation, so all of its ids stand in for one.
+        test, pairs = (
+            ("includes", {GENERATION: ids[GENERATION]}) if GENERATION in ids else ("==", ids)
+        )
+        return ops.require_row(
+            table, row["_uuid"], ("external_ids", test, ["map", list(pairs.items())])
+        )
+
+    def _converge(self, desired: DesiredRow) -> str:
+        table, actual = desired.id.table, self._nb.find(desired.id)
+        values: dict[str, Any] = {
+            name: self._resolve(value) if isinstance(value, RowId) else value
+            for name, value in desired.columns.items()
+        }
+        if desired.id == self._anchor:
+            ids = values.get("external_ids", {})
+            values["external_ids"] = {**ids, GENERATION: str(self._generation)}
+            self.edits.inserts_anchor = actual is None
+        if actual is None:
+            uuid = desired.id.uuid
+            self.edits.writes.append(ops.insert(table, uuid, self._encode(table, values)))
+        else:
+            uuid = actual["_uuid"]
+            self._update(table, actual, values)
+        holders = {(row.table, self._resolve(row), column) for row, column in desired.member_of}
+        self._set_memberships(table, uuid, holders)
+        return uuid
+
+    def _update(self, table: str, actual: Row, values: Mapping[str, Any]) -> None:
+        owned, schema, uuid = TABLES[table], self._nb.replica.schema[table], actual["_uuid"]
+        wanted = {name: values.get(name, schema[name].default) for name in owned.columns}
+        if differing := {name: value for name, value in wanted.items() if actual[name] != value}:
+            self.edits.writes.append(ops.update(table, uuid, self._encode(table, differing)))
+        mutations: list[ops.Clause] = []
+        for name, our_keys in owned.maps.items():
+            old, new = actual[name], values.get(name, {})
+            if edits := {k: new.get(k) for k in sorted(our_keys) if old.get(k) != new.get(k)}:
+                mutations += ops.map_edits(name, edits)
+        if mutations:
+            self.edits.writes.append(ops.mutate(table, uuid, *mutations))
+        if differing or mutations:
+            self.edits.relies_on.add((table, uuid))
+
+    def _set_memberships(self, table: str, uuid: str, wanted: set[tuple[str, str, str]]) -> None:
+        actual = self._nb.holders_of(table, uuid)
+        for mutator, holders in ("insert", wanted - actual), ("delete", actual - wanted):
+            self.edits.memberships += [Membership(*h, mutator, uuid) for h in sorted(holders)]
+
+    def _resolve(self, row_id: RowId) -> str:
+        if row := self._nb.find(row_id):
+            self.edits.relies_on.add((row_id.table, row["_uuid"]))
+            return str(row["_uuid"])
+        if row_id not in self._in_batch:
+            self.edits.needs.add(row_id.owner)
+        return row_id.uuid
+
+    def _encode(self, table: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        schema = self._nb.replica.schema[table]
+        return {name: schema[name].encode(value) for name, value in values.items()}

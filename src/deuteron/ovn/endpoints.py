@@ -1,0 +1,35 @@
+"""Where OVN's two databases are."""
+
+import ssl
+from collections.abc import Sequence
+
+from deuteron.config.settings import Ovsdb
+from deuteron.model.errors import CannotStart
+from deuteron.ovsdb.client import Endpoint
+
+NORTHBOUND = "OVN_Northbound"
+SOUTHBOUND = "OVN_Southbound"
+
+
+def northbound(ovsdb: Ovsdb) -> Endpoint:
+    files = ovsdb.ovn_nb_private_key, ovsdb.ovn_nb_certificate, ovsdb.ovn_nb_ca_cert
+    return _endpoint(ovsdb, ovsdb.ovn_nb_connection, *files)
+
+
+def southbound(ovsdb: Ovsdb) -> Endpoint:
+    files = ovsdb.ovn_sb_private_key, ovsdb.ovn_sb_certificate, ovsdb.ovn_sb_ca_cert
+    return _endpoint(ovsdb, ovsdb.ovn_sb_connection, *files)
+
+
+def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str) -> Endpoint:
+    tls = None
+    if any(remote.startswith("ssl:") for remote in remotes):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # As in Open vSwitch, the private CA vouches for a peer; certificates carry no host name.
+        tls.check_hostname = False
+        try:
+            tls.load_verify_locations(ca)
+            tls.load_cert_chain(cert, key)
+        except OSError as error:
+            raise CannotStart(f"[ovn] cannot use {key}, {cert} and {ca}: {error}") from None
+    return Endpoint(remotes, tls, ovsdb.ovsdb_probe_interval / 1000, ovsdb.ovsdb_connection_timeout)

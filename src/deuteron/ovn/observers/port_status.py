@@ -1,0 +1,122 @@
+"""Keeps each port's status equal to what OVN shows now.
+
+A port's row says on which host SQL last believed it up. Wherever OVN shows something else, we
+look. Every write of a status changes that row, so it is always looked at once more.
+
+A lagging worker must not undo a newer verdict. So a write is preceded by, in this order, reading
+the port's revision and catching both replicas up; and it happens only at that same revision.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
+
+from deuteron.model import loops
+from deuteron.model.keys import KeyKind
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.reconciler import Reconciler
+from deuteron.ovn.rows.ports import UP_ON_HOST
+from deuteron.ovn.rows.row import SWITCH_PORT, anchor
+from deuteron.ovn.southbound import PORT_BINDING, Southbound
+from deuteron.ovsdb.client import Client
+from deuteron.ovsdb.replica import Change, Row
+from deuteron.ovsdb.session import Disconnected
+from deuteron.resources.machinery.cloud import Cloud
+from deuteron.resources.machinery.context import SYSTEM, Context
+from deuteron.resources.ports import status
+from deuteron.resources.ports.status import Standing
+from deuteron.store.transaction import Record, chunks
+
+log = logging.getLogger(__name__)
+
+_BATCH = 200
+_PORT_NAME_COLUMNS = {SWITCH_PORT: "name", PORT_BINDING: "logical_port"}
+
+
+class PortStatusObserver:
+    def __init__(
+        self,
+        cloud: Cloud,
+        reconciler: Reconciler,
+        clients: Sequence[Client],
+        nb: Northbound,
+        sb: Southbound,
+    ) -> None:
+        self._cloud = cloud
+        self._reconciler = reconciler
+        self._clients = clients
+        self._nb = nb
+        self._sb = sb
+        self._suspects: set[str] = set()
+        self._suspect_all = False
+        self._has_work = asyncio.Event()
+        for client in clients:
+            client.on_load.append(self._note_reload)
+            client.on_change.append(self._note)
+
+    async def run(self) -> NoReturn:
+        await loops.forever("Observing ports", self._step)
+
+    def _note_reload(self) -> None:
+        self._suspect_all = True
+        self._has_work.set()
+
+    def _note(self, changes: list[Change]) -> None:
+        for change in changes:
+            if column := _PORT_NAME_COLUMNS.get(change.table):
+                port_id = change.rows[0][column]
+                row = self._row(port_id)
+                if row is None or self._shown_up_on(port_id) != row["external_ids"].get(UP_ON_HOST):
+                    self._suspects.add(port_id)
+                    self._has_work.set()
+
+    def _row(self, port_id: str) -> Row | None:
+        return self._nb.find(anchor(KeyKind.PORT, port_id))
+
+    def _shown_up_on(self, port_id: str) -> str | None:
+        row = self._row(port_id)
+        if row is None or not row["up"] or row["enabled"] is False:
+            return None
+        return self._sb.host_with_port_up(port_id)
+
+    async def _step(self) -> None:
+        await self._has_work.wait()
+        for client in self._clients:
+            await client.connected.wait()
+        self._has_work.clear()
+        port_ids = None if self._suspect_all else self._suspects
+        self._suspects, self._suspect_all = set(), False
+        # Either replica's next load has us look at everything.
+        with contextlib.suppress(Disconnected):
+            try:
+                await self._look(port_ids)
+            except Exception:
+                self._note_reload()
+                raise
+
+    async def _look(self, port_ids: set[str] | None) -> None:
+        ports = await self._cloud.database.read(partial(status.standings, port_ids=port_ids))
+        for batch in chunks(self._out_of_date(ports), _BATCH):
+            for client in self._clients:
+                await client.catch_up()
+            verdicts = [(p, p.is_up(self._shown_up_on(p.id))) for p in self._out_of_date(batch)]
+            if not verdicts:
+                continue
+            committed = await self._cloud.commit(SYSTEM, partial(_record, verdicts=verdicts))
+            self._reconciler.hurry(committed.marked)
+            for (seen, _), port in zip(verdicts, committed.result, strict=True):
+                if port is None:
+                    self._suspects.add(seen.id)
+                    self._has_work.set()
+                else:
+                    log.info("Port %s is %s on host %s", port.id, port.status, port.host)
+
+    def _out_of_date(self, ports: Sequence[Standing]) -> list[Standing]:
+        return sorted(port for port in ports if port.is_out_of_date(self._shown_up_on(port.id)))
+
+
+def _record(ctx: Context, verdicts: Sequence[tuple[Standing, bool]]) -> list[Record | None]:
+    return [status.record(ctx, port, is_up) for port, is_up in verdicts]

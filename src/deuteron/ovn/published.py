@@ -1,0 +1,62 @@
+"""The settings that shape rows live in SQL, so workers with different files never fight over one.
+
+The files that were saved last win. Whoever changes the settings marks every key.
+"""
+
+import logging
+
+import msgspec
+
+from deuteron.config.settings import RowSettings
+from deuteron.model.keys import GLOBAL_KEY
+from deuteron.ovn.rows.row import PROJECTION_VERSION
+from deuteron.store import pending
+from deuteron.store.tables import published_settings
+from deuteron.store.transaction import Contended, Tx
+
+log = logging.getLogger(__name__)
+
+_NAME = "rows"
+_c = published_settings.c
+
+
+class Outdated(Exception):
+    """A newer release runs on this database. It will write the rows."""
+
+
+def publish(tx: Tx, settings: RowSettings, saved_at: float) -> None:
+    body = msgspec.json.decode(msgspec.json.encode(settings))
+    ours = {"projection_version": PROJECTION_VERSION, "saved_at": saved_at, "body": body}
+    current = next(iter(tx.select(_c.name, [_NAME])), None)
+    if current is None:
+        tx.insert(published_settings, {"name": _NAME, **ours})
+        tx.marked.add(GLOBAL_KEY)
+        return
+    if current.projection_version > PROJECTION_VERSION:
+        log.warning("A newer release has run on this database; this one leaves OVN to it")
+        return
+    if saved_at < current.saved_at:
+        differing = [name for name, value in current.body.items() if body.get(name) != value]
+        if differing:
+            log.warning(
+                "Newer files have set %s, and their values stay; touch this server's file and "
+                "restart to use its own",
+                ", ".join(differing),
+            )
+        ours |= {"saved_at": current.saved_at, "body": body | current.body}
+    unchanged = published_settings.update().where(
+        _c.name == _NAME,
+        _c.saved_at == current.saved_at,
+        _c.projection_version == current.projection_version,
+    )
+    if not tx.run(unchanged.values(ours)):
+        raise Contended
+    if (ours["body"], PROJECTION_VERSION) != (current.body, current.projection_version):
+        pending.mark_all(tx)
+
+
+def load(tx: Tx) -> RowSettings:
+    (current,) = tx.select(_c.name, [_NAME])
+    if current.projection_version > PROJECTION_VERSION:
+        raise Outdated("a newer release writes the rows")
+    return msgspec.convert(current.body, RowSettings)

@@ -1,0 +1,157 @@
+"""The one loop that writes NB. Requests, retries, repairs and changed options all queue keys.
+
+Keys that gather while a transaction is under way share the next one. A failing batch is split
+until the bad key stands alone; that key stays pending in SQL and is tried again after a pause.
+"""
+
+import asyncio
+import logging
+from collections.abc import Collection, Iterable
+from functools import partial
+from itertools import islice
+from typing import NoReturn
+
+from deuteron.model import loops
+from deuteron.model.errors import Unavailable
+from deuteron.model.keys import Key
+from deuteron.ovn import planning
+from deuteron.ovn.diff import transaction
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.published import Outdated
+from deuteron.ovn.receipts import Receipts
+from deuteron.ovsdb.client import Client, Rejected
+from deuteron.ovsdb.session import Disconnected
+from deuteron.store.database import Database
+
+log = logging.getLogger(__name__)
+
+_BATCH = 500
+# Smaller, because a request may have to wait for it.
+_BACKGROUND_BATCH = 100
+_CONFLICTS_BEFORE_SPLITTING = 4
+_LONGEST_PAUSE = 30.0
+
+
+class Reconciler:
+    def __init__(self, database: Database, client: Client, nb: Northbound) -> None:
+        self._database = database
+        self._client = client
+        self._nb = nb
+        self._has_work = asyncio.Event()
+        # Each future tells the requests that wait for a key whether it landed.
+        self._urgent: dict[Key, asyncio.Future[bool]] = {}
+        self._background: dict[Key, None] = {}
+        self._failures: dict[Key, int] = {}
+        self._resting: set[Key] = set()
+        self.receipts = Receipts(database)
+
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._background)
+
+    def hurry(self, keys: Iterable[Key]) -> list[asyncio.Future[bool]]:
+        loop = asyncio.get_running_loop()
+        self._has_work.set()
+        return [self._urgent.setdefault(key, loop.create_future()) for key in keys]
+
+    async def land(self, keys: Collection[Key], seconds: float) -> bool:
+        """Whether the keys' rows were in NB in time."""
+        done, waiting = await asyncio.wait(self.hurry(keys), timeout=seconds)
+        return not waiting and all(future.result() for future in done)
+
+    def recheck(self, keys: Iterable[Key]) -> None:
+        self._background.update((key, None) for key in keys if key not in self._resting)
+        self._has_work.set()
+
+    async def run(self) -> NoReturn:
+        await loops.forever("Reconciling", self._step)
+
+    async def _step(self) -> None:
+        await self._has_work.wait()
+        await self._client.connected.wait()
+        futures = {key: self._urgent.pop(key) for key in list(islice(self._urgent, _BATCH))}
+        keys = list(futures) or list(islice(self._background, _BACKGROUND_BATCH))
+        for key in keys:
+            self._background.pop(key, None)
+        if not keys:
+            self._has_work.clear()
+            return
+        failed: Collection[Key] = keys
+        try:
+            failed = await self._reconcile(keys)
+        except (Disconnected, Unavailable):
+            self._try_again(keys, futures)
+            futures = {}
+            await asyncio.sleep(0.1)
+        except Outdated:
+            pass  # The keys stay pending, for the newer workers.
+        finally:
+            for key, future in futures.items():
+                future.set_result(key not in failed)
+
+    def _try_again(self, keys: list[Key], futures: dict[Key, asyncio.Future[bool]]) -> None:
+        if not futures:
+            self.recheck(keys)
+        for old, new in zip(futures.values(), self.hurry(futures), strict=True):
+            new.add_done_callback(partial(_pass_on, old))
+
+    async def _reconcile(self, keys: list[Key]) -> set[Key]:
+        """Returns the keys that failed."""
+        failed: set[Key] = set()
+        reason = "other writers keep changing it"
+        for _ in range(_CONFLICTS_BEFORE_SPLITTING):
+            plan = await planning.plan(self._database, self._nb, keys)
+            try:
+                await self._write(plan)
+            except Rejected as error:
+                if error.is_conflict:
+                    continue
+                reason = f"NB refuses it: {error}"
+                break
+            failed |= plan.stuck.keys()
+            if not (keys := list(plan.overtaken)):
+                return failed
+        if len(keys) == 1:
+            self._fail(keys[0], reason)
+            return {*failed, *keys}
+        half = len(keys) // 2
+        return failed | await self._reconcile(keys[:half]) | await self._reconcile(keys[half:])
+
+    async def _write(self, plan: planning.Plan) -> None:
+        # A pending key without edits still has its guard checked: our replica may lag.
+        batch = {key: e for key, e in plan.edits.items() if e or plan.targets[key].is_pending}
+        if batch:
+            await self._client.transact(transaction(batch.values()))
+        for key, edits in batch.items():
+            target = plan.targets[key]
+            self.receipts.add(key, target.generation, edits.inserts_anchor)
+            if not target.is_pending:
+                log.warning("Repaired the NB rows of %s", key)
+        for key in plan.edits:
+            self._failures.pop(key, None)
+        for key, reason in plan.stuck.items():
+            self._fail(key, reason)
+        if plan.unknown:
+            examples = ", ".join(map(str, islice(plan.unknown, 3)))
+            log.warning(
+                "Leaving the NB rows of %d resources that SQL has never heard of, such as %s",
+                len(plan.unknown),
+                examples,
+            )
+
+    def _fail(self, key: Key, reason: str) -> None:
+        if key in self._resting:
+            return
+        self._failures[key] = self._failures.get(key, 0) + 1
+        pause = loops.backoff(self._failures[key], 0.25, _LONGEST_PAUSE)
+        log.warning("Cannot write %s to NB, trying again in %g s: %s", key, pause, reason)
+        self._resting.add(key)
+        asyncio.get_running_loop().call_later(pause, self._wake, key)
+
+    def _wake(self, key: Key) -> None:
+        self._resting.discard(key)
+        self.recheck([key])
+
+
+def _pass_on(old: asyncio.Future[bool], new: asyncio.Future[bool]) -> None:
+    old.set_result(new.result())

@@ -1,0 +1,59 @@
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from deuteron.model.keys import Key, KeyKind
+
+# Raise it with every change to what a projection returns. Older code then stops writing.
+PROJECTION_VERSION = 1
+
+SWITCH = "Logical_Switch"
+SWITCH_PORT = "Logical_Switch_Port"
+DHCP_OPTIONS = "DHCP_Options"
+PORT_GROUP = "Port_Group"
+ACL = "ACL"
+
+REVISION = "neutron:revision_number"
+
+_ANCHOR_TABLES = {
+    KeyKind.GLOBAL: PORT_GROUP,
+    KeyKind.NETWORK: SWITCH,
+    KeyKind.SEGMENT: SWITCH_PORT,
+    KeyKind.SUBNET: DHCP_OPTIONS,
+    KeyKind.SECURITY_GROUP: PORT_GROUP,
+    KeyKind.SECURITY_GROUP_RULE: ACL,
+    KeyKind.PORT: SWITCH_PORT,
+}
+_UUID_NAMESPACE = uuid.UUID("6f0c5a52-30c7-4a4b-9f0e-d3e07e2a11d2")
+
+
+class RowId(NamedTuple):
+    table: str
+    owner: Key
+    # Tells a key's rows apart. Its anchor, which carries its generation, has none.
+    part: str = ""
+
+    @property
+    def uuid(self) -> str:
+        """The UUID that we give the row, so that inserting it twice fails."""
+        if not self.part and self.owner.kind is not KeyKind.GLOBAL:
+            return self.owner.id
+        return str(uuid.uuid5(_UUID_NAMESPACE, f"{self.owner}/{self.part}"))
+
+
+def anchor(kind: KeyKind, id_: str) -> RowId:
+    return RowId(_ANCHOR_TABLES[kind], Key(kind, id_))
+
+
+@dataclass(frozen=True, slots=True)
+class DesiredRow:
+    id: RowId
+    # A reference is a RowId. A column that we own and leave out is to be empty.
+    columns: Mapping[str, Any]
+    # The sets that hold this row: whose, and which column.
+    member_of: tuple[tuple[RowId, str], ...] = ()
+
+
+def flag(value: bool) -> str:
+    return "true" if value else "false"

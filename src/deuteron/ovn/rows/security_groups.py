@@ -1,0 +1,98 @@
+"""Secured ports drop everything; a group is a port group whose ACLs let some of it through."""
+
+from dataclasses import dataclass
+
+from deuteron.config.settings import RowSettings
+from deuteron.model import names, protocols
+from deuteron.model.keys import GLOBAL_KEY, KeyKind
+from deuteron.ovn.rows.row import ACL, DesiredRow, RowId, anchor
+
+DROP_GROUP = anchor(*GLOBAL_KEY)
+RULE_ID = "neutron:security_group_rule_id"
+DROP_MATCHES = {
+    "to-lport": f"outport == @{names.DROP_GROUP} && ip",
+    "from-lport": f"inport == @{names.DROP_GROUP} && ip",
+}
+
+_DROP_PRIORITY = 1000
+_ALLOW_PRIORITY = 1002
+# OVN can match the ports of only these.
+_TRANSPORTS = {protocols.number(name): name for name in ("tcp", "udp", "sctp")}
+
+
+@dataclass(frozen=True)
+class Group:
+    id: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    security_group_id: str
+    stateful: bool
+    direction: str
+    ethertype: str
+    protocol: str | None
+    port_range_min: int | None
+    port_range_max: int | None
+    normalized_cidr: str | None
+    remote_group_id: str | None
+
+
+def global_rows(_state: object, _settings: RowSettings) -> list[DesiredRow]:
+    drops = [
+        DesiredRow(
+            RowId(ACL, GLOBAL_KEY, direction),
+            {"direction": direction, "priority": _DROP_PRIORITY, "match": match, "action": "drop"},
+            ((DROP_GROUP, "acls"),),
+        )
+        for direction, match in DROP_MATCHES.items()
+    ]
+    return [DesiredRow(DROP_GROUP, {"name": names.DROP_GROUP}), *drops]
+
+
+def group_rows(group: Group, _settings: RowSettings) -> list[DesiredRow]:
+    columns = {
+        "name": names.port_group_name(group.id),
+        "external_ids": {"neutron:security_group_id": group.id},
+    }
+    return [DesiredRow(anchor(KeyKind.SECURITY_GROUP, group.id), columns)]
+
+
+def rule_rows(rule: Rule, _settings: RowSettings) -> list[DesiredRow]:
+    columns = {
+        "direction": "to-lport" if rule.direction == "ingress" else "from-lport",
+        "priority": _ALLOW_PRIORITY,
+        "match": " && ".join(_match(rule)),
+        "action": "allow-related" if rule.stateful else "allow-stateless",
+        "external_ids": {RULE_ID: rule.id},
+    }
+    group = anchor(KeyKind.SECURITY_GROUP, rule.security_group_id)
+    return [DesiredRow(anchor(KeyKind.SECURITY_GROUP_RULE, rule.id), columns, ((group, "acls"),))]
+
+
+def _match(rule: Rule) -> list[str]:
+    version = rule.ethertype[-1]
+    port, end = ("outport", "src") if rule.direction == "ingress" else ("inport", "dst")
+    terms = [f"{port} == @{names.port_group_name(rule.security_group_id)}", f"ip{version}"]
+    remote = f"ip{version}.{end} == "
+    if rule.normalized_cidr:
+        terms.append(remote + rule.normalized_cidr)
+    if rule.remote_group_id:
+        # northd keeps an address set for each port group.
+        terms.append(f"{remote}${names.port_group_name(rule.remote_group_id)}_ip{version}")
+    if rule.protocol is not None:
+        terms += _protocol_terms(protocols.number(rule.protocol), version, rule)
+    return terms
+
+
+def _protocol_terms(number: int, version: str, rule: Rule) -> list[str]:
+    low, high = rule.port_range_min, rule.port_range_max
+    if number in (protocols.ICMP, protocols.ICMPV6):
+        name, tests = f"icmp{version}", {"type ==": low, "code ==": high}
+    elif number in _TRANSPORTS:
+        name = _TRANSPORTS[number]
+        tests = {"dst ==": low} if low == high else {"dst >=": low, "dst <=": high}
+    else:
+        return [f"ip.proto == {number}"]
+    return [name, *(f"{name}.{test} {value}" for test, value in tests.items() if value is not None)]

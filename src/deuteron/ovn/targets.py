@@ -1,0 +1,42 @@
+"""What NB should hold for some keys, according to one snapshot of SQL."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from deuteron.model.keys import Key, KeyKind
+from deuteron.ovn import published
+from deuteron.ovn.diff import Target
+from deuteron.ovn.loaders import PROJECTIONS
+from deuteron.store import pending
+from deuteron.store.transaction import Tx
+
+
+@dataclass
+class Snapshot:
+    """A key that SQL has never heard of is in neither."""
+
+    targets: dict[Key, Target] = field(default_factory=dict)
+    # Why a key's rows could not be computed.
+    failures: dict[Key, str] = field(default_factory=dict)
+
+
+def load(tx: Tx, keys: Collection[Key]) -> Snapshot:
+    settings = published.load(tx)
+    generations = pending.read(tx, keys)
+    by_kind: dict[KeyKind, list[str]] = defaultdict(list)
+    for kind, id_ in generations:
+        by_kind[kind].append(id_)
+    snapshot = Snapshot()
+    for kind, ids in by_kind.items():
+        projection = PROJECTIONS[kind]
+        states = projection.load(tx, ids)
+        for id_ in ids:
+            key = Key(kind, id_)
+            try:
+                rows = projection.project(states[id_], settings) if id_ in states else []
+            except Exception as error:
+                snapshot.failures[key] = f"its projection failed: {error!r}"
+            else:
+                snapshot.targets[key] = Target(rows, *generations[key])
+    return snapshot

@@ -1,0 +1,158 @@
+"""An in-memory copy of some columns of a database, fed with the server's updates. No I/O."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from deuteron.ovsdb.schema import Schema, Shape
+
+# Column name to value, plus `_uuid`. An update replaces the dict, so a row that is held stays as
+# it was, except for the columns given to `Replica.containers`.
+Row = dict[str, Any]
+K = TypeVar("K", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    table: str
+    before: Row | None
+    after: Row | None
+    # The UUIDs that joined or left the columns given to `Replica.containers`.
+    members: Collection[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for row in (self.before, self.after) if row is not None]
+
+
+class Index(Generic[K]):
+    """Finds rows without a scan."""
+
+    def __init__(self, rows: Mapping[str, Row]) -> None:
+        self._rows = rows
+        self._uuids: dict[K, set[str]] = {}
+
+    def get(self, key: K) -> list[Row]:
+        return [self._rows[uuid] for uuid in sorted(self._uuids.get(key, ()))]
+
+    def keys(self) -> Collection[K]:
+        return self._uuids.keys()
+
+    def add(self, keys: Iterable[K], uuid: str) -> None:
+        for key in keys:
+            self._uuids.setdefault(key, set()).add(uuid)
+
+    def remove(self, keys: Iterable[K], uuid: str) -> None:
+        for key in keys:
+            if (uuids := self._uuids.get(key)) is not None:
+                uuids.discard(uuid)
+                if not uuids:
+                    del self._uuids[key]
+
+    def clear(self) -> None:
+        self._uuids.clear()
+
+
+class Replica:
+    def __init__(self, columns: Mapping[str, Sequence[str]]) -> None:
+        self.schema: Schema = {}
+        self.tables: dict[str, dict[str, Row]] = {table: {} for table in columns}
+        self._columns = columns
+        self._defaults: dict[str, Row] = {}
+        self._indexes: dict[str, list[tuple[Index[Any], Callable[[Row], Iterable[Any]]]]] = {
+            table: [] for table in columns
+        }
+        self._containers: dict[str, dict[str, Index[str]]] = {table: {} for table in columns}
+
+    def index(self, table: str, keys_of: Callable[[Row], Iterable[K]]) -> Index[K]:
+        index: Index[K] = Index(self.tables[table])
+        self._indexes[table].append((index, keys_of))
+        return index
+
+    def containers(self, table: str, column: str) -> Index[str]:
+        """Finds the rows whose `column` holds a UUID.
+
+        Such a column may be large, so it changes in place: one more member costs the same
+        whatever its size.
+        """
+        return self._containers[table].setdefault(column, Index(self.tables[table]))
+
+    def only_row(self, table: str) -> Row | None:
+        return next(iter(self.tables[table].values()), None)
+
+    def missing_from(self, schema: Schema) -> list[str]:
+        return [
+            f"{table}.{column}"
+            for table, columns in self._columns.items()
+            for column in columns
+            if column not in schema.get(table, ())
+        ]
+
+    def monitor_request(self) -> dict[str, Any]:
+        return {table: [{"columns": columns}] for table, columns in self._columns.items()}
+
+    def load(self, schema: Schema, snapshot: Mapping[str, Any]) -> None:
+        """Replace everything in one step, so that nobody sees a half-loaded replica."""
+        self.schema = schema
+        for table, columns in self._columns.items():
+            self._defaults[table] = {column: schema[table][column].default for column in columns}
+            self.tables[table].clear()
+            for index, _ in self._indexes[table]:
+                index.clear()
+            for containers in self._containers[table].values():
+                containers.clear()
+            for uuid, update in snapshot.get(table, {}).items():
+                self._apply(table, uuid, update)
+
+    def apply(self, updates: Mapping[str, Any]) -> list[Change]:
+        """Take in one `update2` notification."""
+        return [
+            self._apply(table, uuid, update)
+            for table, rows in updates.items()
+            for uuid, update in rows.items()
+        ]
+
+    def _apply(self, table: str, uuid: str, update: Mapping[str, Any]) -> Change:
+        ((verb, data),) = update.items()
+        rows, containers = self.tables[table], self._containers[table]
+        before, after = rows.get(uuid), None
+        members: list[str] = []
+        if before is not None:
+            for index, keys_of in self._indexes[table]:
+                index.remove(keys_of(before), uuid)
+        if verb == "delete":
+            for column, index in containers.items():
+                index.remove(rows[uuid][column], uuid)
+                members += rows[uuid][column]
+            del rows[uuid]
+        else:
+            if verb == "modify":
+                after = dict(rows[uuid])
+            else:
+                after = {**self._defaults[table], **{c: set() for c in containers}, "_uuid": uuid}
+            members = self._merge(table, after, data)
+            rows[uuid] = after
+            for index, keys_of in self._indexes[table]:
+                index.add(keys_of(after), uuid)
+        return Change(table, before, after, members)
+
+    def _merge(self, table: str, row: Row, data: Mapping[str, Any]) -> list[str]:
+        """Sets and maps come as differences; a new row's are differences from nothing."""
+        members: list[str] = []
+        for name, datum in data.items():
+            column = self.schema[table][name]
+            value, old = column.decode(datum), row[name]
+            if (index := self._containers[table].get(name)) is not None:
+                index.remove(value & old, row["_uuid"])
+                index.add(value - old, row["_uuid"])
+                old ^= value
+                members += value
+            elif column.shape is Shape.SET and old:
+                row[name] = old ^ value
+            elif column.shape is Shape.MAP and old:
+                # A pair that repeats what we have is a removal.
+                merged = {**old, **value}
+                row[name] = {k: v for k, v in merged.items() if k not in value or old.get(k) != v}
+            else:
+                row[name] = value
+        return members

@@ -1,0 +1,128 @@
+"""Delivers the outbox's port events to Nova, at least once and in each port's order."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
+
+from keystoneauth1.adapter import Adapter
+from keystoneauth1.exceptions import ClientException
+
+from deuteron.model import loops
+from deuteron.resources.ports import nova_events
+from deuteron.resources.ports.nova_events import PEER
+from deuteron.store import outbox, tables
+from deuteron.store.database import Database
+from deuteron.store.transaction import Record, Tx
+
+log = logging.getLogger(__name__)
+
+_BATCH = 200
+# How soon another worker's messages are found, and how long after its death they are free.
+_POLL = 0.5
+_LEASE = 3.0
+_LONGEST_PAUSE = 2.0
+# A server gets its host within moments of its port, or never.
+_WAIT_FOR_A_HOST = 60.0
+_HEADERS = {"OpenStack-API-Version": "compute 2.1", "X-OpenStack-Nova-API-Version": "2.1"}
+
+
+class NovaSender:
+    def __init__(self, database: Database, compute_api: Adapter) -> None:
+        self._database = database
+        self._compute_api = compute_api
+        self._last_trouble = ""
+        self.has_work = asyncio.Event()
+
+    async def run(self) -> NoReturn:
+        await loops.forever("Telling Nova", self._step)
+
+    async def _step(self) -> None:
+        await loops.wait(self.has_work, _POLL)
+        self.has_work.clear()
+        while await self._database.read(partial(outbox.has_ready, peer=PEER)):
+            holder = str(uuid.uuid4())
+            messages = (await self._database.write(partial(_take, holder=holder))).result
+            if messages:
+                settled = await self._send_under_lease(messages, holder)
+                pause = loops.backoff(messages[0].attempts + 1, 0.25, _LONGEST_PAUSE)
+                await self._database.write(
+                    partial(_settle, holder=holder, settled=settled, pause=pause)
+                )
+
+    async def _send_under_lease(self, messages: Sequence[Record], holder: str) -> list[int]:
+        sending = asyncio.create_task(asyncio.to_thread(self._send, messages))
+        while not (await asyncio.wait([sending], timeout=_LEASE / 3))[0]:
+            await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
+        return sending.result()
+
+    def _send(self, messages: Sequence[Record]) -> list[int]:
+        """Returns the ids of the messages that need not be sent again."""
+        try:
+            reply = self._compute_api.post(
+                "/os-server-external-events",
+                json={"events": [message.body for message in messages]},
+                headers=dict(_HEADERS),
+                raise_exc=False,
+            )
+        except ClientException as error:
+            return self._trouble(str(error))
+        if reply.status_code == 400:
+            return self._send_apart(messages, reply.text)
+        if reply.status_code not in (200, 207):
+            return self._trouble(f"it answers {reply.status_code}")
+        self._last_trouble = ""
+        try:
+            events = reply.json()["events"] if reply.status_code == 207 else []
+            codes = {(event["tag"], event["name"]): event["code"] for event in events}
+        except (ValueError, KeyError, TypeError):
+            return self._trouble("its answer is not a list of events")
+        return [
+            message.id
+            for message in messages
+            if _is_settled(message, codes.get((message.subject, message.body["name"]), 200))
+        ]
+
+    def _send_apart(self, messages: Sequence[Record], complaint: str) -> list[int]:
+        """Nova refuses a whole batch over one event."""
+        if len(messages) == 1:
+            log.error("Nova refuses %s, so it is dropped: %.200s", messages[0].body, complaint)
+            return [messages[0].id]
+        first, second = messages[: len(messages) // 2], messages[len(messages) // 2 :]
+        settled = self._send(first)
+        return settled + self._send(second) if len(settled) == len(first) else settled
+
+    def _trouble(self, reason: str) -> list[int]:
+        if reason != self._last_trouble:
+            log.warning("Cannot tell Nova, so its events wait: %s", reason)
+        self._last_trouble = reason
+        return []
+
+
+def _is_settled(message: Record, code: int) -> bool:
+    if code == 422 and time.time() - message.created_at < _WAIT_FOR_A_HOST:
+        return False
+    log.info("Nova answered %d to %s for port %s", code, message.body["name"], message.subject)
+    return True
+
+
+def _take(tx: Tx, holder: str) -> list[Record]:
+    """Drops the events that are no longer true, or that a later one repeats."""
+    messages = outbox.take(tx, PEER, holder, _LEASE, _BATCH)
+    ports = {port.id: port for port in tx.select(tables.ports.c.id, {m.subject for m in messages})}
+    latest = {
+        (m.subject, m.body["name"], m.body["server_uuid"]): m.id
+        for m in messages
+        if nova_events.is_still_true(m.body, ports.get(m.subject))
+    }
+    kept = set(latest.values())
+    outbox.remove(tx, [message.id for message in messages if message.id not in kept])
+    return [message for message in messages if message.id in kept]
+
+
+def _settle(tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:
+    outbox.remove(tx, settled)
+    outbox.give_back(tx, holder, pause)

@@ -1,0 +1,76 @@
+"""How each resource is stored, and who can see it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.model.keys import KeyKind
+from deuteron.resources.machinery.kind import VIEWER, Kind
+from deuteron.store import tables as t
+
+SHARED = "access_as_shared"
+EXTERNAL = "access_as_external"
+EVERYONE = "*"
+
+
+def granted(object_id: sa.ColumnElement[Any], *actions: str) -> sa.ColumnElement[bool]:
+    """The viewer has been given the object in one of these ways."""
+    grant = t.grants.alias()
+    return sa.exists().where(
+        grant.c.object_id == object_id,
+        grant.c.action.in_([sa.literal(action) for action in actions]),
+        sa.or_(grant.c.target_project == EVERYONE, grant.c.target_project == VIEWER),
+    )
+
+
+def _own(table: sa.FromClause) -> sa.ColumnElement[bool]:
+    return table.c.project_id == VIEWER
+
+
+def _in_own(parent_table: sa.Table, reference: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
+    parent = parent_table.alias()
+    return reference.in_(sa.select(parent.c.id).where(_own(parent)))
+
+
+NETWORK = Kind(
+    "network",
+    t.networks,
+    ("NetworkNotFound", "Network {id} could not be found."),
+    _own(t.networks) | granted(t.networks.c.id, SHARED, EXTERNAL),
+    KeyKind.NETWORK,
+    first_revision=1,
+)
+SUBNET = Kind(
+    "subnet",
+    t.subnets,
+    ("SubnetNotFound", "Subnet {id} could not be found."),
+    _own(t.subnets)
+    | _in_own(t.networks, t.subnets.c.network_id)
+    | granted(t.subnets.c.network_id, SHARED, EXTERNAL),
+    KeyKind.SUBNET,
+)
+PORT = Kind(
+    "port",
+    t.ports,
+    ("PortNotFound", "Port {id} could not be found."),
+    _own(t.ports) | _in_own(t.networks, t.ports.c.network_id),
+    KeyKind.PORT,
+    first_revision=1,
+)
+SECURITY_GROUP = Kind(
+    "security_group",
+    t.security_groups,
+    ("SecurityGroupNotFound", "Security group {id} does not exist"),
+    _own(t.security_groups) | granted(t.security_groups.c.id, SHARED),
+    KeyKind.SECURITY_GROUP,
+    first_revision=1,
+)
+SECURITY_GROUP_RULE = Kind(
+    "security_group_rule",
+    t.security_group_rules,
+    ("SecurityGroupRuleNotFound", "Security group rule {id} does not exist"),
+    _own(t.security_group_rules)
+    | _in_own(t.security_groups, t.security_group_rules.c.security_group_id)
+    | granted(t.security_group_rules.c.security_group_id, SHARED),
+    KeyKind.SECURITY_GROUP_RULE,
+)

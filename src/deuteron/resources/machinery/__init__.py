@@ -1,0 +1,1 @@
+"""What every resource gets without asking."""

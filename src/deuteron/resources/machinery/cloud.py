@@ -1,0 +1,52 @@
+"""Runs rules as transactions, and sees that OVN and the outbox hear of what they committed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from deuteron.config.settings import ServerSettings
+from deuteron.model.hosts import Hosts, HostView, NeedsConfirmedHosts
+from deuteron.model.wake import Wake
+from deuteron.resources.machinery.context import Caller, Context
+from deuteron.store.database import Committed, Database
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    result: T
+    # False: SQL has it, and OVN will follow when it can.
+    is_in_ovn: bool
+
+
+@dataclass(frozen=True)
+class Cloud:
+    database: Database
+    settings: ServerSettings
+    hosts: Hosts
+    wake: Wake
+
+    async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
+        view = self.hosts.view()
+        return await self.database.read(lambda tx: work(Context(tx, self.settings, view, caller)))
+
+    async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
+        committed = await self.commit(caller, work)
+        is_in_ovn = not committed.marked or await self.wake.reconcile(committed.marked)
+        return Written(committed.result, is_in_ovn)
+
+    async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
+        """Like `write`, but the marked keys are the caller's to see to."""
+        try:
+            committed = await self._commit(caller, work, self.hosts.view())
+        except NeedsConfirmedHosts:
+            committed = await self._commit(caller, work, await self.hosts.confirmed_view())
+        if committed.has_posted:
+            self.wake.deliver()
+        return committed
+
+    async def _commit(
+        self, caller: Caller, work: Callable[[Context], T], view: HostView
+    ) -> Committed[T]:
+        return await self.database.write(lambda tx: work(Context(tx, self.settings, view, caller)))

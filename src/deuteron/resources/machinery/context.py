@@ -1,0 +1,31 @@
+from dataclasses import dataclass, replace
+from typing import Any
+
+from deuteron.config.settings import ServerSettings
+from deuteron.model.hosts import HostView
+from deuteron.store.transaction import Tx
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Caller:
+    project_id: str
+    is_admin: bool
+
+
+# Deuteron itself, when it acts on what it observes.
+SYSTEM = Caller("", is_admin=True)
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a rule may look at."""
+
+    tx: Tx
+    settings: ServerSettings
+    hosts: HostView
+    caller: Caller = SYSTEM
+
+    def elevated(self) -> "Context":
+        return replace(self, caller=replace(self.caller, is_admin=True))

@@ -1,0 +1,120 @@
+"""A resource is declared once. Validation, replies, filters and sorting all derive from that."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, Flag, auto
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.kind import Kind
+from deuteron.resources.machinery.values import Type
+from deuteron.store.transaction import Record
+
+
+class Write(Flag):
+    NEVER = 0
+    ON_CREATE = auto()
+    ON_UPDATE = auto()
+    ALWAYS = ON_CREATE | ON_UPDATE
+
+
+NEVER, ON_CREATE, ALWAYS = Write.NEVER, Write.ON_CREATE, Write.ALWAYS
+
+
+class _Default(Enum):
+    # The field is left out of the values, and the rule decides.
+    ABSENT = auto()
+    REQUIRED = auto()
+
+
+ABSENT, REQUIRED = _Default.ABSENT, _Default.REQUIRED
+
+# Adds fields to the items, which come by id. Several fields may share one; it then runs once.
+Fill = Callable[[Context, Mapping[str, Json]], None]
+Where = Callable[[Sequence[Any]], sa.ColumnElement[bool]]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A reply takes the value from `fill`, else from `source`, else from the column so named.
+
+    Where none of the three exists, the field appears in requests only.
+    """
+
+    name: str
+    type: Type
+    write: Write = NEVER
+    default: Any = ABSENT
+    _: KW_ONLY
+    source: sa.ColumnElement[Any] | None = None
+    fill: Fill | None = None
+    # How to filter by it, when that is more than comparing its source.
+    where: Where | None = None
+
+    @property
+    def stored_as(self) -> str:
+        """The name under which rules receive the value."""
+        return self.source.name if isinstance(self.source, sa.Column) else self.name
+
+
+def constant(name: str, type_: Type, value: Any) -> Field:
+    """A field of Neutron's replies that has only one value here."""
+    if isinstance(value, list):
+        return Field(name, type_, fill=lambda _ctx, items: _set_all(items, name, value))
+    sql_type = sa.Boolean() if isinstance(value, bool) else sa.String(64)
+    return Field(name, type_, source=sa.literal(value, sql_type))
+
+
+def _set_all(items: Mapping[str, Json], name: str, value: Any) -> None:
+    for item in items.values():
+        item[name] = value
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    kind: Kind
+    # As in JSON bodies, and as in URLs.
+    collection: str
+    path: str
+    declared: tuple[Field, ...]
+    _: KW_ONLY
+    create: Callable[[Context, Json], Record] | None = None
+    # Both get the record locked.
+    update: Callable[[Context, Record, Json], object] | None = None
+    delete: Callable[[Context, Record], None] | None = None
+    # Looks at a bulk request as a whole, before its items are created one by one.
+    check_bulk: Callable[[Sequence[Json]], None] | None = None
+    # Gets a listing's project first, and returns the write that must precede the listing, if any.
+    before_list: Callable[[Context, str], Callable[[Context], object] | None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+    @cached_property
+    def fields(self) -> Mapping[str, Field]:
+        return {field.name: field for field in self.declared}
+
+    @cached_property
+    def sources(self) -> Mapping[str, sa.ColumnElement[Any]]:
+        """The SQL expression of each field that has one."""
+        columns = self.kind.table.c
+        found = {
+            f.name: columns.get(f.name) if f.source is None else f.source for f in self.declared
+        }
+        return {name: source for name, source in found.items() if source is not None}
+
+    @cached_property
+    def sortable(self) -> Mapping[str, sa.ColumnElement[Any]]:
+        return {
+            name: source
+            for name, source in self.sources.items()
+            if not isinstance(source.type, sa.JSON)
+        }
+
+    @cached_property
+    def filterable(self) -> Mapping[str, Field]:
+        return {name: f for name, f in self.fields.items() if f.where or name in self.sortable}

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from deuteron.model.errors import NotFound
+from deuteron.model.keys import KeyKind
+
+# The caller's project, in any statement that `records` or `reading` runs.
+VIEWER: sa.BindParameter[str] = sa.bindparam("viewer")
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """How a resource is stored. Rules use this, so they need not import each other's."""
+
+    name: str
+    table: sa.Table
+    # The type and the message of its 404.
+    missing: tuple[str, str]
+    # What a caller who is no admin can see.
+    visible: sa.ColumnElement[bool]
+    # None: it has no NB rows.
+    key_kind: KeyKind | None = None
+    first_revision: int = 0
+
+    def not_found(self, id_: str) -> NotFound:
+        type_, message = self.missing
+        return NotFound(type_, message.format(id=id_))

@@ -1,0 +1,123 @@
+"""Every write to a resource's row goes through here.
+
+That keeps its revision, its timestamps, its project's usage and its pending keys true.
+"""
+
+import time
+import uuid
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.model.keys import Key
+from deuteron.resources.machinery import fanout, usage
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.machinery.kind import Kind
+from deuteron.store.transaction import Record, among
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def find(ctx: Context, kind: Kind, ids: Iterable[str]) -> list[Record]:
+    """Those of the records that exist and that the caller can see."""
+    if ctx.caller.is_admin:
+        return ctx.tx.select(kind.table.c.id, ids)
+    return ctx.tx.all_in(_select_visible(kind), ids, viewer=ctx.caller.project_id)
+
+
+def get(ctx: Context, kind: Kind, id_: str) -> Record:
+    if found := find(ctx, kind, [id_]):
+        return found[0]
+    raise kind.not_found(id_)
+
+
+def lock(ctx: Context, kind: Kind, id_: str) -> Record:
+    """Get the record, and keep other writers from it until the commit."""
+    if "turn" in kind.table.c:
+        ctx.tx.run(_take_turn(kind), the_id=id_)
+    return get(ctx, kind, id_)
+
+
+def add(ctx: Context, kind: Kind, values: Mapping[str, Any], *, free: bool = False) -> Record:
+    """Store those of the values that are columns. A `free` record may exceed the quota."""
+    now = _timestamp(ctx)
+    new = {"id": new_id(), "description": "", "turn": 0, "created_at": now, "updated_at": now}
+    row = _columns(kind, {**new, "revision_number": kind.first_revision, **values})
+    if "project_id" in row:
+        usage.count(ctx, kind.name, row["project_id"], 1, enforce=not free)
+    ctx.tx.insert(kind.table, row)
+    (record,) = ctx.tx.select(kind.table.c.id, [row["id"]])
+    _mark(ctx, kind, [record], None)
+    return record
+
+
+def change(
+    ctx: Context,
+    kind: Kind,
+    record: Record,
+    values: Mapping[str, Any] | None = None,
+    *,
+    also: Collection[str] = (),
+    revisions: int = 1,
+) -> Record:
+    """Update a locked record, if anything differs. `also` names what changed in other tables."""
+    wanted = _columns(kind, values or {})
+    differing = {name: value for name, value in wanted.items() if getattr(record, name) != value}
+    if not differing and not also:
+        return record
+    stamp: dict[str, Any] = {}
+    if "revision_number" in kind.table.c:
+        stamp = {"revision_number": record.revision_number + revisions}
+        stamp["updated_at"] = _timestamp(ctx)
+    if differing or stamp:
+        ctx.tx.update(kind.table, record.id, **differing, **stamp)
+    (changed,) = ctx.tx.select(kind.table.c.id, [record.id])
+    _mark(ctx, kind, [record, changed], {*differing, *also})
+    return changed
+
+
+def remove(ctx: Context, kind: Kind, record: Record) -> None:
+    _mark(ctx, kind, [record], None)
+    if ctx.tx.run(_delete(kind), the_id=record.id) and "project_id" in kind.table.c:
+        usage.count(ctx, kind.name, record.project_id, -1, enforce=False)
+
+
+def _mark(ctx: Context, kind: Kind, versions: list[Record], changed: set[str] | None) -> None:
+    if kind.key_kind:
+        ctx.tx.marked.add(Key(kind.key_kind, versions[0].id))
+    fanout.mark_dependents(ctx.tx, kind.table, versions, changed)
+
+
+def _columns(kind: Kind, values: Mapping[str, Any]) -> dict[str, Any]:
+    names = _column_names(kind)
+    return {name: value for name, value in values.items() if name in names}
+
+
+def _timestamp(ctx: Context) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(ctx.tx.now))
+
+
+@cache
+def _column_names(kind: Kind) -> frozenset[str]:
+    return frozenset(kind.table.c.keys())
+
+
+@cache
+def _select_visible(kind: Kind) -> sa.Executable:
+    id_ = kind.table.c.id
+    return sa.select(kind.table).where(among(id_), kind.visible).order_by(id_)
+
+
+@cache
+def _take_turn(kind: Kind) -> sa.Executable:
+    table = kind.table
+    return table.update().where(table.c.id == sa.bindparam("the_id")).values(turn=table.c.turn + 1)
+
+
+@cache
+def _delete(kind: Kind) -> sa.Executable:
+    return kind.table.delete().where(kind.table.c.id == sa.bindparam("the_id"))

@@ -1,0 +1,82 @@
+"""The fields that nearly every resource has."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from deuteron.model.errors import invalid_input
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, Field, Write
+from deuteron.resources.machinery.kind import Kind
+from deuteron.store.tables import TAGS
+
+MAX_TAGS = 50
+
+
+def _tag(tag: str) -> str:
+    if not tag:
+        raise v.Invalid("A tag cannot be empty")
+    return tag
+
+
+TAG = v.refined(v.TEXT, _tag)
+TAG_LIST = v.list_of(TAG, max_length=MAX_TAGS)
+
+
+def owned(kind: Kind) -> tuple[Field, ...]:
+    return (
+        Field("id", v.UUID),
+        Field("project_id", v.TEXT, ON_CREATE),
+        Field("tenant_id", v.TEXT, ON_CREATE, source=kind.table.c.project_id),
+    )
+
+
+def standard(kind: Kind, description: Write = ALWAYS) -> tuple[Field, ...]:
+    table, tags = kind.table, TAGS[kind.table]
+
+    def fill_tags(ctx: Context, items: Mapping[str, Json]) -> None:
+        for id_, rows in ctx.tx.grouped(tags.c.resource_id, items).items():
+            items[id_]["tags"] = [row.tag for row in rows]
+
+    def has_any(given: Sequence[str]) -> sa.ColumnElement[bool]:
+        return table.c.id.in_(sa.select(tags.c.resource_id).where(tags.c.tag.in_(_split(given))))
+
+    def has_all(given: Sequence[str]) -> sa.ColumnElement[bool]:
+        wanted = _split(given)
+        tagged = sa.select(tags.c.resource_id).where(tags.c.tag.in_(wanted))
+        return table.c.id.in_(
+            tagged.group_by(tags.c.resource_id).having(sa.func.count() == len(wanted))
+        )
+
+    def changed_since(given: Sequence[str]) -> sa.ColumnElement[bool]:
+        return table.c.updated_at >= _time(given[0])
+
+    return (
+        *owned(kind),
+        Field("description", v.TEXT, description, ""),
+        Field("created_at", v.TEXT),
+        Field("updated_at", v.TEXT),
+        Field("changed_since", v.TEXT, where=changed_since),
+        Field("revision_number", v.INTEGER),
+        Field("tags", TAG_LIST, ON_CREATE, fill=fill_tags, where=has_all),
+        Field("tags-any", v.TEXT, where=has_any),
+        Field("not-tags", v.TEXT, where=lambda given: ~has_all(given)),
+        Field("not-tags-any", v.TEXT, where=lambda given: ~has_any(given)),
+    )
+
+
+def _split(given: Sequence[str]) -> list[str]:
+    return sorted({tag for text in given for tag in text.split(",")})
+
+
+def _time(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        raise invalid_input(
+            "The input changed_since must be in the following format: YYYY-MM-DDTHH:MM:SSZ"
+        ) from None
+    return moment.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"

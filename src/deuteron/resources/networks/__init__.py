@@ -1,0 +1,1 @@
+"""Networks and the segments that carry them."""

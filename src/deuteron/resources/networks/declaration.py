@@ -1,0 +1,94 @@
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.resources.kinds import NETWORK, SHARED, granted
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import (
+    ALWAYS,
+    ON_CREATE,
+    Field,
+    Resource,
+    constant,
+)
+from deuteron.resources.machinery.standard import standard
+from deuteron.resources.networks import rules
+from deuteron.resources.networks.segments import PROVIDER_FIELDS
+from deuteron.store import tables as t
+
+_PROVIDER_TYPES = dict(
+    zip(PROVIDER_FIELDS, map(v.optional, (v.text(32), v.text(64), v.INTEGER)), strict=True)
+)
+_SUBNET_IDS = (
+    sa.select(t.subnets.c.network_id, t.subnets.c.id)
+    .where(t.subnets.c.network_id.in_(sa.bindparam("among", expanding=True)))
+    .order_by(t.subnets.c.id)
+)
+
+
+def _fill_subnets(ctx: Context, networks: Mapping[str, Json]) -> None:
+    for network in networks.values():
+        network["subnets"] = []
+    for network_id, subnet_id in ctx.tx.all_in(_SUBNET_IDS, networks):
+        networks[network_id]["subnets"].append(subnet_id)
+
+
+def _fill_segments(ctx: Context, networks: Mapping[str, Json]) -> None:
+    """One segment shows as the provider fields, several as `segments`."""
+    for network_id, rows in ctx.tx.grouped(t.segments.c.network_id, networks).items():
+        shown = [
+            {name: getattr(row, name.removeprefix("provider:")) for name in PROVIDER_FIELDS}
+            for row in sorted(rows, key=lambda row: row.position)
+        ]
+        networks[network_id].update(shown[0] if len(shown) == 1 else {"segments": shown})
+
+
+def _provider_field(name: str) -> Field:
+    column = t.segments.c[name.removeprefix("provider:")]
+
+    def where(values: Any) -> sa.ColumnElement[bool]:
+        return t.networks.c.id.in_(sa.select(t.segments.c.network_id).where(column.in_(values)))
+
+    return Field(name, _PROVIDER_TYPES[name], ALWAYS, fill=_fill_segments, where=where)
+
+
+def _no_zones(hints: list[str]) -> list[str]:
+    if hints:
+        raise v.Invalid("Availability zones are not supported")
+    return hints
+
+
+NETWORKS = Resource(
+    NETWORK,
+    "networks",
+    "networks",
+    (
+        *standard(NETWORK),
+        Field("name", v.NAME, ALWAYS, ""),
+        Field("admin_state_up", v.BOOLEAN, ALWAYS, True),
+        Field("shared", v.BOOLEAN, ALWAYS, False, source=granted(t.networks.c.id, SHARED)),
+        Field("router:external", v.BOOLEAN, ALWAYS, False, source=t.networks.c.external),
+        Field("mtu", v.NON_NEGATIVE, ALWAYS, 0),
+        Field("port_security_enabled", v.BOOLEAN, ALWAYS, True),
+        Field("subnets", v.list_of(v.UUID), fill=_fill_subnets),
+        *map(_provider_field, PROVIDER_FIELDS),
+        Field(
+            "segments",
+            v.list_of(v.object_of({}, _PROVIDER_TYPES), repeated=None),
+            ALWAYS,
+            fill=_fill_segments,
+        ),
+        Field("availability_zone_hints", v.refined(v.list_of(v.TEXT), _no_zones), ON_CREATE, []),
+        constant("availability_zones", v.list_of(v.TEXT), []),
+        constant("status", v.TEXT, "ACTIVE"),
+        constant("vlan_transparent", v.BOOLEAN, False),
+        constant("qinq", v.BOOLEAN, False),
+        constant("ipv4_address_scope", v.optional(v.UUID), None),
+        constant("ipv6_address_scope", v.optional(v.UUID), None),
+    ),
+    create=rules.create,
+    update=rules.update,
+    delete=rules.delete,
+)

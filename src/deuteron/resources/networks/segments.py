@@ -1,0 +1,234 @@
+"""Checks and allocates segments. The unique `claim` column settles who gets a wire."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from deuteron.config.parsers import MAX_VLAN, MAX_VNI
+from deuteron.config.settings import Segments
+from deuteron.model.errors import BadRequest, Conflict, Unavailable, invalid_input
+from deuteron.model.keys import Key, KeyKind
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.records import new_id
+from deuteron.store.tables import segments
+from deuteron.store.transaction import Record
+
+PROVIDER_FIELDS = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
+
+_IP_HEADER = {"4": 20, "6": 40}
+_VXLAN_HEADER = 30
+_RANDOM_TRIES = 8
+
+_TAKEN_IDS = sa.select(segments.c.segmentation_id).where(
+    segments.c.network_type == sa.bindparam("type"),
+    segments.c.physical_network.is_not_distinct_from(sa.bindparam("physnet")),
+)
+
+
+class Segment(NamedTuple):
+    network_type: str
+    physical_network: str | None = None
+    segmentation_id: int | None = None
+
+    @property
+    def claim(self) -> str | None:
+        if self.network_type == "local":
+            return None
+        return f"{self.network_type}:{self.segmentation_id or ''}:{self.physical_network or ''}"
+
+
+def of_network(ctx: Context, network_id: str) -> list[Record]:
+    return sorted(ctx.tx.select(segments.c.network_id, [network_id]), key=lambda s: s.position)
+
+
+def requested(settings: Segments, values: Json) -> list[Segment] | None:
+    """The segments that a new network asks for, some perhaps without an id. None: any will do."""
+    if any(values.get(name) is not None for name in PROVIDER_FIELDS):
+        if "segments" in values:
+            raise BadRequest(
+                "SegmentsSetInConjunctionWithProviders",
+                "Segments and provider values cannot both be set.",
+            )
+        return [_checked(settings, values)]
+    if values.get("segments"):
+        found = [_checked(settings, entry) for entry in values["segments"]]
+        complete = [s for s in found if s.segmentation_id or s.network_type == "flat"]
+        if len(set(complete)) < len(complete):
+            raise BadRequest("SegmentsContainDuplicateEntry", "Duplicate segment entry in request.")
+        return found
+    if values["external"] and settings.external_network_type:
+        return [_checked(settings, {PROVIDER_FIELDS[0]: settings.external_network_type})]
+    return None
+
+
+def allocate(ctx: Context, wanted: Sequence[Segment] | None) -> list[Segment]:
+    if wanted is None:
+        types = ctx.settings.segments.project_network_types
+        return [_first_free(ctx, [Segment(network_type) for network_type in types], [])]
+    chosen: list[Segment] = []
+    for segment in wanted:
+        if segment.segmentation_id is None and segment.network_type != "flat":
+            segment = _first_free(ctx, [segment], [*wanted, *chosen])
+        else:
+            _require_free(ctx, segment)
+        chosen.append(segment)
+    return chosen
+
+
+def store(ctx: Context, network_id: str, chosen: Sequence[Segment]) -> None:
+    for position, segment in enumerate(chosen):
+        row = {"id": new_id(), "network_id": network_id, "position": position}
+        ctx.tx.insert(segments, {**row, **segment._asdict(), "claim": segment.claim})
+        ctx.tx.marked.add(Key(KeyKind.SEGMENT, str(row["id"])))
+
+
+def update(ctx: Context, network_id: str, values: Json) -> bool:
+    """Only a VLAN's id can change. Returns whether it did."""
+    network_type, physnet, new_tag = (values.get(name) for name in PROVIDER_FIELDS)
+    current, *others = of_network(ctx, network_id)
+    if values.get("segments") is not None or (
+        network_type not in (None, current.network_type)
+        or physnet not in (None, current.physical_network)
+    ):
+        raise invalid_input(
+            "Plugin does not support updating the following provider network attributes: "
+            "provider:network_type, provider:physical_network"
+        )
+    if not new_tag or (new_tag == current.segmentation_id and not others):
+        return False
+    if others:
+        raise invalid_input(
+            "Provider network attributes can be updated only in provider networks "
+            "with a single segment."
+        )
+    if current.network_type != "vlan":
+        raise invalid_input("Only VLAN type networks can be updated.")
+    segment = Segment("vlan", current.physical_network, new_tag)
+    _check_vlan(ctx.settings.segments, segment)
+    _require_free(ctx, segment)
+    ctx.tx.update(segments, current.id, segmentation_id=new_tag, claim=segment.claim)
+    ctx.tx.marked.add(Key(KeyKind.SEGMENT, current.id))
+    return True
+
+
+def release(ctx: Context, network_id: str) -> None:
+    ctx.tx.marked.update(Key(KeyKind.SEGMENT, row.id) for row in of_network(ctx, network_id))
+    ctx.tx.delete(segments.c.network_id, [network_id])
+
+
+def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int:
+    def mtu(segment: Segment | Record) -> int:
+        headers = {"geneve": settings.max_header_size, "vxlan": _VXLAN_HEADER}
+        if segment.network_type in headers:
+            path = min(settings.global_physnet_mtu, settings.path_mtu or 65535)
+            return path - _IP_HEADER[settings.overlay_ip_version] - headers[segment.network_type]
+        own = settings.physical_network_mtus.get(segment.physical_network or "")
+        return min(settings.global_physnet_mtu, own or 65535)
+
+    return min(map(mtu, carriers))
+
+
+def _checked(settings: Segments, values: Json) -> Segment:
+    network_type, physnet, tag = (values.get(name) for name in PROVIDER_FIELDS)
+    if network_type is None:
+        raise invalid_input("network_type required")
+    if network_type not in settings.type_drivers:
+        raise invalid_input(f"network_type value '{network_type}' not supported")
+    segment = Segment(network_type, physnet or None, tag)
+    if network_type == "vlan":
+        _check_vlan(settings, segment)
+        return segment
+    if network_type == "flat":
+        _check_flat(settings, segment)
+    elif network_type == "local" and physnet:
+        raise invalid_input("physical_network prohibited for local provider network")
+    elif physnet:
+        raise invalid_input(f"provider:physical_network specified for {network_type} network")
+    if tag and network_type in ("flat", "local"):
+        raise invalid_input(f"segmentation_id prohibited for {network_type} provider network")
+    if tag and not 1 <= tag <= MAX_VNI:
+        raise invalid_input(f"segmentation_id out of range (1 through {MAX_VNI})")
+    return segment._replace(segmentation_id=tag or None)
+
+
+def _check_vlan(settings: Segments, segment: Segment) -> None:
+    _, physnet, tag = segment
+    if physnet is None:
+        if tag is not None:
+            raise invalid_input(
+                "segmentation_id requires physical_network for VLAN provider network"
+            )
+    elif physnet not in settings.network_vlan_ranges:
+        raise invalid_input(f"physical_network '{physnet}' unknown for VLAN provider network")
+    elif tag is not None and not 1 <= tag <= MAX_VLAN:
+        raise invalid_input(f"segmentation_id out of range (1 through {MAX_VLAN})")
+
+
+def _check_flat(settings: Segments, segment: Segment) -> None:
+    physnet = segment.physical_network
+    if physnet is None:
+        raise invalid_input("physical_network required for flat provider network")
+    if not settings.flat_networks:
+        raise invalid_input("Flat provider networks are disabled")
+    if not {"*", physnet} & set(settings.flat_networks):
+        raise invalid_input(f"physical_network '{physnet}' unknown for flat provider network")
+
+
+def _is_free(ctx: Context, segment: Segment) -> bool:
+    return not ctx.tx.select(segments.c.claim, [segment.claim])
+
+
+def _require_free(ctx: Context, segment: Segment) -> None:
+    if _is_free(ctx, segment):
+        return
+    network_type, physnet, tag = segment
+    if network_type == "flat":
+        raise Conflict(
+            "FlatNetworkInUse",
+            f"Unable to create the flat network. Physical network {physnet} is in use.",
+        )
+    if network_type == "vlan":
+        raise Conflict(
+            "VlanIdInUse",
+            "Unable to create the network. "
+            f"The VLAN {tag} on physical network {physnet} is in use.",
+        )
+    raise Conflict("TunnelIdInUse", f"Unable to create the network. The tunnel ID {tag} is in use.")
+
+
+def _first_free(ctx: Context, choices: Sequence[Segment], spoken_for: Sequence[Segment]) -> Segment:
+    for choice in choices:
+        if choice.network_type == "local":
+            return choice
+        for segment in _free_segments(ctx, choice):
+            if segment not in spoken_for:
+                return segment
+    raise Unavailable(
+        "NoNetworkAvailable",
+        "Unable to create the network. No project network is available for allocation.",
+    )
+
+
+def _free_segments(ctx: Context, partial: Segment) -> Iterator[Segment]:
+    """Random ones first, so that concurrent requests seldom meet; then all that are left."""
+    for physnet, ids in _ranges(ctx, partial):
+        for id_ in random.sample(ids, min(len(ids), _RANDOM_TRIES)):
+            if _is_free(ctx, segment := Segment(partial.network_type, physnet, id_)):
+                yield segment
+        taken = set(ctx.tx.values(_TAKEN_IDS, type=partial.network_type, physnet=physnet))
+        yield from (Segment(partial.network_type, physnet, id_) for id_ in ids if id_ not in taken)
+
+
+def _ranges(ctx: Context, partial: Segment) -> list[tuple[str | None, range]]:
+    settings = ctx.settings.segments
+    if partial.network_type == "vlan":
+        return [
+            (physnet, range(first, last + 1))
+            for physnet, spans in settings.network_vlan_ranges.items()
+            if partial.physical_network in (None, physnet)
+            for first, last in spans
+        ]
+    spans = settings.geneve_ranges if partial.network_type == "geneve" else settings.vxlan_ranges
+    return [(None, range(first, last + 1)) for first, last in spans]

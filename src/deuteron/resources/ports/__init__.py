@@ -1,0 +1,1 @@
+"""Ports: their addresses, security, binding and status."""

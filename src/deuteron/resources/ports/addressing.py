@@ -1,0 +1,206 @@
+"""Which addresses a port gets. The caller holds the network's lock."""
+
+from collections.abc import Sequence
+from ipaddress import ip_address, ip_network
+
+import sqlalchemy as sa
+
+from deuteron.model import names
+from deuteron.model.addresses import eui64
+from deuteron.model.errors import BadRequest, Conflict, invalid_input
+from deuteron.resources.kinds import PORT, SUBNET
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.macs import random_mac
+from deuteron.resources.subnets import checks, ipam
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+_MAC_TRIES = 64
+
+_MAC_HOLDER = sa.select(t.ports.c.id).where(
+    t.ports.c.network_id == sa.bindparam("network"), t.ports.c.mac_address == sa.bindparam("mac")
+)
+
+
+def is_automatic(subnet: Record) -> bool:
+    return checks.is_automatic(subnet.ipv6_address_mode, subnet.ipv6_ra_mode)
+
+
+def choose_mac(ctx: Context, network_id: str, requested: str | None) -> str:
+    base = ctx.settings.networking.base_mac
+    for _ in range(1 if requested else _MAC_TRIES):
+        mac = requested or random_mac(base)
+        if not ctx.tx.first(_MAC_HOLDER, network=network_id, mac=mac):
+            return mac
+    raise Conflict(
+        "MacAddressInUse",
+        f"Unable to complete operation for network {network_id}. The mac address {mac} is in use.",
+    )
+
+
+def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -> None:
+    """Without a request: one address of each IP version that the network has."""
+    subnets = _subnets_for(ctx, port, is_explicit=requested is not None)
+    if requested is None:
+        for version in (4, 6):
+            choices = [s for s in subnets if s.ip_version == version and not is_automatic(s)]
+            if choices:
+                _assign_any(ctx, port, choices)
+    else:
+        _assign_requested(ctx, port, subnets, requested)
+    _assign_automatic(ctx, port, subnets)
+
+
+def reassign(ctx: Context, port: Record, requested: Sequence[Json] | None) -> bool:
+    """Keep what the request still names, and follow a new MAC. Returns whether anything changed.
+
+    Without a request, the port keeps all but its automatic addresses.
+    """
+    by_id = {s.id: s for s in ctx.tx.select(t.subnets.c.network_id, [port.network_id])}
+    before = _addresses(ctx, port.id)
+    spare, wanted = dict(before), []
+    for request in sorted(requested or (), key=lambda request: "ip_address" not in request):
+        if "ip_address" in request:
+            kept = request["ip_address"] if request["ip_address"] in spare else None
+        else:
+            kept = next((ip for ip, id_ in spare.items() if id_ == request.get("subnet_id")), None)
+        if kept is None:
+            wanted.append(request)
+        else:
+            del spare[kept]
+    for address, subnet_id in before.items():
+        subnet = by_id[subnet_id]
+        if _configures_itself(port, subnet):
+            is_dropped = address != _automatic_address(port, subnet)
+        else:
+            is_dropped = requested is not None and address in spare
+        if is_dropped:
+            ipam.release(ctx.tx, subnet, address)
+    subnets = _subnets_for(ctx, port, is_explicit=True)
+    _assign_requested(ctx, port, subnets, wanted)
+    _assign_automatic(ctx, port, subnets)
+    return _addresses(ctx, port.id) != before
+
+
+def release_all(ctx: Context, port_id: str) -> None:
+    addresses = _addresses(ctx, port_id)
+    subnets = {s.id: s for s in ctx.tx.select(t.subnets.c.id, set(addresses.values()))}
+    for address, subnet_id in addresses.items():
+        ipam.release(ctx.tx, subnets[subnet_id], address)
+
+
+def spread(ctx: Context, subnet: Record) -> None:
+    """Every port on the network will configure itself in a new automatic subnet."""
+    for listed in ctx.tx.select(t.ports.c.network_id, [subnet.network_id]):
+        port = records.lock(ctx, PORT, listed.id)
+        if _serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
+            records.change(ctx, PORT, port, also=["fixed_ips"])
+
+
+def _addresses(ctx: Context, port_id: str) -> dict[str, str]:
+    rows = ctx.tx.select(t.port_addresses.c.port_id, [port_id])
+    return {row.ip_address: row.subnet_id for row in rows}
+
+
+def _serves(subnet: Record, port: Record) -> bool:
+    is_for_all = not subnet.service_types or port.device_owner in names.SELF_DELETING_OWNERS
+    return is_for_all or port.device_owner in subnet.service_types
+
+
+def _subnets_for(ctx: Context, port: Record, *, is_explicit: bool) -> list[Record]:
+    """Those reserved for the port's kind of owner come first, then the oldest."""
+    subnets = ctx.tx.select(t.subnets.c.network_id, [port.network_id])
+    serving = [subnet for subnet in subnets if _serves(subnet, port)]
+    if subnets and not serving and not is_explicit:
+        raise Conflict(
+            "IpAddressGenerationFailureNoMatchingSubnet",
+            "No valid service subnet for the given device owner, "
+            f"network {port.network_id}, service type {port.device_owner}.",
+        )
+    return sorted(serving, key=lambda s: (not s.service_types, s.created_at, s.cidr))
+
+
+def _assign_requested(
+    ctx: Context, port: Record, subnets: Sequence[Record], requested: Sequence[Json]
+) -> None:
+    # Named addresses first, so that no free choice takes one of them.
+    for request in sorted(requested, key=lambda request: "ip_address" not in request):
+        subnet, address = _subnet_of(ctx, port, subnets, request), request.get("ip_address")
+        if _configures_itself(port, subnet):
+            if address not in (None, _automatic_address(port, subnet)):
+                raise BadRequest(
+                    "AllocationOnAutoAddressSubnet",
+                    f"IPv6 address {address} cannot be directly assigned to a port on subnet "
+                    f"{subnet.id} as the subnet is configured for automatic addresses",
+                )
+        elif address:
+            ipam.assign(ctx.tx, subnet, port.id, address)
+        else:
+            _assign_any(ctx, port, [subnet])
+
+
+def _subnet_of(ctx: Context, port: Record, subnets: Sequence[Record], request: Json) -> Record:
+    if not subnets:
+        raise invalid_input("IP allocation requires subnets for network")
+    address = request.get("ip_address")
+    if "subnet_id" in request:
+        subnet = next((s for s in subnets if s.id == request["subnet_id"]), None)
+        if subnet is None:
+            records.get(ctx, SUBNET, request["subnet_id"])
+            raise invalid_input(
+                f"Failed to create port on network {port.network_id}, "
+                f"because fixed_ips included invalid subnet {request['subnet_id']}"
+            )
+        if address and not _fits(port, subnet, address):
+            raise BadRequest(
+                "InvalidIpForSubnet",
+                f"IP address {address} is not a valid IP for the specified subnet.",
+            )
+        return subnet
+    if address is None:
+        raise invalid_input("IP allocation requires subnet_id or ip_address")
+    for subnet in subnets:
+        if _fits(port, subnet, address):
+            return subnet
+    raise BadRequest(
+        "InvalidIpForNetwork",
+        f"IP address {address} is not a valid IP for any of the subnets on the specified network.",
+    )
+
+
+def _fits(port: Record, subnet: Record, text: str) -> bool:
+    cidr, address = ip_network(subnet.cidr), ip_address(text)
+    if address not in cidr:
+        return False
+    if cidr.version == 4:
+        return cidr.prefixlen > 30 or address not in (cidr[0], cidr[-1])
+    # The first IPv6 address is the routers'.
+    return address != cidr[0] or port.device_owner in ("", *names.ROUTER_OWNERS)
+
+
+def _assign_any(ctx: Context, port: Record, subnets: Sequence[Record]) -> None:
+    if not any(ipam.assign_any(ctx.tx, subnet, port.id) for subnet in subnets):
+        raise Conflict(
+            "IpAddressGenerationFailure",
+            f"No more IP addresses available on network {port.network_id}.",
+        )
+
+
+def _configures_itself(port: Record, subnet: Record) -> bool:
+    return is_automatic(subnet) and port.device_owner not in names.ROUTER_INTERFACE_OWNERS
+
+
+def _automatic_address(port: Record, subnet: Record) -> str:
+    return str(eui64(ip_network(subnet.cidr), port.mac_address))
+
+
+def _assign_automatic(ctx: Context, port: Record, subnets: Sequence[Record]) -> bool:
+    assigned = False
+    for subnet in subnets:
+        if _configures_itself(port, subnet):
+            address = _automatic_address(port, subnet)
+            if ipam.holder(ctx.tx, subnet.id, address) != port.id:
+                ipam.assign(ctx.tx, subnet, port.id, address)
+                assigned = True
+    return assigned

@@ -1,0 +1,223 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from deuteron.model import dhcp
+from deuteron.model.errors import BadRequest, invalid_input
+from deuteron.resources.kinds import PORT
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
+from deuteron.resources.machinery.standard import standard
+from deuteron.resources.ports import rules
+from deuteron.store import tables as t
+
+_MAX_PROFILE_LENGTH = 4095
+_MAX_DHCP_OPTIONS = 100
+_UNSUPPORTED_PROFILE_KEYS = ("parent_name", "vtep-physical-switch", "vtep-logical-switch")
+_BLANKABLE_DHCP_OPTIONS = ("router", "classless-static-route")
+_VNIC_TYPES = (
+    "normal",
+    "direct",
+    "macvtap",
+    "baremetal",
+    "direct-physical",
+    "virtio-forwarder",
+    "smart-nic",
+    "vdpa",
+    "accelerator-direct",
+    "accelerator-direct-physical",
+    "remote-managed",
+)
+
+
+def _distinct_addresses(fixed_ips: list[Json]) -> list[Json]:
+    seen = set()
+    for address in (entry["ip_address"] for entry in fixed_ips if "ip_address" in entry):
+        if address in seen:
+            raise v.Invalid(f"Duplicate IP address '{address}'")
+        seen.add(address)
+    return fixed_ips
+
+
+def _address_or_prefix(value: Any) -> Any:
+    if isinstance(value, str) and "/" in value:
+        if prefix := v.prefix_or_none(value):
+            return prefix
+        raise v.Invalid(f"'{value}' is not a valid IP subnet")
+    return v.ADDRESS.parse(value)
+
+
+def _pair(pair: Json) -> Json:
+    if "ip_address" not in pair:
+        raise BadRequest(
+            "AllowedAddressPairsMissingIP", "AllowedAddressPair must contain ip_address"
+        )
+    return pair
+
+
+def _dhcp_option(option: Json) -> Json:
+    option = {**option, "ip_version": option.get("ip_version", 4)}
+    name, value = option["opt_name"], option["opt_value"]
+    if not name.strip() or (value and not value.strip()):
+        raise v.Invalid("Blank strings are not permitted")
+    if value == "" and name not in _BLANKABLE_DHCP_OPTIONS:
+        raise v.Invalid("'' Blank strings are not permitted")
+    try:
+        dhcp.to_ovn(option["ip_version"], name, value)
+    except ValueError as error:
+        raise v.Invalid(str(error)) from None
+    return option
+
+
+def _host(name: str) -> str:
+    # In `requested-chassis`, a comma would name a second host.
+    if "," in name:
+        raise v.Invalid(f"'{name}' is not one host name")
+    return name
+
+
+def _profile(profile: Any) -> Json:
+    if not isinstance(profile, dict):
+        raise v.Invalid(f"'{profile}' is not a dictionary")
+    encoded = msgspec.json.encode(profile)
+    if len(encoded) > _MAX_PROFILE_LENGTH:
+        raise invalid_input("binding:profile value too large")
+    if b"\\u0000" in encoded:
+        raise v.Invalid("It cannot hold a NUL character")
+    capabilities = profile.get("capabilities", [])
+    if not isinstance(capabilities, list) or not all(isinstance(c, str) for c in capabilities):
+        raise invalid_input("Invalid binding:profile. capabilities must be of type list.")
+    for key in _UNSUPPORTED_PROFILE_KEYS:
+        if key in profile:
+            raise invalid_input(f"Invalid binding:profile. {key} is not supported")
+    return profile
+
+
+_FIXED_IPS = v.refined(
+    v.list_of(
+        v.object_of({}, {"subnet_id": v.UUID, "ip_address": v.ADDRESS}),
+        not_a_list="Invalid data format for fixed IP: '{}'",
+        repeated=None,
+    ),
+    _distinct_addresses,
+)
+_PAIR_MEMBERS = {
+    "ip_address": v.Type(_address_or_prefix, v.CIDR.schema),
+    "mac_address": v.optional(v.MAC),
+}
+_PAIRS = v.list_of(v.refined(v.object_of({}, _PAIR_MEMBERS), _pair), repeated=None)
+_DHCP_OPTION = v.object_of(
+    {"opt_name": v.text(64), "opt_value": v.optional(v.TEXT)},
+    {"ip_version": v.one_of(4, 6, of=v.INTEGER)},
+)
+_DHCP_OPTIONS = v.list_of(
+    v.refined(_DHCP_OPTION, _dhcp_option), repeated=None, max_length=_MAX_DHCP_OPTIONS
+)
+
+
+def _fill_fixed_ips(ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port_id, rows in ctx.tx.grouped(t.port_addresses.c.port_id, ports).items():
+        rows.sort(key=t.address_order)
+        ports[port_id]["fixed_ips"] = [
+            {"subnet_id": row.subnet_id, "ip_address": row.ip_address} for row in rows
+        ]
+
+
+def _fill_security_groups(ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port_id, rows in ctx.tx.grouped(t.port_security_groups.c.port_id, ports).items():
+        ports[port_id]["security_groups"] = [row.security_group_id for row in rows]
+
+
+def _fill_pairs(ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port_id, rows in ctx.tx.grouped(t.address_pairs.c.port_id, ports).items():
+        ports[port_id]["allowed_address_pairs"] = [
+            {"mac_address": row.mac_address, "ip_address": row.ip_address} for row in rows
+        ]
+
+
+def _where_pairs(table: sa.Table, *names: str) -> Any:
+    """For filters written as `name=value`: all names must match one child row."""
+
+    def where(given: Sequence[str]) -> sa.ColumnElement[bool]:
+        wanted: dict[str, list[str]] = {}
+        for text in given:
+            name, equals, value = map(str.strip, text.partition("="))
+            if not (name and equals):
+                raise invalid_input(f"'{text}' is not of the form <key>=[value]")
+            if name not in names:
+                raise invalid_input(f"'{name}' is none of {', '.join(names)}")
+            wanted.setdefault(name, []).append(value)
+        conditions = [_matches(table, name, values) for name, values in wanted.items()]
+        return t.ports.c.id.in_(sa.select(table.c.port_id).where(*conditions))
+
+    return where
+
+
+def _matches(table: sa.Table, name: str, values: Sequence[str]) -> sa.ColumnElement[bool]:
+    if name == "ip_address_substr":
+        return sa.or_(*(table.c.ip_address.contains(part, autoescape=True) for part in values))
+    type_ = {"ip_address": v.ADDRESS, "mac_address": v.MAC}.get(name, v.TEXT)
+    return table.c[name].in_([type_.from_query(value) for value in values])
+
+
+def _where_security_groups(ids: Sequence[str]) -> sa.ColumnElement[bool]:
+    members = t.port_security_groups.c
+    return t.ports.c.id.in_(sa.select(members.port_id).where(members.security_group_id.in_(ids)))
+
+
+_c = t.ports.c
+
+PORTS = Resource(
+    PORT,
+    "ports",
+    "ports",
+    (
+        *standard(PORT),
+        Field("name", v.NAME, ALWAYS, ""),
+        Field("network_id", v.UUID, ON_CREATE, REQUIRED),
+        Field("admin_state_up", v.BOOLEAN, ALWAYS, True),
+        Field("mac_address", v.optional(v.MAC), ALWAYS),
+        Field("device_id", v.TEXT, ALWAYS, ""),
+        Field("device_owner", v.TEXT, ALWAYS, ""),
+        Field("status", v.one_of("ACTIVE", "DOWN")),
+        Field("port_security_enabled", v.BOOLEAN, ALWAYS),
+        Field("extra_dhcp_opts", v.optional(_DHCP_OPTIONS, list), ALWAYS, []),
+        Field(
+            "fixed_ips",
+            _FIXED_IPS,
+            ALWAYS,
+            fill=_fill_fixed_ips,
+            where=_where_pairs(t.port_addresses, "ip_address", "subnet_id", "ip_address_substr"),
+        ),
+        Field(
+            "security_groups",
+            v.optional(v.list_of(v.UUID), list),
+            ALWAYS,
+            fill=_fill_security_groups,
+            where=_where_security_groups,
+        ),
+        Field(
+            "allowed_address_pairs",
+            v.optional(_PAIRS, list),
+            ALWAYS,
+            fill=_fill_pairs,
+            where=_where_pairs(t.address_pairs, "ip_address", "mac_address"),
+        ),
+        Field("binding:host_id", v.optional(v.refined(v.TEXT, _host), str), ALWAYS, source=_c.host),
+        Field("binding:vnic_type", v.one_of(*_VNIC_TYPES), ALWAYS, "normal", source=_c.vnic_type),
+        Field(
+            "binding:profile",
+            v.optional(v.Type(_profile, v.OBJECT.schema), dict),
+            ALWAYS,
+            source=_c.profile,
+        ),
+        Field("binding:vif_type", v.TEXT, source=_c.vif_type),
+        Field("binding:vif_details", v.OBJECT, source=_c.vif_details),
+    ),
+    create=rules.create,
+    update=rules.update,
+    delete=rules.delete,
+)

@@ -1,0 +1,42 @@
+"""What Nova hears about its servers' ports. Each event commits with the change that it tells of."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from deuteron.model import names
+from deuteron.resources.machinery.context import Context
+from deuteron.store import outbox
+from deuteron.store.transaction import Record
+
+PEER = "nova"
+
+PLUGGED = "network-vif-plugged"
+UNPLUGGED = "network-vif-unplugged"
+CHANGED = "network-changed"
+DELETED = "network-vif-deleted"
+
+
+def status_changed(ctx: Context, before: Record, after: Record) -> None:
+    if before.status != after.status and ctx.settings.nova.on_status_changes:
+        _post(ctx, after, PLUGGED if after.status == "ACTIVE" else UNPLUGGED, status="completed")
+
+
+def data_changed(ctx: Context, port: Record, name: str = CHANGED) -> None:
+    if ctx.settings.nova.on_data_changes:
+        _post(ctx, port, name)
+
+
+def is_still_true(event: Mapping[str, Any], port: Record | None) -> bool:
+    if event["name"] in (CHANGED, DELETED):
+        return bool((port is None) == (event["name"] == DELETED))
+    if port is None or port.device_id != event["server_uuid"]:
+        return False
+    return bool((port.status == "ACTIVE") == (event["name"] == PLUGGED))
+
+
+def _post(ctx: Context, port: Record, name: str, **extra: str) -> None:
+    # Nova refuses a whole batch over one server id that is no UUID.
+    is_server = names.is_uuid(port.device_id.lower())
+    if is_server and port.device_owner.startswith(names.COMPUTE_OWNER_PREFIX):
+        event = {"name": name, "server_uuid": port.device_id, "tag": port.id, **extra}
+        outbox.post(ctx.tx, PEER, port.id, event)

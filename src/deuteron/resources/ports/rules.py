@@ -1,0 +1,94 @@
+from collections.abc import Sequence
+
+from deuteron.model import names
+from deuteron.model.errors import Conflict
+from deuteron.resources.kinds import NETWORK, PORT
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.ports import addressing, binding, nova_events, security, status
+from deuteron.store.transaction import Record
+
+# Neutron binds in transactions of their own, which take this many revisions.
+_REVISIONS_OF_A_BINDING = 2
+# Changes that other things on the network depend on, or that depend on them.
+_NEED_THE_NETWORK = {"fixed_ips", "mac_address", "extra_dhcp_opts"}
+
+# For the ports that Deuteron makes itself.
+_BLANK: Json = {
+    "name": "",
+    "admin_state_up": True,
+    "extra_dhcp_opts": [],
+    "host": "",
+    "vnic_type": "normal",
+    "profile": {},
+}
+
+
+def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
+    network = records.lock(ctx, NETWORK, values["network_id"])
+    values = {**_BLANK, **values, "id": records.new_id()}
+    bound = binding.bind(ctx, values["id"], network.id, values["host"], values["vnic_type"])
+    is_secured = values.get("port_security_enabled", network.port_security_enabled)
+    derived = {
+        "mac_address": addressing.choose_mac(ctx, network.id, values.get("mac_address")),
+        "port_security_enabled": is_secured and not names.is_trusted(values["device_owner"]),
+        "status": status.DOWN,
+        "revision_number": 1 + (_REVISIONS_OF_A_BINDING if values["host"] else 0),
+        **_dhcp_columns([], values["extra_dhcp_opts"]),
+    }
+    port = records.add(ctx, PORT, {**values, **bound, **derived}, free=free)
+    addressing.assign_first(ctx, port, values.get("fixed_ips"))
+    security.secure_new(ctx, port, values)
+    if binding.is_bound(port):
+        status.after_binding(ctx, port.id, port.vif_type)
+    return port
+
+
+def update(ctx: Context, port: Record, values: Json) -> None:
+    values = dict(values)
+    if values.keys() & _NEED_THE_NETWORK:
+        records.lock(ctx.elevated(), NETWORK, port.network_id)
+    binding.check_update(port, values)
+    has_new_mac = values.get("mac_address", port.mac_address) != port.mac_address
+    if has_new_mac:
+        _check_mac_may_change(port, values.get("device_owner") or port.device_owner)
+        values["mac_address"] = addressing.choose_mac(ctx, port.network_id, values["mac_address"])
+    if "extra_dhcp_opts" in values:
+        values |= _dhcp_columns(port.extra_dhcp_opts, values["extra_dhcp_opts"])
+    also, revisions = security.secure(ctx, port, values), 1
+    if binding.is_due(port, values):
+        host, vnic_type = values.get("host", port.host), values.get("vnic_type", port.vnic_type)
+        values |= binding.bind(ctx, port.id, port.network_id, host, vnic_type)
+        values |= status.after_binding(ctx, port.id, values["vif_type"])
+        revisions += _REVISIONS_OF_A_BINDING if host else 0
+    changed = records.change(ctx, PORT, port, values, also=also, revisions=revisions)
+    is_readdressed = has_new_mac or "fixed_ips" in values
+    if is_readdressed and addressing.reassign(ctx, changed, values.get("fixed_ips")):
+        changed = records.change(
+            ctx, PORT, changed, also=["fixed_ips"], revisions=int(changed is port)
+        )
+    nova_events.status_changed(ctx, port, changed)
+    nova_events.data_changed(ctx, changed)
+
+
+def delete(ctx: Context, port: Record) -> None:
+    records.lock(ctx.elevated(), NETWORK, port.network_id)
+    addressing.release_all(ctx, port.id)
+    records.remove(ctx, PORT, port)
+    nova_events.data_changed(ctx, port, nova_events.DELETED)
+
+
+def _check_mac_may_change(port: Record, device_owner: str) -> None:
+    if names.is_trusted(device_owner):
+        raise Conflict(
+            "UnsupportedPortDeviceOwner",
+            f"Operation mac address update is not supported for device_owner {device_owner} "
+            f"on port {port.id}.",
+        )
+
+
+def _dhcp_columns(current: Sequence[Json], given: Sequence[Json]) -> Json:
+    """Options that the request does not name stay, and a null value removes one."""
+    merged = {(option["opt_name"], option["ip_version"]): option for option in (*current, *given)}
+    options = [merged[key] for key in sorted(merged) if merged[key]["opt_value"] is not None]
+    return {"extra_dhcp_opts": options, "has_dhcp_opts": bool(options)}

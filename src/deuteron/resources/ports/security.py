@@ -1,0 +1,106 @@
+"""A port's security groups and allowed address pairs."""
+
+from collections.abc import Sequence
+
+from deuteron.model import names
+from deuteron.model.errors import BadRequest, Conflict
+from deuteron.resources.kinds import SECURITY_GROUP
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.security_groups import groups
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+
+def secure_new(ctx: Context, port: Record, values: Json) -> None:
+    group_ids, pairs = values.get("security_groups"), values.get("allowed_address_pairs", [])
+    if not port.port_security_enabled:
+        _refuse_without_port_security(pairs, group_ids, ())
+    elif group_ids is None:
+        _join(ctx, port, [groups.default_group(ctx, port.project_id)])
+    else:
+        _join(ctx, port, _usable_groups(ctx, group_ids))
+    ctx.tx.insert(t.address_pairs, *_pair_rows(ctx, port.id, port.mac_address, pairs))
+
+
+def secure(ctx: Context, port: Record, values: Json) -> list[str]:
+    """Apply an update, and name the fields that it changed."""
+    if not values.keys() & {"security_groups", "allowed_address_pairs", "port_security_enabled"}:
+        return []
+    memberships = ctx.tx.select(t.port_security_groups.c.port_id, [port.id])
+    old_groups = {row.security_group_id for row in memberships}
+    old_pairs = [row._asdict() for row in ctx.tx.select(t.address_pairs.c.port_id, [port.id])]
+    group_ids, pairs = values.get("security_groups"), old_pairs
+    if "allowed_address_pairs" in values:
+        mac = values.get("mac_address") or port.mac_address
+        pairs = _pair_rows(ctx, port.id, mac, values["allowed_address_pairs"])
+    if not values.get("port_security_enabled", port.port_security_enabled):
+        _refuse_without_port_security(pairs, group_ids, old_groups if group_ids is None else ())
+    changed = []
+    is_trusted = names.is_trusted(values.get("device_owner", port.device_owner))
+    if group_ids is not None and set(group_ids) != old_groups:
+        ctx.tx.delete(t.port_security_groups.c.port_id, [port.id])
+        _join(ctx, port, [] if is_trusted else _usable_groups(ctx, group_ids))
+        changed.append("security_groups")
+    if pairs != old_pairs:
+        ctx.tx.delete(t.address_pairs.c.port_id, [port.id])
+        ctx.tx.insert(t.address_pairs, *pairs)
+        changed.append("allowed_address_pairs")
+    return changed
+
+
+def _refuse_without_port_security(pairs: object, new_groups: object, kept_groups: object) -> None:
+    if pairs:
+        raise Conflict(
+            "AddressPairAndPortSecurityRequired",
+            "Port Security must be enabled in order to have allowed address pairs on a port.",
+        )
+    if new_groups:
+        raise BadRequest(
+            "PortSecurityAndIPRequiredForSecurityGroups",
+            "Port security must be enabled and port must have an IP address "
+            "in order to use security groups.",
+        )
+    if kept_groups:
+        raise Conflict(
+            "PortSecurityPortHasSecurityGroup",
+            "Port has security group associated. Cannot disable port security or IP address "
+            "until security group is removed.",
+        )
+
+
+def _usable_groups(ctx: Context, ids: Sequence[str]) -> list[Record]:
+    found = records.find(ctx, SECURITY_GROUP, ids)
+    if missing := set(ids) - {group.id for group in found}:
+        raise SECURITY_GROUP.not_found(", ".join(sorted(missing)))
+    if len({group.stateful for group in found}) > 1:
+        raise Conflict(
+            "SecurityGroupConflict",
+            "Error Cannot apply both stateful and stateless security groups on the same port "
+            "at the same time while attempting the operation.",
+        )
+    return found
+
+
+def _join(ctx: Context, port: Record, joined: Sequence[Record]) -> None:
+    rows = ({"port_id": port.id, "security_group_id": group.id} for group in joined)
+    ctx.tx.insert(t.port_security_groups, *rows)
+
+
+def _pair_rows(ctx: Context, port_id: str, port_mac: str, pairs: Sequence[Json]) -> list[Json]:
+    limit = ctx.settings.networking.max_allowed_address_pair
+    if len(pairs) > limit:
+        raise BadRequest(
+            "AllowedAddressPairExhausted",
+            f"The number of allowed address pair exceeds the maximum {limit}.",
+        )
+    seen: set[tuple[str, str]] = set()
+    for pair in pairs:
+        mac, address = pair.get("mac_address") or port_mac, pair["ip_address"]
+        if (mac, address) in seen:
+            raise BadRequest(
+                "DuplicateAddressPairInRequest",
+                f"Request contains duplicate address pair: mac_address {mac} ip_address {address}.",
+            )
+        seen.add((mac, address))
+    return [{"port_id": port_id, "mac_address": mac, "ip_address": ip} for mac, ip in sorted(seen)]

@@ -1,0 +1,82 @@
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from deuteron.model.errors import Conflict
+from deuteron.resources import sharing
+from deuteron.resources.kinds import SECURITY_GROUP, SECURITY_GROUP_RULE
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.security_groups import rules
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+DEFAULT_NAME = "default"
+
+_members = t.port_security_groups.c
+_A_MEMBER = (
+    sa.select(_members.port_id).where(_members.security_group_id == sa.bindparam("group")).limit(1)
+)
+
+
+def default_group(ctx: Context, project_id: str) -> Record:
+    """A project gets it on first use."""
+    if found := ctx.tx.select(t.security_groups.c.default_of, [project_id]):
+        return found[0]
+    values = {"name": DEFAULT_NAME, "description": "Default security group", "stateful": True}
+    return _add(ctx, {**values, "project_id": project_id, "default_of": project_id})
+
+
+def before_list(ctx: Context, project_id: str) -> Callable[[Context], object] | None:
+    if ctx.tx.select(t.security_groups.c.default_of, [project_id]):
+        return None
+    return lambda writing: default_group(writing, project_id)
+
+
+def create(ctx: Context, values: Json) -> Record:
+    default_group(ctx, values["project_id"])
+    return _add(ctx, values)
+
+
+def update(ctx: Context, group: Record, values: Json) -> None:
+    if values.get("stateful", group.stateful) != group.stateful:
+        _require_unused(ctx, group)
+    if group.default_of and "name" in values:
+        raise Conflict(
+            "SecurityGroupCannotUpdateDefault", "Updating default security group not allowed."
+        )
+    records.change(ctx, SECURITY_GROUP, group, values)
+
+
+def delete(ctx: Context, group: Record) -> None:
+    _require_unused(ctx, group)
+    if group.default_of and not ctx.caller.is_admin:
+        raise Conflict(
+            "SecurityGroupCannotRemoveDefault",
+            "Insufficient rights for removing default security group.",
+        )
+    columns = t.security_group_rules.c
+    for rule in ctx.tx.select(columns.security_group_id, [group.id]):
+        records.remove(ctx, SECURITY_GROUP_RULE, rule)
+    for rule in ctx.tx.select(columns.remote_group_id, [group.id]):
+        rules.delete(ctx, rule)
+    sharing.forget(ctx, group.id)
+    records.remove(ctx, SECURITY_GROUP, group)
+
+
+def _add(ctx: Context, values: Json) -> Record:
+    is_default = "default_of" in values
+    group = records.add(ctx, SECURITY_GROUP, values, free=is_default)
+    owner = {"project_id": group.project_id, "security_group_id": group.id, "description": None}
+    for ethertype in ("IPv4", "IPv6"):
+        rule = {**owner, "ethertype": ethertype}
+        records.add(ctx, SECURITY_GROUP_RULE, {**rule, "direction": "egress"}, free=is_default)
+        if is_default:
+            from_members = {**rule, "direction": "ingress", "remote_group_id": group.id}
+            records.add(ctx, SECURITY_GROUP_RULE, from_members, free=True)
+    return group
+
+
+def _require_unused(ctx: Context, group: Record) -> None:
+    if ctx.tx.first(_A_MEMBER, group=group.id):
+        raise Conflict("SecurityGroupInUse", f"Security Group {group.id} in use.")

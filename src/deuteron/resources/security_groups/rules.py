@@ -1,0 +1,43 @@
+"""The rules of a group. The group's row is their lock, and its revision counts their changes."""
+
+from collections.abc import Sequence
+
+from deuteron.model.errors import BadRequest, Conflict
+from deuteron.resources.kinds import SECURITY_GROUP, SECURITY_GROUP_RULE
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.security_groups import matching
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+
+def check_bulk(rules: Sequence[Json]) -> None:
+    if len({rule["security_group_id"] for rule in rules}) > 1:
+        raise BadRequest(
+            "SecurityGroupNotSingleGroupRules",
+            "Only allowed to update rules for one security profile at a time",
+        )
+    if len({matching.identity(matching.checked(rule)) for rule in rules}) < len(rules):
+        raise Conflict("DuplicateSecurityGroupRuleInPost", "Duplicate Security Group Rule in POST.")
+
+
+def create(ctx: Context, values: Json) -> Record:
+    rule = matching.checked(values)
+    if rule["remote_group_id"]:
+        records.get(ctx, SECURITY_GROUP, rule["remote_group_id"])
+    group = records.lock(ctx, SECURITY_GROUP, rule["security_group_id"])
+    identity = matching.identity(rule)
+    for other in ctx.tx.select(t.security_group_rules.c.security_group_id, [group.id]):
+        if matching.identity(other._mapping) == identity:
+            raise Conflict(
+                "SecurityGroupRuleExists",
+                f"Security group rule already exists. Rule id is {other.id}.",
+            )
+    records.change(ctx, SECURITY_GROUP, group, also=["security_group_rules"])
+    return records.add(ctx, SECURITY_GROUP_RULE, rule)
+
+
+def delete(ctx: Context, rule: Record) -> None:
+    group = records.lock(ctx.elevated(), SECURITY_GROUP, rule.security_group_id)
+    records.change(ctx, SECURITY_GROUP, group, also=["security_group_rules"])
+    records.remove(ctx, SECURITY_GROUP_RULE, rule)

@@ -1,0 +1,1 @@
+"""Subnets and the allocation of their addresses."""

@@ -1,0 +1,158 @@
+"""What makes a subnet valid. Pure functions of its values."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address, ip_network
+from itertools import pairwise
+
+from deuteron.config.settings import Networking
+from deuteron.model.addresses import Address, Network
+from deuteron.model.errors import BadRequest, Conflict, invalid_input
+from deuteron.resources.machinery.context import Json
+from deuteron.resources.subnets.ipam import Pools
+
+# In these modes a guest derives its address from its MAC.
+AUTOMATIC_MODES = ("slaac", "dhcpv6-stateless")
+
+_SMALLEST_MTU = {4: 68, 6: 1280}
+
+
+def is_automatic(address_mode: str | None, ra_mode: str | None) -> bool:
+    return address_mode in AUTOMATIC_MODES or ra_mode in AUTOMATIC_MODES
+
+
+def check_mtu(network_id: str, mtu: int, ip_version: int) -> None:
+    for least in (_SMALLEST_MTU[4], _SMALLEST_MTU[ip_version]):
+        if mtu < least:
+            raise Conflict(
+                "NetworkMTUSubnetConflict",
+                f"MTU of {network_id} is not valid, subnet requires a minimum of {least}",
+            )
+
+
+def check_version(ip_version: int, name: str, address: str) -> None:
+    if ip_network(address, strict=False).version != ip_version:
+        raise invalid_input(f"{name} '{address}' does not match the ip_version '{ip_version}'")
+
+
+def check_dhcp(cidr: Network) -> None:
+    if cidr.num_addresses < 4:
+        raise invalid_input(
+            "Subnet has a prefix length that is incompatible with DHCP service enabled"
+        )
+    for is_special, what in (cidr.is_multicast, "Multicast"), (cidr.is_loopback, "Loopback"):
+        if is_special:
+            raise invalid_input(f"{what} IP subnet is not supported if enable_dhcp is True")
+    if cidr.version == 4 and int(cidr.network_address) == 0:
+        raise invalid_input(
+            "First IP '0.0.0.0' of network is not supported if enable_dhcp is True."
+        )
+
+
+def check_options(limits: Networking, label: str, cidr: Network, values: Json) -> None:
+    """The gateway, name servers and routes, as far as `values` has them."""
+    if gateway := values.get("gateway_ip"):
+        check_version(cidr.version, "gateway_ip", gateway)
+        if cidr.version == 4 and ip_address(gateway) in (cidr[0], cidr[-1]):
+            raise invalid_input("Gateway is not valid on subnet")
+    servers, routes = values.get("dns_nameservers", ()), values.get("host_routes", ())
+    for type_, what, count, limit in (
+        ("DNSNameServersExhausted", "DNS nameservers", len(servers), limits.max_dns_nameservers),
+        ("HostRoutesExhausted", "host routes", len(routes), limits.max_subnet_host_routes),
+    ):
+        if count > limit:
+            raise BadRequest(
+                type_,
+                f"Unable to complete operation for {label}. "
+                f"The number of {what} exceeds the limit {limit}.",
+            )
+    for server in servers:
+        check_version(cidr.version, "dns_nameserver", server)
+    for route in routes:
+        for part in ("nexthop", "destination"):
+            check_version(cidr.version, part, route[part])
+
+
+def check_ipv6_modes(cidr: Network, values: Json) -> None:
+    ra_mode, address_mode = values["ipv6_ra_mode"], values["ipv6_address_mode"]
+    if not (ra_mode or address_mode):
+        return
+    if cidr.version == 4:
+        name = "ipv6_ra_mode" if ra_mode else "ipv6_address_mode"
+        raise invalid_input(f"{name} is not valid when ip_version is 4")
+    if not values["enable_dhcp"]:
+        raise invalid_input(
+            "ipv6_ra_mode or ipv6_address_mode cannot be set when enable_dhcp is set to False"
+        )
+    if ra_mode and address_mode and ra_mode != address_mode:
+        raise invalid_input(
+            f"ipv6_ra_mode set to '{ra_mode}' with ipv6_address_mode set to '{address_mode}' "
+            "is not valid. If both attributes are set, they must be the same value"
+        )
+    if is_automatic(address_mode, ra_mode) and cidr.prefixlen != 64:
+        raise invalid_input(
+            f"Invalid CIDR {cidr} for IPv6 address mode. OpenStack uses the EUI-64 address "
+            "format, which requires the prefix to be /64"
+        )
+
+
+def check_overlap(network_id: str, cidr: Network, others: Iterable[str]) -> None:
+    if cidr.prefixlen == 0:
+        raise invalid_input("0 is not allowed as CIDR prefix length")
+    for other in map(ip_network, others):
+        if other.version == cidr.version and cidr.overlaps(other):
+            raise invalid_input(
+                f"Requested subnet with cidr: {cidr} for network: {network_id} "
+                "overlaps with another subnet"
+            )
+
+
+def default_gateway(cidr: Network) -> str:
+    return str(cidr[0] if cidr.version == 6 or cidr.num_addresses == 1 else cidr[1])
+
+
+def default_pools(cidr: Network, gateway: str | None) -> list[Json]:
+    first, last = _usable(cidr)
+    spans = [(first, last)]
+    if gateway and first <= (middle := int(ip_address(gateway))) <= last:
+        spans = [(first, middle - 1), (middle + 1, last)]
+    make = type(cidr.network_address)
+    return [{"start": str(make(low)), "end": str(make(high))} for low, high in spans if low <= high]
+
+
+def check_pools(cidr: Network, pools: Pools, gateway: str | None) -> None:
+    spans = [(ip_address(pool["start"]), ip_address(pool["end"])) for pool in pools]
+    first, last = _usable(cidr)
+    for start, end in spans:
+        if not start.version == end.version == cidr.version or int(start) > int(end):
+            raise BadRequest(
+                "InvalidAllocationPool", f"The allocation pool {_show(start, end)} is not valid."
+            )
+        if int(start) < first or int(end) > last:
+            raise BadRequest(
+                "OutOfBoundsAllocationPool",
+                f"The allocation pool {_show(start, end)} spans beyond the subnet cidr {cidr}.",
+            )
+    for lower, upper in pairwise(sorted(spans, key=lambda span: int(span[0]))):
+        if int(upper[0]) <= int(lower[1]):
+            raise Conflict(
+                "OverlappingAllocationPools",
+                f"Found overlapping allocation pools: {_show(*lower)} {_show(*upper)} "
+                f"for subnet {cidr}.",
+            )
+    for start, end in spans:
+        if gateway and int(start) <= int(ip_address(gateway)) <= int(end):
+            raise Conflict(
+                "GatewayConflictWithAllocationPools",
+                f"Gateway ip {gateway} conflicts with allocation pool {_show(start, end)}.",
+            )
+
+
+def _usable(cidr: Network) -> tuple[int, int]:
+    first, last = int(cidr[0]), int(cidr[-1])
+    if first == last or (cidr.version == 4 and cidr.prefixlen == 31):
+        return first, last
+    return first + 1, last - (cidr.version == 4)
+
+
+def _show(start: Address, end: Address) -> str:
+    return f"{start}-{end}"

@@ -1,0 +1,99 @@
+from ipaddress import ip_interface
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.model.errors import BadRequest
+from deuteron.resources.kinds import SHARED, SUBNET, granted
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.declaration import (
+    ALWAYS,
+    ON_CREATE,
+    REQUIRED,
+    Field,
+    Resource,
+    constant,
+)
+from deuteron.resources.machinery.standard import standard
+from deuteron.resources.subnets import rules
+from deuteron.store import tables as t
+
+
+def _destination(value: Any) -> str:
+    prefix = v.prefix_or_none(value)
+    if prefix is None or "/" not in value or str(ip_interface(prefix).network) != prefix:
+        raise v.Invalid(f"'{value}' is not a valid CIDR")
+    if ip_interface(prefix).network.is_loopback:
+        raise v.Invalid(f"'{value}' is not a routable CIDR")
+    return prefix
+
+
+def _nameserver(value: Any) -> Any:
+    try:
+        return v.ADDRESS.parse(value)
+    except v.Invalid as error:
+        raise v.Invalid(f"'{value}' is not a valid nameserver. {error}") from None
+
+
+def _service_type(owner: str) -> str:
+    if not owner.startswith(("network:", "neutron:", "compute:")):
+        raise BadRequest(
+            "InvalidSubnetServiceType",
+            f"Subnet service type {owner} does not correspond to a valid device owner.",
+        )
+    return owner
+
+
+ROUTE = v.object_of({"destination": v.Type(_destination, v.CIDR.schema), "nexthop": v.ADDRESS})
+IP_VERSION = v.one_of(4, 6, of=v.INTEGER)
+
+_POOLS = v.list_of(
+    v.object_of({"start": v.ADDRESS, "end": v.ADDRESS}),
+    not_a_list="Invalid data format for IP pool: '{}'",
+    repeated=None,
+)
+_NAMESERVERS = v.list_of(
+    v.Type(_nameserver, v.ADDRESS.schema),
+    not_a_list="Invalid data format for nameserver: '{}'",
+    repeated="Duplicate nameserver '{}'",
+)
+_ROUTES = v.list_of(
+    ROUTE,
+    not_a_list="Invalid data format for hostroute: '{}'",
+    repeated="Duplicate hostroute '{}'",
+)
+_IPV6_MODE = v.optional(v.one_of("dhcpv6-stateful", "dhcpv6-stateless", "slaac"))
+_IS_EXTERNAL = (
+    sa.select(t.networks.c.external).where(t.networks.c.id == t.subnets.c.network_id)
+).scalar_subquery()
+
+SUBNETS = Resource(
+    SUBNET,
+    "subnets",
+    "subnets",
+    (
+        *standard(SUBNET),
+        Field("name", v.NAME, ALWAYS, ""),
+        Field("ip_version", IP_VERSION, ON_CREATE, REQUIRED),
+        Field("network_id", v.UUID, ON_CREATE, REQUIRED),
+        Field("cidr", v.optional(v.CIDR), ON_CREATE),
+        Field("gateway_ip", v.optional(v.ADDRESS), ALWAYS),
+        Field("allocation_pools", _POOLS, ALWAYS),
+        Field("dns_nameservers", v.optional(_NAMESERVERS, list), ALWAYS, []),
+        Field("host_routes", v.optional(_ROUTES, list), ALWAYS, []),
+        Field("enable_dhcp", v.BOOLEAN, ALWAYS, True),
+        Field("ipv6_ra_mode", _IPV6_MODE, ON_CREATE, None),
+        Field("ipv6_address_mode", _IPV6_MODE, ON_CREATE, None),
+        Field("service_types", v.list_of(v.refined(v.TEXT, _service_type)), ALWAYS, []),
+        Field("router:external", v.BOOLEAN, source=_IS_EXTERNAL),
+        Field(
+            "shared",
+            v.BOOLEAN,
+            where=lambda values: granted(t.subnets.c.network_id, SHARED).in_(values),
+        ),
+        constant("subnetpool_id", v.optional(v.UUID), None),
+    ),
+    create=rules.create,
+    update=rules.update,
+    delete=rules.delete,
+)

@@ -1,0 +1,124 @@
+"""Hands out addresses. The caller holds the network's lock.
+
+What is free in a subnet's pools is stored as ranges, so each step is an index look-up whatever
+the subnet's size. The search goes round, so that an address is not reused while neighbours may
+still have it cached.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+import sqlalchemy as sa
+
+from deuteron.model.errors import Conflict
+from deuteron.store.tables import free_ranges, port_addresses, subnets
+from deuteron.store.transaction import Record, Tx
+
+START = "0" * 32
+
+Pools = Sequence[Mapping[str, str]]
+
+_free, _used = free_ranges.c, port_addresses.c
+_subnet: sa.BindParameter[str] = sa.bindparam("subnet")
+_RANGES = sa.select(_free.low, _free.high).where(_free.subnet_id == _subnet)
+_RANGES_FROM = _RANGES.where(_free.high >= sa.bindparam("at")).order_by(_free.high).limit(2)
+_CURSOR = sa.select(subnets.c.next_address).where(subnets.c.id == _subnet)
+_THE_RANGE = sa.and_(_free.subnet_id == _subnet, _free.high == sa.bindparam("at"))
+_RESIZE = free_ranges.update().where(_THE_RANGE)
+_DROP = free_ranges.delete().where(_THE_RANGE)
+_THE_ADDRESS = sa.and_(_used.subnet_id == _subnet, _used.ip_address == sa.bindparam("address"))
+_HOLDER = sa.select(_used.port_id).where(_THE_ADDRESS)
+_UNASSIGN = port_addresses.delete().where(_THE_ADDRESS)
+
+
+def set_pools(tx: Tx, subnet_id: str, pools: Pools) -> None:
+    used = sorted(_number(row.ip_address) for row in tx.select(_used.subnet_id, [subnet_id]))
+    tx.delete(_free.subnet_id, [subnet_id])
+    spans = (span for low, high in _spans(pools) for span in _without(low, high, used))
+    tx.insert(free_ranges, *(_row(subnet_id, *span) for span in spans))
+
+
+def assign_any(tx: Tx, subnet: Record, port_id: str) -> str | None:
+    """None if the pools are used up."""
+    # The record may be older than an address that this transaction has taken.
+    cursor = int(tx.values(_CURSOR, subnet=subnet.id)[0], 16)
+    ranges = _ranges_from(tx, subnet.id, cursor)
+    if not ranges:
+        cursor, ranges = 0, _ranges_from(tx, subnet.id, 0)
+    if not ranges:
+        return None
+    number = max(cursor, ranges[0][0])
+    _carve(tx, subnet.id, ranges[0], number)
+    tx.update(subnets, subnet.id, next_address=_hex((number + 1) % 2**128))
+    address = str(IPv4Address(number) if subnet.ip_version == 4 else IPv6Address(number))
+    tx.insert(port_addresses, {"subnet_id": subnet.id, "ip_address": address, "port_id": port_id})
+    return address
+
+
+def assign(tx: Tx, subnet: Record, port_id: str, address: str) -> None:
+    """The address may lie outside the pools."""
+    if holder(tx, subnet.id, address):
+        raise Conflict(
+            "IpAddressAlreadyAllocated",
+            f"IP address {address} already allocated in subnet {subnet.id}",
+        )
+    number = _number(address)
+    ranges = _ranges_from(tx, subnet.id, number)
+    if ranges and ranges[0][0] <= number:
+        _carve(tx, subnet.id, ranges[0], number)
+    tx.insert(port_addresses, {"subnet_id": subnet.id, "ip_address": address, "port_id": port_id})
+
+
+def holder(tx: Tx, subnet_id: str, address: str) -> str | None:
+    return next(iter(tx.values(_HOLDER, subnet=subnet_id, address=address)), None)
+
+
+def release(tx: Tx, subnet: Record, address: str) -> None:
+    tx.run(_UNASSIGN, subnet=subnet.id, address=address)
+    low = high = number = _number(address)
+    if not any(first <= number <= last for first, last in _spans(subnet.allocation_pools)):
+        return
+    for first, last in _ranges_from(tx, subnet.id, max(number - 1, 0)):
+        if last == number - 1 or first == number + 1:
+            low, high = min(low, first), max(high, last)
+            tx.run(_DROP, subnet=subnet.id, at=_hex(last))
+    tx.insert(free_ranges, _row(subnet.id, low, high))
+
+
+def _ranges_from(tx: Tx, subnet_id: str, number: int) -> list[tuple[int, int]]:
+    """The first two free ranges that end at the number or later."""
+    rows = tx.all(_RANGES_FROM, subnet=subnet_id, at=_hex(number))
+    return [(int(low, 16), int(high, 16)) for low, high in rows]
+
+
+def _carve(tx: Tx, subnet_id: str, span: tuple[int, int], number: int) -> None:
+    low, high = span
+    if number < high:
+        tx.run(_RESIZE, subnet=subnet_id, at=_hex(high), low=_hex(number + 1))
+    else:
+        tx.run(_DROP, subnet=subnet_id, at=_hex(high))
+    if low < number:
+        tx.insert(free_ranges, _row(subnet_id, low, number - 1))
+
+
+def _without(low: int, high: int, used: Sequence[int]) -> Iterable[tuple[int, int]]:
+    for number in (*(n for n in used if low <= n <= high), high + 1):
+        if low < number:
+            yield low, number - 1
+        low = number + 1
+
+
+def _spans(pools: Pools) -> list[tuple[int, int]]:
+    return [(_number(pool["start"]), _number(pool["end"])) for pool in pools]
+
+
+def _row(subnet_id: str, low: int, high: int) -> dict[str, str]:
+    return {"subnet_id": subnet_id, "low": _hex(low), "high": _hex(high)}
+
+
+def _number(address: str) -> int:
+    return int(ip_address(address))
+
+
+def _hex(number: int) -> str:
+    return f"{number:032x}"

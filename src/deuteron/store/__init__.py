@@ -1,0 +1,1 @@
+"""SQL: tables, migrations, transactions, pending keys and the outbox."""

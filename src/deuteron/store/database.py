@@ -1,0 +1,98 @@
+"""Runs plain functions as transactions, each on a thread, and again if it loses a race."""
+
+import asyncio
+import contextvars
+import logging
+import random
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import sqlalchemy as sa
+
+from deuteron.model import loops
+from deuteron.model.errors import Unavailable
+from deuteron.model.keys import Key
+from deuteron.store import pending
+from deuteron.store.engines import create_engine
+from deuteron.store.transaction import Contended, Tx
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_ATTEMPTS = 20
+_THREADS = 4
+_MYSQL_RACES = {1020, 1205, 1213}  # Row changed, lock wait timeout, deadlock or certification.
+_POSTGRESQL_RACES = {"40001", "40P01"}  # Serialization failure, deadlock.
+
+
+@dataclass(frozen=True)
+class Committed(Generic[T]):
+    result: T
+    marked: set[Key]
+    has_posted: bool
+
+
+class Database:
+    def __init__(self, connection: str) -> None:
+        # SQLite has one writer at a time; a queue serves them sooner than its busy handler would.
+        writers = 1 if connection.startswith("sqlite") else _THREADS
+        self.writer = create_engine(connection, writes=True, size=writers)
+        self.reader = create_engine(connection, writes=False, size=_THREADS)
+        self._writers = ThreadPoolExecutor(writers, "sql-write")
+        self._readers = ThreadPoolExecutor(_THREADS, "sql-read")
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        return (await _run(self._readers, self.reader, work)).result
+
+    async def write(self, work: Callable[[Tx], T]) -> Committed[T]:
+        return await _run(self._writers, self.writer, work)
+
+    def close(self) -> None:
+        for threads, engine in (self._readers, self.reader), (self._writers, self.writer):
+            threads.shutdown()
+            engine.dispose()
+
+
+async def _run(
+    threads: ThreadPoolExecutor, engine: sa.Engine, work: Callable[[Tx], T]
+) -> Committed[T]:
+    # The context carries the request's id into the thread's log lines.
+    context = contextvars.copy_context()
+    return await asyncio.get_running_loop().run_in_executor(
+        threads, lambda: context.run(transact, engine, work)
+    )
+
+
+def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
+    for attempt in range(1, _ATTEMPTS + 1):
+        committing = False
+        try:
+            with engine.begin() as connection:
+                tx = Tx(connection)
+                result = work(tx)
+                pending.store_marks(tx)
+                committing = True
+            return Committed(result, tx.marked, tx.has_posted)
+        except (Contended, sa.exc.IntegrityError) as error:
+            lost: Exception = error
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sqlite3.OperationalError) as error:
+            # A pooled connection may have died long ago. But a lost commit may have happened.
+            was_stale = getattr(error, "connection_invalidated", False) and not committing
+            if not (was_stale or _is_race(error)):
+                log.warning("The database failed: %s", getattr(error, "orig", error))
+                raise Unavailable("ServiceUnavailable", "The database is unavailable.") from error
+            lost = error
+        time.sleep(random.uniform(0, loops.backoff(attempt, 0.002, 0.2)))
+    log.warning("A transaction lost %d races in a row: %r", _ATTEMPTS, lost)
+    raise Unavailable("ServiceUnavailable", "Too many concurrent changes; try again.") from lost
+
+
+def _is_race(error: Exception) -> bool:
+    cause = getattr(error, "orig", error)
+    code = cause.args[0] if cause.args else None
+    return code in _MYSQL_RACES or getattr(cause, "sqlstate", None) in _POSTGRESQL_RACES

@@ -1,0 +1,1 @@
+"""Alembic's environment. A released file in `versions/` is never edited."""

@@ -1,0 +1,338 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from deuteron.store.columns import SERIAL, text
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "generations",
+        sa.Column("name", text(128), nullable=False),
+        sa.Column("wanted", sa.BigInteger(), nullable=False),
+        sa.Column("applied", sa.BigInteger(), nullable=False),
+        sa.Column("pending_since", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name="pk_generations"),
+    )
+    op.create_index("ix_generations_pending_since", "generations", ["pending_since"])
+    op.create_table(
+        "networks",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
+        sa.Column("mtu", sa.Integer(), nullable=False),
+        sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
+        sa.Column("external", sa.Boolean(), nullable=False),
+        sa.Column("availability_zone_hints", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_networks"),
+    )
+    op.create_index("ix_networks_name", "networks", ["name"])
+    op.create_index("ix_networks_project_id", "networks", ["project_id"])
+    op.create_table(
+        "outbox",
+        sa.Column("id", SERIAL, autoincrement=True, nullable=False),
+        sa.Column("peer", text(64), nullable=False),
+        sa.Column("subject", text(255), nullable=False),
+        sa.Column("body", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("held_until", sa.Double(), nullable=False),
+        sa.Column("holder", text(36), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_outbox"),
+    )
+    op.create_index("ix_outbox_holder", "outbox", ["holder"])
+    op.create_index("ix_outbox_subject", "outbox", ["subject"])
+    op.create_table(
+        "published_settings",
+        sa.Column("name", text(64), nullable=False),
+        sa.Column("projection_version", sa.Integer(), nullable=False),
+        sa.Column("saved_at", sa.Double(), nullable=False),
+        sa.Column("body", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_published_settings"),
+    )
+    op.create_table(
+        "quotas",
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("resource", text(64), nullable=False),
+        sa.Column("used", sa.BigInteger(), nullable=False),
+        sa.Column("own_limit", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("project_id", "resource", name="pk_quotas"),
+    )
+    op.create_table(
+        "security_groups",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("stateful", sa.Boolean(), nullable=False),
+        sa.Column("default_of", text(255), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_security_groups"),
+        sa.UniqueConstraint("default_of", name="uq_security_groups_default_of"),
+    )
+    op.create_index("ix_security_groups_project_id", "security_groups", ["project_id"])
+    op.create_table(
+        "grants",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("object_type", text(64), nullable=False),
+        sa.Column("object_id", text(36), nullable=False),
+        sa.Column("action", text(64), nullable=False),
+        sa.Column("target_project", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=True),
+        sa.Column("security_group_id", text(36), nullable=True),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_grants_network_id"),
+        sa.ForeignKeyConstraint(
+            ["security_group_id"], ["security_groups.id"], name="fk_grants_security_group_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_grants"),
+        sa.UniqueConstraint("object_id", "action", "target_project", name="uq_grants_object_id"),
+    )
+    op.create_index("ix_grants_network_id", "grants", ["network_id"])
+    op.create_index("ix_grants_project_id", "grants", ["project_id"])
+    op.create_index("ix_grants_security_group_id", "grants", ["security_group_id"])
+    op.create_index("ix_grants_target_project", "grants", ["target_project"])
+    op.create_table(
+        "networks_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["networks.id"],
+            name="fk_networks_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_networks_tags"),
+    )
+    op.create_index("ix_networks_tags_tag", "networks_tags", ["tag"])
+    op.create_table(
+        "ports",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("mac_address", text(17), nullable=False),
+        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
+        sa.Column("status", text(64), nullable=False),
+        sa.Column("device_id", text(255), nullable=False),
+        sa.Column("device_owner", text(255), nullable=False),
+        sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
+        sa.Column("extra_dhcp_opts", sa.JSON(), nullable=False),
+        sa.Column("has_dhcp_opts", sa.Boolean(), nullable=False),
+        sa.Column("host", text(255), nullable=False),
+        sa.Column("vnic_type", text(64), nullable=False),
+        sa.Column("profile", sa.JSON(), nullable=False),
+        sa.Column("vif_type", text(64), nullable=False),
+        sa.Column("vif_details", sa.JSON(), nullable=False),
+        sa.Column("chassis", text(255), nullable=True),
+        sa.Column("binding_refusal", text(1024), nullable=True),
+        sa.Column("up_on_host", text(255), nullable=True),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_ports_network_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_ports"),
+        sa.UniqueConstraint("network_id", "mac_address", name="uq_ports_network_id"),
+    )
+    op.create_index("ix_ports_device_id", "ports", ["device_id"])
+    op.create_index("ix_ports_host", "ports", ["host"])
+    op.create_index("ix_ports_mac_address", "ports", ["mac_address"])
+    op.create_index("ix_ports_name", "ports", ["name"])
+    op.create_index("ix_ports_project_id", "ports", ["project_id"])
+    op.create_table(
+        "security_group_rules",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("security_group_id", text(36), nullable=False),
+        sa.Column("direction", text(64), nullable=False),
+        sa.Column("ethertype", text(64), nullable=False),
+        sa.Column("protocol", text(64), nullable=True),
+        sa.Column("port_range_min", sa.Integer(), nullable=True),
+        sa.Column("port_range_max", sa.Integer(), nullable=True),
+        sa.Column("remote_ip_prefix", text(43), nullable=True),
+        sa.Column("normalized_cidr", text(43), nullable=True),
+        sa.Column("remote_group_id", text(36), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["remote_group_id"],
+            ["security_groups.id"],
+            name="fk_security_group_rules_remote_group_id",
+        ),
+        sa.ForeignKeyConstraint(
+            ["security_group_id"],
+            ["security_groups.id"],
+            name="fk_security_group_rules_security_group_id",
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_security_group_rules"),
+    )
+    op.create_index("ix_security_group_rules_project_id", "security_group_rules", ["project_id"])
+    op.create_index(
+        "ix_security_group_rules_remote_group_id", "security_group_rules", ["remote_group_id"]
+    )
+    op.create_index(
+        "ix_security_group_rules_security_group_id", "security_group_rules", ["security_group_id"]
+    )
+    op.create_table(
+        "security_groups_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["security_groups.id"],
+            name="fk_security_groups_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_security_groups_tags"),
+    )
+    op.create_index("ix_security_groups_tags_tag", "security_groups_tags", ["tag"])
+    op.create_table(
+        "segments",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("network_type", text(64), nullable=False),
+        sa.Column("physical_network", text(64), nullable=True),
+        sa.Column("segmentation_id", sa.Integer(), nullable=True),
+        sa.Column("claim", text(255), nullable=True),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_segments_network_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_segments"),
+        sa.UniqueConstraint("claim", name="uq_segments_claim"),
+    )
+    op.create_index("ix_segments_network_id", "segments", ["network_id"])
+    op.create_table(
+        "subnets",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("ip_version", sa.Integer(), nullable=False),
+        sa.Column("cidr", text(43), nullable=False),
+        sa.Column("gateway_ip", text(43), nullable=True),
+        sa.Column("enable_dhcp", sa.Boolean(), nullable=False),
+        sa.Column("ipv6_ra_mode", text(64), nullable=True),
+        sa.Column("ipv6_address_mode", text(64), nullable=True),
+        sa.Column("allocation_pools", sa.JSON(), nullable=False),
+        sa.Column("dns_nameservers", sa.JSON(), nullable=False),
+        sa.Column("host_routes", sa.JSON(), nullable=False),
+        sa.Column("service_types", sa.JSON(), nullable=False),
+        sa.Column("dhcp_mac", text(17), nullable=False),
+        sa.Column("next_address", text(32), nullable=False),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_subnets_network_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_subnets"),
+    )
+    op.create_index("ix_subnets_network_id", "subnets", ["network_id"])
+    op.create_index("ix_subnets_project_id", "subnets", ["project_id"])
+    op.create_table(
+        "address_pairs",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("mac_address", text(17), nullable=False),
+        sa.Column("ip_address", text(43), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_address_pairs_port_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("port_id", "mac_address", "ip_address", name="pk_address_pairs"),
+    )
+    op.create_table(
+        "free_ranges",
+        sa.Column("subnet_id", text(36), nullable=False),
+        sa.Column("high", text(32), nullable=False),
+        sa.Column("low", text(32), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subnet_id"], ["subnets.id"], name="fk_free_ranges_subnet_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subnet_id", "high", name="pk_free_ranges"),
+    )
+    op.create_table(
+        "port_addresses",
+        sa.Column("subnet_id", text(36), nullable=False),
+        sa.Column("ip_address", text(43), nullable=False),
+        sa.Column("port_id", text(36), nullable=False),
+        sa.ForeignKeyConstraint(["port_id"], ["ports.id"], name="fk_port_addresses_port_id"),
+        sa.ForeignKeyConstraint(["subnet_id"], ["subnets.id"], name="fk_port_addresses_subnet_id"),
+        sa.PrimaryKeyConstraint("subnet_id", "ip_address", name="pk_port_addresses"),
+    )
+    op.create_index("ix_port_addresses_ip_address", "port_addresses", ["ip_address"])
+    op.create_index("ix_port_addresses_port_id", "port_addresses", ["port_id"])
+    op.create_table(
+        "port_security_groups",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("security_group_id", text(36), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_port_security_groups_port_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["security_group_id"],
+            ["security_groups.id"],
+            name="fk_port_security_groups_security_group_id",
+        ),
+        sa.PrimaryKeyConstraint("port_id", "security_group_id", name="pk_port_security_groups"),
+    )
+    op.create_index(
+        "ix_port_security_groups_security_group_id", "port_security_groups", ["security_group_id"]
+    )
+    op.create_table(
+        "ports_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["ports.id"], name="fk_ports_tags_resource_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_ports_tags"),
+    )
+    op.create_index("ix_ports_tags_tag", "ports_tags", ["tag"])
+    op.create_table(
+        "provisioning_blocks",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("entity", text(64), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_provisioning_blocks_port_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("port_id", "entity", name="pk_provisioning_blocks"),
+    )
+    op.create_table(
+        "security_group_rules_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["security_group_rules.id"],
+            name="fk_security_group_rules_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_security_group_rules_tags"),
+    )
+    op.create_index("ix_security_group_rules_tags_tag", "security_group_rules_tags", ["tag"])
+    op.create_table(
+        "subnets_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["subnets.id"], name="fk_subnets_tags_resource_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_subnets_tags"),
+    )
+    op.create_index("ix_subnets_tags_tag", "subnets_tags", ["tag"])

@@ -1,0 +1,261 @@
+"""The tables. A change here needs a migration; a test compares the two.
+
+JSON columns hold only leaves that nothing joins on.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Double, Integer
+
+from deuteron.store.columns import SERIAL, text
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+ID = text(36)
+NAME = text(255)
+WORD = text(64)
+MAC = text(17)
+# An address or a prefix, in its shortest form.
+ADDRESS = text(43)
+# An address as 32 hex digits, which sort as the numbers do.
+SORTABLE_ADDRESS = text(32)
+# A time in the form that the API shows.
+TIME = text(20)
+
+TAGS: dict[sa.Table, sa.Table] = {}
+
+
+def _column(name: str, type_: Any, *, null: bool = False, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, type_, nullable=null, **options)
+
+
+def _reference(
+    name: str, parent: sa.Table, *, cascade: bool = False, null: bool = False, **options: Any
+) -> sa.Column[Any]:
+    key = sa.ForeignKey(parent.c.id, ondelete="CASCADE" if cascade else None)
+    return sa.Column(name, ID, key, nullable=null, **options)
+
+
+def _resource(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
+    """A table with what every resource has, and its table of tags."""
+    table = sa.Table(
+        name,
+        metadata,
+        _column("id", ID, primary_key=True),
+        _column("project_id", NAME, index=True),
+        _column("description", NAME, null=True),
+        _column("created_at", TIME),
+        _column("updated_at", TIME),
+        _column("revision_number", BigInteger),
+        # Counts up whenever a transaction locks the row: Galera sees only real writes.
+        _column("turn", BigInteger),
+        *items,
+    )
+    TAGS[table] = sa.Table(
+        f"{name}_tags",
+        metadata,
+        _reference("resource_id", table, cascade=True, primary_key=True),
+        _column("tag", NAME, primary_key=True, index=True),
+    )
+    return table
+
+
+networks = _resource(
+    "networks",
+    _column("name", NAME, index=True),
+    _column("admin_state_up", Boolean),
+    _column("mtu", Integer),
+    _column("port_security_enabled", Boolean),
+    _column("external", Boolean),
+    _column("availability_zone_hints", JSON),
+)
+
+segments = sa.Table(
+    "segments",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _reference("network_id", networks, index=True),
+    _column("position", Integer),
+    _column("network_type", WORD),
+    _column("physical_network", WORD, null=True),
+    _column("segmentation_id", Integer, null=True),
+    # Names the wire that the segment takes, such as `vlan:7:physnet1`. Null for a local one.
+    _column("claim", NAME, null=True, unique=True),
+)
+
+subnets = _resource(
+    "subnets",
+    _column("name", NAME),
+    _reference("network_id", networks, index=True),
+    _column("ip_version", Integer),
+    _column("cidr", ADDRESS),
+    _column("gateway_ip", ADDRESS, null=True),
+    _column("enable_dhcp", Boolean),
+    _column("ipv6_ra_mode", WORD, null=True),
+    _column("ipv6_address_mode", WORD, null=True),
+    _column("allocation_pools", JSON),
+    _column("dns_nameservers", JSON),
+    _column("host_routes", JSON),
+    _column("service_types", JSON),
+    _column("dhcp_mac", MAC),
+    # Where the search for a free address goes on.
+    _column("next_address", SORTABLE_ADDRESS),
+)
+
+free_ranges = sa.Table(
+    "free_ranges",
+    metadata,
+    _reference("subnet_id", subnets, cascade=True, primary_key=True),
+    _column("high", SORTABLE_ADDRESS, primary_key=True),
+    _column("low", SORTABLE_ADDRESS),
+)
+
+security_groups = _resource(
+    "security_groups",
+    _column("name", NAME),
+    _column("stateful", Boolean),
+    # The project whose default group this is.
+    _column("default_of", NAME, null=True, unique=True),
+)
+
+security_group_rules = _resource(
+    "security_group_rules",
+    _reference("security_group_id", security_groups, index=True),
+    _column("direction", WORD),
+    _column("ethertype", WORD),
+    _column("protocol", WORD, null=True),
+    _column("port_range_min", Integer, null=True),
+    _column("port_range_max", Integer, null=True),
+    _column("remote_ip_prefix", ADDRESS, null=True),
+    _column("normalized_cidr", ADDRESS, null=True),
+    _reference("remote_group_id", security_groups, null=True, index=True),
+)
+
+ports = _resource(
+    "ports",
+    _column("name", NAME, index=True),
+    _reference("network_id", networks),
+    _column("mac_address", MAC, index=True),
+    _column("admin_state_up", Boolean),
+    _column("status", WORD),
+    _column("device_id", NAME, index=True),
+    _column("device_owner", NAME),
+    _column("port_security_enabled", Boolean),
+    _column("extra_dhcp_opts", JSON),
+    # Such a port has DHCP rows of its own, which follow its subnets.
+    _column("has_dhcp_opts", Boolean),
+    _column("host", NAME, index=True),
+    _column("vnic_type", WORD),
+    _column("profile", JSON),
+    _column("vif_type", WORD),
+    _column("vif_details", JSON),
+    # The chassis that the binding chose, or why it chose none.
+    _column("chassis", NAME, null=True),
+    _column("binding_refusal", text(1024), null=True),
+    # The host on which the port was last announced to be up.
+    _column("up_on_host", NAME, null=True),
+    sa.UniqueConstraint("network_id", "mac_address"),
+)
+
+port_addresses = sa.Table(
+    "port_addresses",
+    metadata,
+    _reference("subnet_id", subnets, primary_key=True),
+    _column("ip_address", ADDRESS, primary_key=True, index=True),
+    _reference("port_id", ports, index=True),
+)
+
+port_security_groups = sa.Table(
+    "port_security_groups",
+    metadata,
+    _reference("port_id", ports, cascade=True, primary_key=True),
+    _reference("security_group_id", security_groups, primary_key=True, index=True),
+)
+
+address_pairs = sa.Table(
+    "address_pairs",
+    metadata,
+    _reference("port_id", ports, cascade=True, primary_key=True),
+    _column("mac_address", MAC, primary_key=True),
+    _column("ip_address", ADDRESS, primary_key=True),
+)
+
+provisioning_blocks = sa.Table(
+    "provisioning_blocks",
+    metadata,
+    _reference("port_id", ports, cascade=True, primary_key=True),
+    _column("entity", WORD, primary_key=True),
+)
+
+# Who else may use a resource. Exactly one of the references is set, and repeated in `object_id`.
+grants = sa.Table(
+    "grants",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("project_id", NAME, index=True),
+    _column("object_type", WORD),
+    _column("object_id", ID),
+    _column("action", WORD),
+    _column("target_project", NAME, index=True),
+    _reference("network_id", networks, null=True, index=True),
+    _reference("security_group_id", security_groups, null=True, index=True),
+    sa.UniqueConstraint("object_id", "action", "target_project"),
+)
+
+quotas = sa.Table(
+    "quotas",
+    metadata,
+    _column("project_id", NAME, primary_key=True),
+    _column("resource", WORD, primary_key=True),
+    _column("used", BigInteger),
+    # Null: the configured default.
+    _column("own_limit", BigInteger, null=True),
+)
+
+# One row for each key, kept after its resource is gone.
+generations = sa.Table(
+    "generations",
+    metadata,
+    _column("name", text(128), primary_key=True),
+    _column("wanted", BigInteger),
+    _column("applied", BigInteger),
+    # Null exactly when `applied` has caught up.
+    _column("pending_since", Double, null=True, index=True),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    _column("id", SERIAL, primary_key=True, autoincrement=True),
+    _column("peer", WORD),
+    # Messages with the same subject leave in order.
+    _column("subject", NAME, index=True),
+    _column("body", JSON),
+    _column("created_at", Double),
+    _column("attempts", Integer),
+    # The end of a sender's lease, or of the pause after a failure.
+    _column("held_until", Double),
+    _column("holder", ID, null=True, index=True),
+)
+
+published_settings = sa.Table(
+    "published_settings",
+    metadata,
+    _column("name", WORD, primary_key=True),
+    _column("projection_version", Integer),
+    _column("saved_at", Double),
+    _column("body", JSON),
+)
+
+
+def address_order(row: Any) -> tuple[bool, str]:
+    """The order in which a port's addresses are shown and written: IPv4 first."""
+    return ":" in row.ip_address, row.ip_address

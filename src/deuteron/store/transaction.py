@@ -1,0 +1,122 @@
+"""One SQL transaction, with the handful of statements that most rules need.
+
+Building a statement costs more than running it, so these are built once for each table.
+"""
+
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql, postgresql, sqlite
+
+from deuteron.model.keys import Key
+
+T = TypeVar("T")
+Record = sa.Row[*tuple[Any, ...]]
+
+# Well below every database's limit on parameters.
+_CHUNK = 2000
+
+
+class Contended(Exception):
+    """Another transaction got there first. Running ours again will see what it did."""
+
+
+class Tx:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        self.now = time.time()
+        # Keys whose NB rows this transaction may have changed. Stored just before the commit.
+        self.marked: set[Key] = set()
+        self.has_posted = False
+
+    def all(self, statement: sa.Executable, **params: Any) -> Sequence[Record]:
+        return self.connection.execute(statement, params).all()
+
+    def first(self, statement: sa.Executable, **params: Any) -> Record | None:
+        return self.connection.execute(statement, params).first()
+
+    def values(self, statement: sa.Executable, **params: Any) -> Sequence[Any]:
+        return self.connection.execute(statement, params).scalars().all()
+
+    def run(self, statement: sa.Executable, **params: Any) -> int:
+        """The number of rows that matched."""
+        return self.connection.execute(statement, params).rowcount
+
+    def all_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> list[Record]:
+        """Run a statement that uses `among`."""
+        return [row for part in chunks(ids) for row in self.all(statement, among=part, **params)]
+
+    def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
+        """The rows that have one of these values, in primary key order."""
+        return self.all_in(_select(column), values)
+
+    def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
+        groups: dict[str, list[Record]] = {value: [] for value in values}
+        for row in self.select(column, groups):
+            groups[getattr(row, column.name)].append(row)
+        return groups
+
+    def insert(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
+        if rows:
+            self.connection.execute(_insert(table), rows)
+
+    def update(self, table: sa.Table, id_: str, **values: Any) -> None:
+        self.run(_update(table), the_id=id_, **values)
+
+    def delete(self, column: sa.Column[Any], values: Iterable[Any]) -> None:
+        for part in chunks(values):
+            self.run(_delete(column), among=part)
+
+    def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
+        """Insert the rows; where one exists, add its `counter` to the stored one instead."""
+        self.connection.execute(_add_to(counter, self.connection.dialect.name), rows)
+
+
+def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
+    return column.in_(sa.bindparam("among", expanding=True))
+
+
+def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
+    listed = list(values)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
+
+
+@cache
+def _select(column: sa.Column[Any]) -> sa.Executable:
+    return sa.select(column.table).where(among(column)).order_by(*column.table.primary_key)
+
+
+@cache
+def _insert(table: sa.Table) -> sa.Executable:
+    return table.insert()
+
+
+@cache
+def _update(table: sa.Table) -> sa.Executable:
+    return table.update().where(table.c.id == sa.bindparam("the_id"))
+
+
+@cache
+def _delete(column: sa.Column[Any]) -> sa.Executable:
+    return sa.delete(column.table).where(among(column))
+
+
+@cache
+def _add_to(counter: sa.Column[Any], dialect: str) -> sa.Executable:
+    """A nullable column that is null in the stored row also takes the new row's value."""
+    table = counter.table
+
+    def changes(new: Any) -> dict[str, Any]:
+        filled = {c.name: sa.func.coalesce(c, new[c.name]) for c in table.c if c.nullable}
+        return {counter.name: counter + new[counter.name], **filled}
+
+    if dialect in ("mysql", "mariadb"):
+        insert = mysql.insert(table)
+        return insert.on_duplicate_key_update(changes(insert.inserted))
+    upsert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    return upsert.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_=changes(upsert.excluded)
+    )
