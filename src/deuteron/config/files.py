@@ -63,10 +63,8 @@ class ConfigFiles:
         try:
             yield
         except cfg.NoSuchOptError as error:
-            reason = f"${error.opt_name} is not an option; write $$ for a dollar sign"
+            reason = f"${error.opt_name} names no other option; write $$ for a dollar sign"
             raise self.refusal(section, name, reason) from None
-        except RecursionError:
-            raise self.refusal(section, name, "its value refers to itself") from None
         except (ValueError, cfg.Error) as error:
             raise self.refusal(section, name, str(error)) from None
 

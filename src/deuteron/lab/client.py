@@ -31,7 +31,6 @@ class ApiClient:
     """Keeps one connection, so each thread needs a client of its own."""
 
     def __init__(self, port: int, headers: Mapping[str, str] | None = None) -> None:
-        self.port = port
         self.headers = {"Content-Type": "application/json", **(headers or {})}
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
 

@@ -30,6 +30,10 @@ made = socket.socket(family, kind, protocol)
 socket.send_fds(socket.socket(fileno=channel), [b"."], [made.fileno()])"""
 
 
+class LabSocket(socket.socket):
+    """Whatever it is told to contact, its packets stay in the lab."""
+
+
 class Namespace:
     def __init__(self, parent: "Namespace | None" = None) -> None:
         if parent is None:
@@ -87,7 +91,7 @@ class Namespace:
             )
             _, (descriptor,), _, _ = socket.recv_fds(ours, 1, 1)
         os.set_inheritable(descriptor, False)
-        return socket.socket(fileno=descriptor)
+        return LabSocket(fileno=descriptor)
 
     def close(self) -> None:
         try:

@@ -79,14 +79,14 @@ class Daemon:
 
     def __init__(self, argv: Argv, log: Path, env: Mapping[str, str] | None = None) -> None:
         self.log = log
-        self._argv = ["setpriv", "--pdeathsig", "KILL", *map(str, argv)]
+        self.argv = ["setpriv", "--pdeathsig", "KILL", *map(str, argv)]
         self._env = environment(env)
         self.start()
 
     def start(self) -> None:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                self._argv,
+                self.argv,
                 env=self._env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

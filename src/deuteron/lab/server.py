@@ -35,8 +35,10 @@ class Server(Daemon):
         self.config, self.file = config, file
         write_config(file, config)
         program = [sys.executable, "-m", "deuteron"]
-        run([*program, "db", "upgrade", f"--config-file={file}"], timeout=120)
-        super().__init__([*program, "serve", f"--config-file={file}"], log)
+        # OpenStack's plug-in loader would leave a cache in the user's home.
+        env = {"XDG_CACHE_HOME": str(file.parent)}
+        run([*program, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
+        super().__init__([*program, "serve", f"--config-file={file}"], log, env)
 
     def start(self) -> None:
         already_logged = self.log.stat().st_size if self.log.exists() else 0

@@ -44,7 +44,7 @@ def _reference(
     return sa.Column(name, ID, key, nullable=null, **options)
 
 
-def _resource(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
+def _resource(name: str, *items: sa.schema.SchemaItem, tagged: bool = True) -> sa.Table:
     """A table with what every resource has, and its table of tags."""
     table = sa.Table(
         name,
@@ -59,12 +59,13 @@ def _resource(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
         _column("turn", BigInteger),
         *items,
     )
-    TAGS[table] = sa.Table(
-        f"{name}_tags",
-        metadata,
-        _reference("resource_id", table, cascade=True, primary_key=True),
-        _column("tag", NAME, primary_key=True, index=True),
-    )
+    if tagged:
+        TAGS[table] = sa.Table(
+            f"{name}_tags",
+            metadata,
+            _reference("resource_id", table, cascade=True, primary_key=True),
+            _column("tag", NAME, primary_key=True, index=True),
+        )
     return table
 
 
@@ -137,6 +138,7 @@ security_group_rules = _resource(
     _column("remote_ip_prefix", ADDRESS, null=True),
     _column("normalized_cidr", ADDRESS, null=True),
     _reference("remote_group_id", security_groups, null=True, index=True),
+    tagged=False,
 )
 
 ports = _resource(

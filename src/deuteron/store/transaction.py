@@ -51,7 +51,11 @@ class Tx:
 
     def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
         """The rows that have one of these values, in primary key order."""
-        return self.all_in(_select(column), values)
+        listed = list(values)
+        if len(listed) == 1:
+            # SQLAlchemy rewrites a statement with a list on every call.
+            return list(self.all(_select(column, is_one=True), value=listed[0]))
+        return self.all_in(_select(column, is_one=False), listed)
 
     def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
         groups: dict[str, list[Record]] = {value: [] for value in values}
@@ -85,8 +89,9 @@ def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
 
 
 @cache
-def _select(column: sa.Column[Any]) -> sa.Executable:
-    return sa.select(column.table).where(among(column)).order_by(*column.table.primary_key)
+def _select(column: sa.Column[Any], is_one: bool) -> sa.Executable:
+    condition = column == sa.bindparam("value") if is_one else among(column)
+    return sa.select(column.table).where(condition).order_by(*column.table.primary_key)
 
 
 @cache

@@ -35,6 +35,7 @@ def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
         "neutron:network_name": network.name,
         "neutron:mtu": str(network.mtu),
         "neutron:availability_zone_hints": ",".join(network.availability_zone_hints),
+        "neutron:provnet-network-type": "",
         REVISION: str(network.revision_number),
     }
     other_config = {

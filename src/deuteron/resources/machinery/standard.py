@@ -34,7 +34,20 @@ def owned(kind: Kind) -> tuple[Field, ...]:
 
 
 def standard(kind: Kind, description: Write = ALWAYS) -> tuple[Field, ...]:
-    table, tags = kind.table, TAGS[kind.table]
+    updated_at = kind.table.c.updated_at
+    return (
+        *owned(kind),
+        Field("description", v.TEXT, description, ""),
+        Field("created_at", v.TEXT),
+        Field("updated_at", v.TEXT),
+        Field("changed_since", v.TEXT, where=lambda given: updated_at >= _time(given[0])),
+        Field("revision_number", v.INTEGER),
+        *(_tag_fields(kind.table) if kind.table in TAGS else ()),
+    )
+
+
+def _tag_fields(table: sa.Table) -> tuple[Field, ...]:
+    tags = TAGS[table]
 
     def fill_tags(ctx: Context, items: Mapping[str, Json]) -> None:
         for id_, rows in ctx.tx.grouped(tags.c.resource_id, items).items():
@@ -50,16 +63,7 @@ def standard(kind: Kind, description: Write = ALWAYS) -> tuple[Field, ...]:
             tagged.group_by(tags.c.resource_id).having(sa.func.count() == len(wanted))
         )
 
-    def changed_since(given: Sequence[str]) -> sa.ColumnElement[bool]:
-        return table.c.updated_at >= _time(given[0])
-
     return (
-        *owned(kind),
-        Field("description", v.TEXT, description, ""),
-        Field("created_at", v.TEXT),
-        Field("updated_at", v.TEXT),
-        Field("changed_since", v.TEXT, where=changed_since),
-        Field("revision_number", v.INTEGER),
         Field("tags", TAG_LIST, ON_CREATE, fill=fill_tags, where=has_all),
         Field("tags-any", v.TEXT, where=has_any),
         Field("not-tags", v.TEXT, where=lambda given: ~has_all(given)),

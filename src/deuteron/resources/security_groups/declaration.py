@@ -57,7 +57,7 @@ def _fill_rules(ctx: Context, items: Mapping[str, Json]) -> None:
     for group_ids in chunks(items):
         query = reading.Query({"security_group_id": group_ids})
         for rule in reading.search(ctx.elevated(), SECURITY_GROUP_RULES, query).values():
-            items[rule["security_group_id"]]["security_group_rules"].append(rule)
+            items[rule["security_group_id"]]["security_group_rules"].append({**rule, "tags": []})
 
 
 SECURITY_GROUPS = Resource(

@@ -122,11 +122,9 @@ def default_pools(cidr: Network, gateway: str | None) -> list[Json]:
 def check_pools(cidr: Network, pools: Pools, gateway: str | None) -> None:
     spans = [(ip_address(pool["start"]), ip_address(pool["end"])) for pool in pools]
     first, last = _usable(cidr)
-    for start, end in spans:
+    for pool, (start, end) in zip(pools, spans, strict=True):
         if not start.version == end.version == cidr.version or int(start) > int(end):
-            raise BadRequest(
-                "InvalidAllocationPool", f"The allocation pool {_show(start, end)} is not valid."
-            )
+            raise BadRequest("InvalidAllocationPool", f"The allocation pool {pool} is not valid.")
         if int(start) < first or int(end) > last:
             raise BadRequest(
                 "OutOfBoundsAllocationPool",

@@ -3,7 +3,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from deuteron.model.errors import BadRequest
+from deuteron.model.errors import BadRequest, invalid_input
 from deuteron.resources.kinds import SHARED, SUBNET, granted
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.declaration import (
@@ -35,6 +35,12 @@ def _nameserver(value: Any) -> Any:
         raise v.Invalid(f"'{value}' is not a valid nameserver. {error}") from None
 
 
+def _pools(value: Any) -> Any:
+    if not isinstance(value, list):
+        raise invalid_input("Invalid data format for allocation pools")
+    return _POOLS.parse(value)
+
+
 def _service_type(owner: str) -> str:
     if not owner.startswith(("network:", "neutron:", "compute:")):
         raise BadRequest(
@@ -47,11 +53,7 @@ def _service_type(owner: str) -> str:
 ROUTE = v.object_of({"destination": v.Type(_destination, v.CIDR.schema), "nexthop": v.ADDRESS})
 IP_VERSION = v.one_of(4, 6, of=v.INTEGER)
 
-_POOLS = v.list_of(
-    v.object_of({"start": v.ADDRESS, "end": v.ADDRESS}),
-    not_a_list="Invalid data format for IP pool: '{}'",
-    repeated=None,
-)
+_POOLS = v.list_of(v.object_of({"start": v.ADDRESS, "end": v.ADDRESS}), repeated=None)
 _NAMESERVERS = v.list_of(
     v.Type(_nameserver, v.ADDRESS.schema),
     not_a_list="Invalid data format for nameserver: '{}'",
@@ -78,7 +80,7 @@ SUBNETS = Resource(
         Field("network_id", v.UUID, ON_CREATE, REQUIRED),
         Field("cidr", v.optional(v.CIDR), ON_CREATE),
         Field("gateway_ip", v.optional(v.ADDRESS), ALWAYS),
-        Field("allocation_pools", _POOLS, ALWAYS),
+        Field("allocation_pools", v.Type(_pools, _POOLS.schema), ALWAYS),
         Field("dns_nameservers", v.optional(_NAMESERVERS, list), ALWAYS, []),
         Field("host_routes", v.optional(_ROUTES, list), ALWAYS, []),
         Field("enable_dhcp", v.BOOLEAN, ALWAYS, True),

@@ -314,19 +314,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("port_id", "entity", name="pk_provisioning_blocks"),
     )
     op.create_table(
-        "security_group_rules_tags",
-        sa.Column("resource_id", text(36), nullable=False),
-        sa.Column("tag", text(255), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["resource_id"],
-            ["security_group_rules.id"],
-            name="fk_security_group_rules_tags_resource_id",
-            ondelete="CASCADE",
-        ),
-        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_security_group_rules_tags"),
-    )
-    op.create_index("ix_security_group_rules_tags_tag", "security_group_rules_tags", ["tag"])
-    op.create_table(
         "subnets_tags",
         sa.Column("resource_id", text(36), nullable=False),
         sa.Column("tag", text(255), nullable=False),

@@ -1,0 +1,82 @@
+"""The work that a request does, counted. It must not grow with the cloud."""
+
+import asyncio
+import json
+
+import pytest
+import sqlalchemy as sa
+from falcon.testing import ASGIConductor
+
+from deuteron.api.app import create_app
+from deuteron.cli import worker
+from deuteron.config.load import server_settings
+from tests.support.northbound import assert_in_sync
+from tests.support.project import Project
+
+# The request's own transaction, the projection's snapshot, and the receipt.
+STATEMENTS_OF_A_CREATE = 21 + 7 + 2
+
+
+def statements_and_transactions(lab, method, path, body=None, *, project_id):
+    """Runs one request on a worker in this process, with only the loops that serve it."""
+
+    async def measure():
+        cloud, loops = worker.build(server_settings([lab.server.file]))
+        serving = ("Client.run", "Reconciler.run", "Receipts.run")
+        tasks = [asyncio.create_task(loop) for loop in loops if loop.__qualname__ in serving]
+        for loop in loops:
+            if loop.__qualname__ not in serving:
+                loop.close()
+        statements, recorded = [], asyncio.Event()
+        running = asyncio.get_running_loop()
+
+        def note(_connection, _cursor, statement, *_):
+            statements.append(" ".join(statement.split()))
+            if statement.startswith("UPDATE generations"):
+                running.call_soon_threadsafe(recorded.set)
+
+        for engine in (cloud.database.reader, cloud.database.writer):
+            sa.event.listen(engine, "before_cursor_execute", note)
+        async with ASGIConductor(
+            create_app(cloud), {"X-Project-Id": project_id, "X-Roles": "admin"}
+        ) as api:
+            reply = await api.simulate_request(method, f"/v2.0/{path}", json=body)
+        assert reply.status_code < 300
+        if method != "GET":
+            await recorded.wait()
+        for task in tasks:
+            task.cancel()
+        cloud.database.close()
+        return statements
+
+    before = commits(lab)
+    return asyncio.run(measure()), commits(lab) - before
+
+
+def commits(lab):
+    """From the database's own file: the transactions that changed more than northd's columns."""
+    records = (json.loads(line) for line in lab.central.nb.file.read_text().splitlines()[1::2])
+    return sum("_comment" not in record and "NB_Global" not in record for record in records)
+
+
+@pytest.fixture(params=[1, 300], ids="{} ports".format)
+def network(own_lab, request):
+    own_lab.start_server()
+    with Project(own_lab) as project:
+        network = project.network("10.0.0.0/16")
+        project.call("POST", "ports", {"ports": [{"network_id": network["id"]}] * request.param})
+    assert_in_sync(own_lab)
+    own_lab.server.kill()
+    return network
+
+
+def test_the_cost_of_creating_and_listing_ports(own_lab, network):
+    body, project_id = {"port": {"network_id": network["id"]}}, network["project_id"]
+    statements, transactions = statements_and_transactions(
+        own_lab, "POST", "ports", body, project_id=project_id
+    )
+    assert (len(statements), transactions) == (STATEMENTS_OF_A_CREATE, 1), "\n".join(statements)
+    statements, transactions = statements_and_transactions(
+        own_lab, "GET", "ports", project_id=project_id
+    )
+    assert (len(statements), transactions) == (5, 0)

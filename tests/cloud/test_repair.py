@@ -1,0 +1,136 @@
+import os
+import shutil
+
+import pytest
+
+from deuteron.lab.processes import wait_for
+from deuteron.lab.server import merged, write_config
+from deuteron.model.names import DROP_GROUP, port_group_name
+from tests.support import northbound as nb
+from tests.support.project import Project
+
+DAMAGE = {
+    "port removed": "lsp-del {port}",
+    "port opened": "pg-set-ports neutron_pg_drop {other}",
+    "port security erased": "lsp-set-port-security {port}",
+    "port renamed": "set Logical_Switch_Port {port} name=someone-else",
+    "ids erased": "clear Logical_Switch_Port {port} external_ids",
+    "switch removed": "ls-del neutron-{network}",
+    "options removed": "dhcp-options-del {subnet}",
+    "options disowned": "clear DHCP_Options {subnet} external_ids",
+    "group removed": "pg-del {group}",
+    "rules removed": "acl-del {group}",
+    "drop group removed": "pg-del neutron_pg_drop",
+    "drop rules removed": "acl-del neutron_pg_drop",
+}
+
+
+@pytest.mark.warns("Repaired")
+@pytest.mark.parametrize("command", DAMAGE.values(), ids=DAMAGE)
+def test_damage_heals_by_itself(lab, project, command):
+    network = project.network("10.0.0.0/24")
+    port, other = project.port(network), project.port(network)
+    nb.assert_in_sync(lab)
+    before = nb.contents(lab)
+    names = {"port": port["id"], "other": other["id"], "network": network["id"]}
+    names |= {"subnet": network["subnets"][0], "group": port_group_name(port["security_groups"][0])}
+    lab.central.nbctl(*command.format(**names).split())
+    wait_for("the repair", lambda: nb.contents(lab) == before)
+    nb.assert_in_sync(lab)
+
+
+@pytest.mark.warns("Repaired")
+def test_a_new_port_is_never_outside_default_deny(own_lab):
+    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    with Project(own_lab) as project:
+        network = project.network("10.0.0.0/24")
+        nb.assert_in_sync(own_lab)
+        own_lab.central.nbctl("pg-del", DROP_GROUP)
+        port = project.port(network)
+    assert nb.members(own_lab, DROP_GROUP) == {port["id"]}
+    assert len(nb.rows(own_lab, "ACL", action="drop")) == 2
+
+
+def test_what_is_not_ours_stays(lab, project):
+    port = project.port(project.network("10.0.0.0/24"))
+    group = port_group_name(port["security_groups"][0])
+    lab.central.nbctl(
+        *("set", "Logical_Switch_Port", port["id"], "external_ids:theirs=1", "options:theirs=2"),
+        *("--", "pg-add", f"firewall_{project.id}", port["id"]),
+        *("--", "acl-add", group, "to-lport", "2000", "udp", "drop"),
+    )
+    project.update(f"ports/{port['id']}", security_groups=[], port_security_enabled=False)
+    row = nb.switch_port(lab, port["id"])
+    assert (row["external_ids"]["theirs"], row["options"]) == ("1", {"theirs": "2"})
+    assert nb.members(lab, f"firewall_{project.id}") == {port["id"]}
+    nb.assert_in_sync(lab)
+    assert "2000 (udp) drop" in lab.central.nbctl("acl-list", group)
+
+
+@pytest.mark.warns("Cannot write port", "Repaired")
+def test_one_bad_key_holds_up_no_other(lab, project):
+    network = project.network("10.0.0.0/24")
+    bad = project.port(network)
+    lab.central.nbctl(
+        "set", "Logical_Switch_Port", bad["id"], 'external_ids:"deuteron:generation"=99'
+    )
+    reply = project.request("PUT", f"ports/{bad['id']}", {"port": {"name": "stuck"}})
+    assert reply.headers["X-Deuteron-OVN-Pending"] == "true"
+    assert nb.switch_port(lab, project.port(network)["id"])
+    assert "NB has generation 99, SQL only 2" in lab.server.log.read_text()
+    lab.central.nbctl(
+        "set", "Logical_Switch_Port", bad["id"], 'external_ids:"deuteron:generation"=1'
+    )
+    wait_for(
+        "the retry",
+        lambda: nb.switch_port(lab, bad["id"])["external_ids"]["neutron:port_name"] == "stuck",
+    )
+
+
+@pytest.mark.out_of_sync
+@pytest.mark.warns("never heard of", "NB has generation")
+def test_an_older_database_takes_nothing_out_of_nb(own_lab):
+    own_lab.start_server()
+    server, backup = own_lab.server, own_lab.home / "backup"
+    with Project(own_lab) as project:
+        network = project.network("10.0.0.0/24")
+        old = project.port(network)
+        nb.assert_in_sync(own_lab)
+        server.kill()
+        backup.mkdir()
+        for file in own_lab.home.glob("deuteron.db*"):
+            shutil.copy(file, backup)
+        server.start()
+        project.port(network)
+        project.update(f"ports/{old['id']}", name="newer")
+        nb.assert_in_sync(own_lab)
+    before = nb.contents(own_lab)
+    server.kill()
+    for file in own_lab.home.glob("deuteron.db*"):
+        file.unlink()
+    shutil.copytree(backup, own_lab.home, dirs_exist_ok=True)
+    server.start()
+    wait_for("the report", lambda: "never heard of" in server.log.read_text())
+    assert nb.contents(own_lab) == before
+
+
+@pytest.mark.warns("Newer files have set dhcp_default_lease_time")
+def test_a_changed_option_reaches_the_rows_and_older_files_revert_nothing(own_lab):
+    own_lab.start_server()
+    server = own_lab.server
+    with Project(own_lab) as project:
+        project.network("10.0.0.0/24")
+
+    def lease_time_after_restart(seconds, saved_at):
+        server.kill()
+        write_config(
+            server.file, merged(server.config, {"ovn": {"dhcp_default_lease_time": seconds}})
+        )
+        os.utime(server.file, (saved_at, saved_at))
+        server.start()
+        nb.assert_in_sync(own_lab)
+        return nb.rows(own_lab, "DHCP_Options")[0]["options"]["lease_time"]
+
+    first_saved = server.file.stat().st_mtime
+    assert lease_time_after_restart(600, first_saved + 10) == "600"
+    assert lease_time_after_restart(43200, first_saved) == "600"

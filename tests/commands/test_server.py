@@ -1,0 +1,92 @@
+import contextlib
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from deuteron.lab.processes import wait_for
+from deuteron.store import schema, tables
+from deuteron.store.engines import create_engine
+from tests.support.northbound import assert_in_sync
+
+
+@pytest.fixture
+def deuteron(tmp_path):
+    def deuteron(*args, config="[DEFAULT]\nauth_strategy = noauth\nbind_host = 127.0.0.1\n"):
+        file = tmp_path / "neutron.conf"
+        file.write_text(f"[database]\nconnection = sqlite:///{tmp_path}/db\n{config}")
+        argv = [sys.executable, "-m", "deuteron", *args, "--config-file", file]
+        return subprocess.run(argv, capture_output=True, text=True, timeout=60)
+
+    return deuteron
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(deuteron, tmp_path):
+    assert [deuteron("db", "upgrade").returncode for _ in range(2)] == [0, 0]
+    with create_engine(f"sqlite:///{tmp_path}/db", writes=False).connect() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": schema.VERSION_TABLE}
+        )
+        assert compare_metadata(context, tables.metadata) == []
+        assert context.get_current_revision() == schema.HEAD
+
+
+@pytest.mark.parametrize("command", [("db", "upgrade"), ("serve",)], ids=" ".join)
+def test_neutrons_database_is_refused_untouched(deuteron, tmp_path, command):
+    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as database:
+        database.execute("CREATE TABLE standardattributes (id)")
+        done = deuteron(*command)
+        assert database.execute("SELECT name FROM sqlite_master").fetchall() == [
+            ("standardattributes",)
+        ]
+    assert done.returncode == 1
+    assert "is Neutron's database" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("config", "complaint"),
+    [
+        ("[DEFAULT]\nauth_strategy = noauth\nbind_host = 127.0.0.1\n", "run `deuteron db upgrade`"),
+        ("[DEFAULT]\nbind_host = 127.0.0.1\n", "auth_strategy"),
+        ("[DEFAULT]\napi_workers = many\n", "neutron.conf: [DEFAULT] api_workers: 'many'"),
+    ],
+)
+def test_serve_says_in_one_line_why_it_does_not_start(deuteron, config, complaint):
+    done = deuteron("serve", config=config)
+    assert done.returncode == 1
+    assert complaint in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+
+
+def workers(server):
+    done = subprocess.run(["pgrep", "-P", str(server.process.pid)], capture_output=True, text=True)
+    return set(map(int, done.stdout.split()))
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False
+
+
+@pytest.mark.warns("starting another")
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
+    own_lab.start_server({"DEFAULT": {"api_workers": 3, "service_plugins": "qos"}})
+    server = own_lab.server
+    assert "not advertised: qos" in server.log.read_text()
+    victim = min(wait_for("three workers", lambda: len(found := workers(server)) == 3 and found))
+    os.kill(victim, signal.SIGKILL)
+    wait_for("a new worker", lambda: len(workers(server) - {victim}) == 3)
+    own_lab.api.create("networks")
+    assert_in_sync(own_lab)
+    pids = workers(server)
+    server.process.send_signal(ending)
+    assert server.process.wait(15) == (0 if ending == signal.SIGTERM else -ending)
+    wait_for("the workers to end", lambda: not any(map(is_running, pids)))

@@ -1,0 +1,59 @@
+import ipaddress
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from deuteron.lab.cloud import Lab
+from deuteron.lab.namespaces import LabSocket
+from tests.support.project import Project
+from tests.support.watch import watched
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+ROOMY = {
+    "DEFAULT": {"api_workers": 2},
+    "quotas": {"quota_security_group": 100, "quota_security_group_rule": 1000},
+}
+
+
+def _stay_on_loopback(event, args):
+    """Only a socket from a lab namespace may go elsewhere."""
+    if event == "socket.connect" and isinstance(args[1], tuple):
+        host = args[1][0]
+        is_local = host == "localhost" or ipaddress.ip_address(host).is_loopback
+        if not (is_local or isinstance(args[0], LabSocket)):
+            raise RuntimeError(f"a test tried to connect to {host}")
+
+
+sys.addaudithook(_stay_on_loopback)
+
+
+@pytest.fixture(scope="session")
+def _shared_lab():
+    with Lab() as lab:
+        lab.start_server(ROOMY)
+        yield lab
+
+
+@pytest.fixture
+def lab(_shared_lab, request):
+    """Two workers on a real OVN, without hosts. Shared, so each test keeps to its project."""
+    with watched(_shared_lab, request):
+        yield _shared_lab
+
+
+@pytest.fixture
+def own_lab(request):
+    """An OVN for this test alone, which starts the server itself."""
+    with Lab() as lab, watched(lab, request):
+        yield lab
+
+
+@pytest.fixture
+def project(lab):
+    with Project(lab) as project:
+        yield project

@@ -1,0 +1,43 @@
+import pytest
+
+from deuteron.lab.cloud import Lab
+from deuteron.lab.compute import Compute
+from tests.support.watch import watched
+
+
+@pytest.fixture(scope="package")
+def _lab_with_hosts():
+    with Lab() as lab:
+        lab.add_hosts(2)
+        lab.start_server({"DEFAULT": {"agent_down_time": 4}, "ovn": {"dns_servers": "192.0.2.53"}})
+        yield lab
+
+
+@pytest.fixture
+def lab(_lab_with_hosts, request):
+    with watched(_lab_with_hosts, request):
+        yield _lab_with_hosts
+
+
+@pytest.fixture
+def compute(lab, project):
+    compute = Compute(project, lab.nova, lab.central)
+    yield compute
+    for port_id in list(compute.guests):
+        compute.destroy(port_id)
+
+
+@pytest.fixture
+def boot(lab, compute):
+    """Boots a guest up to its DHCP lease. It knows its `port` and its `ip`."""
+
+    def boot(network, host=0, name="vm", **values):
+        port = compute.create_port(name, network["id"], **values)
+        guest = compute.boot(port, lab.hosts[host])
+        lab.central.nbctl("--wait=hv", "sync")
+        guest.port, guest.ip = port, port["fixed_ips"][0]["ip_address"]
+        guest.leased = guest.lease()
+        assert guest.leased["ip"] == guest.ip
+        return guest
+
+    return boot

@@ -1,0 +1,148 @@
+"""Records what an API answers and writes to NB, without what differs between any two runs."""
+
+import json
+import re
+from pathlib import Path
+
+from deuteron.lab.processes import wait_for
+from tests.support import northbound
+from tests.support.chassis import FakeChassis
+
+RECORDING = Path(__file__).with_name("neutron.jsonl")
+
+_UUID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}")
+_RANDOM = {
+    re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"): "<time>",
+    re.compile(r"fa:16:3e(:[0-9a-f]{2}){3}"): "<mac>",
+    re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
+    re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
+}
+_WORD_LISTS = ("neutron:security_group_ids", "neutron:cidrs")
+
+
+class Transcript:
+    def __init__(self, api, ovn, nb_remote, sb_remote):
+        self._api, self._ovn, self._nb, self._sb = api, ovn, nb_remote, sb_remote
+        self._labels = {}
+        self._rows = {}
+        self.entries = []
+
+    def chassis(self, host, **options):
+        return FakeChassis(self._ovn, self._sb, host, **options)
+
+    def request(self, method, path, body=None, headers=None, *, chosen=None):
+        """`chosen` finds values in the new resource that the server picks at random."""
+        reply = self._api.request(method, path, body, headers)
+        content = next(iter(reply.body.values())) if isinstance(reply.body, dict) else None
+        if reply.status == 201:
+            for item in content if isinstance(content, list) else [content]:
+                if isinstance(item, dict):
+                    self.label(item["id"], path.rstrip("s"))
+                    for value in chosen(item) if chosen else ():
+                        self.label(value, "chosen")
+        sent = body.decode() if isinstance(body, bytes) else body
+        ask = self._steady(f"{method} {path} {json.dumps(sent) if body else ''}".strip())
+        is_sorted = "sort_key" in path
+        self._note(ask, {"status": reply.status, "body": self._steady(reply.body, is_sorted)})
+        return content
+
+    def create(self, path, values=None, *, chosen=None, **more):
+        name = path.replace("-", "_")
+        name = name[:-3] + "y" if name.endswith("ies") else name[:-1]
+        return self.request("POST", path, {name: {**(values or {}), **more}}, chosen=chosen)
+
+    def update(self, path, item, values=None, **more):
+        name = path.replace("-", "_")[:-1]
+        return self.request("PUT", f"{path}/{item['id']}", {name: {**(values or {}), **more}})
+
+    def show(self, path, item):
+        return self.request("GET", f"{path}/{item['id']}")
+
+    def delete(self, path, item):
+        return self.request("DELETE", f"{path}/{item['id']}")
+
+    def label(self, value, kind):
+        self._labels.setdefault(value, f"<{kind} {len(self._labels)}>")
+
+    def wait_for_status(self, port, status):
+        def has_landed():
+            now = self._api.get(f"ports/{port['id']}")
+            where = [["name", "==", port["id"]]]
+            ((row,),) = northbound.dump(
+                self._ovn, self._nb, ["Logical_Switch_Port"], where
+            ).values()
+            ids = row["external_ids"]
+            is_written = ids["neutron:revision_number"] == str(now["revision_number"])
+            has_host = "neutron:host_id" in ids
+            return now["status"] == status and is_written and has_host == (status == "ACTIVE")
+
+        wait_for(status, has_landed)
+
+    def rows(self, title):
+        """Notes each NB row that is new or has changed, and which have gone."""
+        tables = northbound.dump(self._ovn, self._nb)
+        found = {row.pop("_uuid"): (table, row) for table in tables for row in tables[table]}
+        names = {uuid: self._row_name(table, row) for uuid, (table, row) in found.items()}
+        now = {names[uuid]: self._row(row, names) for uuid, (_, row) in found.items()}
+        assert len(now) == len(found), "two rows have one name"
+        before, self._rows = self._rows, now
+        changed = {
+            name: now.get(name) for name in {*before, *now} if before.get(name) != now.get(name)
+        }
+        self._note(f"NB {title}", changed)
+
+    def _row_name(self, table, row):
+        ids = row["external_ids"]
+        parts = [row.get("name") or row.get("match") or ids.get("subnet_id"), ids.get("port_id")]
+        if row.get("type") == "localport":
+            parts = [ids["neutron:device_id"]]
+        elif row.get("type") == "localnet":
+            parts = [row["options"]["network_name"], str(row["tag_request"])]
+        return self._steady(" ".join([table, *filter(None, parts)]))
+
+    def _row(self, row, names):
+        columns = {}
+        for column, value in row.items():
+            if isinstance(value, dict):
+                value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}
+            elif column != "name" and not isinstance(value, int):
+                value = [names.get(item, item) for item in northbound.as_list(value)]
+                if column in ("addresses", "port_security"):
+                    value = [" ".join(sorted(self._steady(item).split())) for item in value]
+            # The schemas of OVN's versions differ in columns that stay empty.
+            if value not in ([], {}, [""], 0):
+                columns[column] = self._steady(value)
+        return columns
+
+    def _steady(self, value, is_ordered=False, key=""):
+        if isinstance(value, dict):
+            return {k: self._steady(v, is_ordered, k) for k, v in value.items()}
+        if isinstance(value, list):
+            items = [self._steady(item) for item in value]
+            keeps_order = is_ordered or key in ("dns_nameservers", "segments")
+            return items if keeps_order else sorted(items, key=_canonical)
+        if key == "provider:segmentation_id":
+            return self._labels.get(value, value)
+        if not isinstance(value, str):
+            return value
+        value = _UUID.sub(lambda m: self._labels.get(m[0].replace("_", "-"), "<id>"), value)
+        value = re.sub(r"[0-9a-f]*[.:][0-9a-f.:]+", lambda m: self._labels.get(m[0], m[0]), value)
+        for pattern, mask in _RANDOM.items():
+            value = pattern.sub(mask, value)
+        return " ".join(sorted(re.findall(r"<.*?>\S*|\S+", value))) if key in _WORD_LISTS else value
+
+    def _note(self, ask, answer):
+        self.entries.append({"ask": ask, "answer": answer})
+
+
+def _canonical(value):
+    return json.dumps(value, sort_keys=True)
+
+
+def save(entries):
+    lines = (json.dumps(entry, sort_keys=True, separators=(",", ":")) for entry in entries)
+    RECORDING.write_text("\n".join(lines) + "\n")
+
+
+def load():
+    return [json.loads(line) for line in RECORDING.read_text().splitlines()]

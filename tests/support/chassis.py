@@ -1,0 +1,62 @@
+"""Chassis that exist only in SB, for tests that send no packets."""
+
+import time
+import uuid
+
+from tests.support.northbound import transact
+
+
+class FakeChassis:
+    def __init__(self, ovn, remote, host=None, physnets=(), bridge=None):
+        self._ovn, self._remote = ovn, remote
+        self.host = host or f"fake-{uuid.uuid4().hex[:8]}"
+        self.name, self.uuid = f"chassis-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
+        mappings = ",".join(f"{physnet}:br-{physnet}" for physnet in physnets)
+        config = ["map", [["datapath-type", "system"], ["ovn-bridge-mappings", mappings]]]
+        ip = "198.18." + ".".join(map(str, uuid.UUID(self.uuid).bytes[:2]))
+        encap = {"type": "geneve", "ip": ip, "chassis_name": self.name}
+        chassis = {"name": self.name, "hostname": self.host, "other_config": config}
+        private = {
+            "name": self.name,
+            "chassis": ["uuid", self.uuid],
+            # Ahead of any ping, so that it stays alive.
+            "nb_cfg": 10**6,
+            "nb_cfg_timestamp": int(time.time() * 1000),
+            "external_ids": ["map", [["neutron:ovn-bridge", bridge]] if bridge else []],
+        }
+        self._transact(
+            {"op": "insert", "table": "Encap", "uuid-name": "encap", "row": encap},
+            {
+                "op": "insert",
+                "table": "Chassis",
+                "uuid": self.uuid,
+                "row": {**chassis, "encaps": ["named-uuid", "encap"]},
+            },
+            {"op": "insert", "table": "Chassis_Private", "row": private},
+        )
+
+    def claim(self, *port_ids):
+        """As ovn-controller does when the port is plugged."""
+        self._set_bindings(port_ids, {"chassis": ["uuid", self.uuid], "up": True})
+
+    def release(self, *port_ids):
+        self._set_bindings(port_ids, {"chassis": ["set", []], "up": False})
+
+    def fall_silent(self):
+        row = {"nb_cfg": -5, "nb_cfg_timestamp": 0}
+        where = [["name", "==", self.name]]
+        self._transact({"op": "update", "table": "Chassis_Private", "where": where, "row": row})
+
+    def _set_bindings(self, port_ids, row):
+        exists = {"op": "wait", "timeout": 20000, "columns": [], "until": "!=", "rows": []}
+        targets = [
+            {"table": "Port_Binding", "where": [["logical_port", "==", port_id]]}
+            for port_id in port_ids
+        ]
+        self._transact(
+            *({**exists, **target} for target in targets),
+            *({"op": "update", "row": row, **target} for target in targets),
+        )
+
+    def _transact(self, *operations):
+        transact(self._ovn, self._remote, "OVN_Southbound", *operations)

@@ -1,0 +1,102 @@
+"""Looks into OVN's databases, and asks what a full sync would do."""
+
+import asyncio
+import json
+
+from deuteron.lab.processes import run, wait_for
+from deuteron.ovn import planning
+from deuteron.ovn.diff import transaction
+from deuteron.ovn.endpoints import NORTHBOUND
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovsdb.client import Client, Endpoint
+from deuteron.store import pending
+from deuteron.store.database import Database
+
+TABLES = ("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL")
+# northd's.
+NOT_OURS = ("_version", "up", "tag", "dynamic_addresses")
+
+
+def _plain(datum):
+    match datum:
+        case ["uuid", uuid]:
+            return uuid
+        case ["set", atoms]:
+            return [_plain(atom) for atom in atoms]
+        case ["map", pairs]:
+            return dict(pairs)
+    return datum
+
+
+def transact(ovn, remote, database, *operations):
+    """Through OVSDB's own client, so that ours is not its own witness."""
+    request = json.dumps([database, *operations])
+    results = json.loads(run([ovn.program("ovsdb-client"), "transact", remote, request]))
+    assert not any(result and "error" in result for result in results), results
+    return results
+
+
+def dump(ovn, remote, tables=TABLES, where=()):
+    selects = ({"op": "select", "table": table, "where": where} for table in tables)
+    return {
+        table: [
+            {name: _plain(datum) for name, datum in row.items() if name not in NOT_OURS}
+            for row in result["rows"]
+        ]
+        for table, result in zip(tables, transact(ovn, remote, NORTHBOUND, *selects), strict=True)
+    }
+
+
+def rows(lab, table, **equal):
+    where = [[name, "==", value] for name, value in equal.items()]
+    return dump(lab.ovn, lab.central.nb.remote, [table], where)[table]
+
+
+def switch_port(lab, port_id):
+    return next(iter(rows(lab, "Logical_Switch_Port", name=port_id)), None)
+
+
+def as_list(value):
+    """OVSDB writes a set of one as that one."""
+    return value if isinstance(value, list) else [value]
+
+
+def members(lab, group_name):
+    return {
+        uuid for row in rows(lab, "Port_Group", name=group_name) for uuid in as_list(row["ports"])
+    }
+
+
+def contents(lab):
+    """All of our rows, in a form that can be compared."""
+    found = dump(lab.ovn, lab.central.nb.remote)
+    return {table: sorted(found[table], key=lambda row: row["_uuid"]) for table in found}
+
+
+def sync_plan(lab):
+    """Everything that a full sync would do or complain of."""
+
+    async def plan():
+        nb, database = Northbound(), Database(lab.server.config["database"]["connection"])
+        client = Client(NORTHBOUND, Endpoint([lab.central.nb.remote]), nb.replica)
+        running = asyncio.create_task(client.run())
+        try:
+            async with asyncio.timeout(20):
+                while await database.read(pending.pending_keys):  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
+                await client.connected.wait()
+                await client.catch_up()
+            found = await planning.plan_everything(database, nb)
+        finally:
+            running.cancel()
+            database.close()
+        operations = transaction(edits for edits in found.edits.values() if edits)
+        return [*operations, *found.stuck.items(), *found.unknown, *found.overtaken]
+
+    return asyncio.run(plan())
+
+
+def assert_in_sync(lab):
+    """A status may still be on its way, but nothing may need a repair: the log would tell."""
+    if sync_plan(lab):
+        wait_for("NB to settle", lambda: not sync_plan(lab), timeout=3)

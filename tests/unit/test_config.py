@@ -1,0 +1,123 @@
+import pytest
+
+from deuteron.config.load import agent_settings, server_settings
+from deuteron.model.errors import CannotStart
+
+DATABASE = "[database]\nconnection = sqlite:///x.db\n"
+OPERATORS = f"""# Réseau
+[DEFAULT]
+core_plugin = ml2
+service_plugins = ovn-router,qos
+bind_port = 9700
+state_path = /srv/state
+log_file = $state_path/server.log
+rpc_workers = 0
+{DATABASE}
+[ml2]
+mechanism_drivers = ovn
+tenant_network_types = geneve
+extension_drivers = port_security,dns
+
+[ml2_type_vlan]
+network_vlan_ranges = foo:1:10, foo:20:30, public
+
+[OVN]
+ovn_nb_connection = "tcp:10.0.0.1:6641,tcp:[fd00::2]:6641"
+
+[nova]
+auth_type = password
+auth_url = http://127.0.0.1:5000
+username = nova
+password = pa$$word
+region_name = east
+"""
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "neutron.conf").write_bytes(text.encode(encoding))
+    return server_settings([tmp_path / "neutron.conf"])
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", " \t\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_an_operators_file_is_read_however_it_was_saved(tmp_path, encoding, newline):
+    settings = load(tmp_path, OPERATORS.replace("\n", newline), encoding)
+    assert settings.api.bind_port == 9700
+    assert settings.logging.log_file == "/srv/state/server.log"
+    assert settings.segments.project_network_types == ("geneve",)
+    assert settings.segments.network_vlan_ranges == {
+        "foo": ((1, 10), (20, 30)),
+        "public": ((1, 4094),),
+    }
+    assert settings.ovsdb.ovn_nb_connection == ("tcp:10.0.0.1:6641", "tcp:[fd00::2]:6641")
+    assert settings.compute_api.region_name == "east"
+    assert settings.compute_api.session.auth._password == "pa$word"
+
+
+def test_what_is_not_used_is_named(tmp_path):
+    assert load(tmp_path, OPERATORS).notices == (
+        "Service plug-ins not supported, so not advertised: ovn-router, qos",
+        "Extension drivers not supported, so not advertised: dns",
+        "Ignored in [DEFAULT]: state_path, rpc_workers",
+    )
+
+
+def test_later_files_and_folders_win(tmp_path):
+    (tmp_path / "conf.d").mkdir()
+    for name, port in (
+        ("first.ini", 1),
+        ("conf.d/b.conf", 3),
+        ("conf.d/a.conf", 2),
+        ("conf.d/c.bak", 4),
+    ):
+        (tmp_path / name).write_text(f"{DATABASE}[DEFAULT]\nbind_port = {port}\n")
+    first, folder = tmp_path / "first.ini", tmp_path / "conf.d"
+    assert server_settings([first, folder]).api.bind_port == 3
+    assert server_settings([folder, first]).api.bind_port == 1
+
+
+def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
+    text = f"{DATABASE}[DEFAULT]\nbind_port =\n[ml2_type_flat]\nflat_networks =\n"
+    settings = load(tmp_path, text)
+    assert (settings.api.bind_port, settings.segments.flat_networks) == (9696, ())
+
+
+@pytest.mark.parametrize(
+    ("section", "option", "value", "cause"),
+    [
+        ("DEFAULT", "bind_port", "http", "not a whole number"),
+        ("DEFAULT", "bind_port", "70000", "between 1 and 65535"),
+        ("DEFAULT", "bind_port", "1\n  api_workers = 2", "indented line with api_workers"),
+        ("DEFAULT", "log_file", "$nowhere/x", "write $$"),
+        ("DEFAULT", "log_file", "$log_file", "names no other option"),
+        ("DEFAULT", "auth_strategy", "none", "keystone or noauth"),
+        ("DEFAULT", "base_mac", "01:00:00:00:00:00", "unicast"),
+        ("DEFAULT", "dns_domain", 'a"b', "not a domain name"),
+        ("ml2", "mechanism_drivers", "ovn,openvswitch", "'openvswitch' is not supported"),
+        ("ml2", "external_network_type", "gre", "'gre' is not supported"),
+        ("ml2_type_geneve", "vni_ranges", "10:1", "between 10 and"),
+        ("ml2_type_geneve", "max_header_size", "30", "between 38"),
+        ("ml2_type_vlan", "network_vlan_ranges", "foo:1:5000", "4094"),
+        ("ovn", "ovn_nb_connection", "10.0.0.1:6641", "tcp:HOST:PORT"),
+        ("ovn", "ovn_sb_connection", "ssl:10.0.0.1:6642", "needs ovn_sb_private_key"),
+        ("ovn", "ovn_metadata_enabled", "maybe", "maybe"),
+        ("ovn", "dns_servers", "dns.example", "dns.example"),
+        ("securitygroup", "enable_security_group", "false", "only true"),
+        ("nova", "auth_type", "magic", "magic"),
+        ("nova", "timeout", "soon", "soon"),
+    ],
+)
+def test_a_bad_value_names_its_file_option_and_cause(tmp_path, section, option, value, cause):
+    with pytest.raises(CannotStart) as raised:
+        load(tmp_path, f"{DATABASE}[{section}]\n{option} = {value}\n")
+    assert str(raised.value).startswith(f"{tmp_path}/neutron.conf: [{section}] {option}: ")
+    assert cause in str(raised.value)
+
+
+def test_a_broken_or_missing_file_is_named(tmp_path):
+    with pytest.raises(CannotStart, match=r"neutron\.conf, line 3: "):
+        load(tmp_path, f"{DATABASE}what is this\n")
+    with pytest.raises(CannotStart, match=r"absent\.conf: No such file"):
+        agent_settings([tmp_path / "absent.conf"])
+    with pytest.raises(CannotStart, match=r"\[database\] connection: is required"):
+        load(tmp_path, "")

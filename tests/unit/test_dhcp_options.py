@@ -1,0 +1,32 @@
+import pytest
+
+from deuteron.model.dhcp import overrides, to_ovn
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("67", "pxelinux.0", ("bootfile_name", '"pxelinux.0"')),
+        ("67", '"pxelinux.0"', ("bootfile_name", '"pxelinux.0"')),
+        ("67", '"a"); drop; x("', ("bootfile_name", r'"a\"); drop; x("')),
+        ("67", "boot\\x64\\", ("bootfile_name", r'"boot\\x64\\"')),
+        ("dns-server", "10.0.0.1,10.0.0.2", ("dns_server", "{10.0.0.1,10.0.0.2}")),
+        ("mtu", "1400", ("mtu", "1400")),
+        ("tag:!ipxe,67", "anything", None),
+    ],
+)
+def test_a_value_stays_one_value(name, value, expected):
+    assert to_ovn(4, name, value) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("mtu", "1); drop;"), ("router", "{}"), ("67", "a\nb")]
+)
+def test_what_ovn_would_misread_is_refused(name, value):
+    with pytest.raises(ValueError, match=f"DHCP option {name}"):
+        to_ovn(4, name, value)
+
+
+def test_a_port_turns_dhcp_off_for_one_version():
+    options = [{"opt_name": "dhcp_disabled", "opt_value": "True", "ip_version": 6}]
+    assert (overrides(options, 4), overrides(options, 6)) == ({}, None)
