@@ -1,0 +1,151 @@
+"""Private database servers, each on a Unix socket in a temporary folder that goes with it."""
+
+import itertools
+import os
+import shutil
+import signal
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from deuteron.lab.processes import Daemon, LabError, run
+
+
+class SqlServer:
+    """Its data need not survive the machine, so nothing waits for the disk."""
+
+    def __enter__(self):
+        self._numbers = itertools.count(1)
+        with ExitStack() as stack:
+            # Socket paths are short, and another user may have to reach the folder.
+            self.home = Path(stack.enter_context(tempfile.TemporaryDirectory("", "sql-", "/tmp")))
+            self._launch(stack)
+            self._exit = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._exit.close()
+
+    def new_database(self):
+        """The URL of an empty database."""
+        raise NotImplementedError
+
+    def _launch(self, stack):
+        raise NotImplementedError
+
+
+class Sqlite(SqlServer):
+    def new_database(self):
+        return f"sqlite:///{self.home}/db{next(self._numbers)}.sqlite"
+
+    def _launch(self, stack):
+        """There is no server."""
+
+
+class _Daemonized(SqlServer):
+    stop_signal: int
+    first_database: str
+    # The least helpful defaults that an operator's database may have.
+    database_options: str
+
+    def new_database(self):
+        name = f"db{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name} {self.database_options}")
+        return self.url(name)
+
+    def execute(self, statement):
+        url = self.url(self.first_database)
+        engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
+
+    def stop(self):
+        if self._daemon.process.poll() is None:
+            self._daemon.process.send_signal(self.stop_signal)
+        self._daemon.process.wait()
+
+    def start(self):
+        if self._daemon.process.poll() is not None:
+            self._daemon.start()
+        self._daemon.wait_until("the database", self._answers, timeout=60)
+
+    def _launch(self, stack):
+        self._daemon = Daemon(self._prepare(), self.home / f"{type(self).__name__}.log")
+        stack.callback(self.stop)
+        self.start()
+
+    def _answers(self):
+        try:
+            return self.execute("SELECT 1")
+        except sa.exc.OperationalError:
+            return False
+
+
+class MariaDb(_Daemonized):
+    stop_signal = signal.SIGKILL
+    first_database = "information_schema"
+    database_options = "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"
+
+    def __init__(self, *options):
+        self._options = options
+
+    def url(self, database):
+        return f"mysql+pymysql://root@localhost/{database}?unix_socket={self.home}/socket"
+
+    def _prepare(self):
+        (self.home / "data").mkdir()
+        return [
+            "mariadbd",
+            "--no-defaults",
+            f"--datadir={self.home}/data",
+            f"--tmpdir={self.home}",
+            f"--socket={self.home}/socket",
+            "--skip-networking",
+            # Without accounts, it needs none of the tables that are slow to install.
+            "--skip-grant-tables",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-log-file-size=16M",
+            "--debug-no-sync",
+            *(["--user=root"] if os.geteuid() == 0 else []),
+            *self._options,
+        ]
+
+
+class PostgreSql(_Daemonized):
+    # The immediate shutdown, which also ends its children and frees its shared memory.
+    stop_signal = signal.SIGQUIT
+    first_database = "postgres"
+    database_options = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"
+
+    def url(self, database):
+        return f"postgresql+psycopg://deuteron@/{database}?host={self.home}"
+
+    def _prepare(self):
+        found = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+        initdb = max(found, key=lambda path: float(path.parts[-3]), default=None)
+        if initdb is None:
+            raise LabError("PostgreSQL is missing: run scripts/setup --dev")
+        as_owner = []
+        if os.geteuid() == 0:
+            # It refuses to run as root. A change of user clears the parent-death signal.
+            shutil.chown(self.home, "nobody")
+            as_owner = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+        data = f"-D{self.home}/data"
+        choices = ["--username=deuteron", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"]
+        run([*as_owner, initdb, data, "--no-sync", *choices], timeout=120)
+        return [
+            *(as_owner or ["setpriv"]),
+            "--pdeathsig=QUIT",
+            initdb.with_name("postgres"),
+            data,
+            f"--unix_socket_directories={self.home}",
+            "--listen_addresses=",
+            "--fsync=off",
+            "--max_connections=200",
+        ]
+
+
+SQL_SERVERS = {"sqlite": Sqlite, "mariadb": MariaDb, "postgresql": PostgreSql}

@@ -1,0 +1,30 @@
+"""Runs other projects' test suites against a private Deuteron, with Keystone and OVN."""
+
+import argparse
+import signal
+import sys
+
+from deuteron.model.errors import CannotStart
+from tools.conformance import tempest
+
+# Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
+SUITES = {"tempest": tempest}
+
+
+def main():
+    parser = argparse.ArgumentParser("scripts/conformance", description=__doc__)
+    commands = parser.add_subparsers(required=True, dest="suite")
+    for name, suite in SUITES.items():
+        suite.add_arguments(commands.add_parser(name, help=suite.__doc__))
+    args = parser.parse_args()
+    # So that it cleans up, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return SUITES[args.suite].run(args)
+    except (CannotStart, OSError) as error:
+        return f"conformance: {error}"
+    except KeyboardInterrupt:
+        return 130
+
+
+sys.exit(main())
