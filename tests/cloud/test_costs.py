@@ -67,7 +67,7 @@ def network(own_lab, request):
         project.call("POST", "ports", {"ports": [{"network_id": network["id"]}] * request.param})
     assert_in_sync(own_lab)
     own_lab.server.kill()
-    return network
+    return {**network, "ports": request.param}
 
 
 def test_the_cost_of_creating_and_listing_ports(own_lab, network):
@@ -79,4 +79,5 @@ def test_the_cost_of_creating_and_listing_ports(own_lab, network):
     statements, transactions = statements_and_transactions(
         own_lab, "GET", "ports", project_id=project_id
     )
-    assert (len(statements), transactions) == (5, 0)
+    # Five for each part of a list, and two more to find the ids of a long one.
+    assert (len(statements), transactions) == ({1: 5, 300: 2 + 2 * 5}[network["ports"]], 0)

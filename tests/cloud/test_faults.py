@@ -91,3 +91,15 @@ def test_nova_answers_503(own_lab, project, host, server_dies_too):
     own_lab.nova.outage = None
     assert_boots(project, port)
     assert own_lab.nova.heard(port["id"]) == [PLUGGED]
+
+
+@pytest.mark.warns("Cannot tell Nova")
+def test_a_server_that_nova_fails_on_holds_up_no_other(own_lab, project, host):
+    network = project.network("10.0.0.0/24")
+    broken, *others = (project.bound_port(network, host.host) for _ in range(4))
+    own_lab.nova.servers[broken["device_id"]].is_broken = True
+    host.claim(*(port["id"] for port in (broken, *others)))
+    for port in others:
+        assert_boots(project, port)
+    own_lab.nova.servers[broken["device_id"]].is_broken = False
+    assert_boots(project, broken)

@@ -1,5 +1,7 @@
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -7,7 +9,7 @@ from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged, write_config
 from deuteron.model.names import DROP_GROUP, port_group_name
 from tests.support import northbound as nb
-from tests.support.project import Project
+from tests.support.project import Project, addresses
 
 DAMAGE = {
     "port removed": "lsp-del {port}",
@@ -134,3 +136,56 @@ def test_a_changed_option_reaches_the_rows_and_older_files_revert_nothing(own_la
     first_saved = server.file.stat().st_mtime
     assert lease_time_after_restart(600, first_saved + 10) == "600"
     assert lease_time_after_restart(43200, first_saved) == "600"
+
+
+def test_networks_get_their_metadata_ports_when_metadata_is_turned_on(own_lab):
+    own_lab.start_server({"ovn": {"ovn_metadata_enabled": False}})
+    server = own_lab.server
+    with Project(own_lab) as project:
+        project.network("10.0.0.0/24")
+        assert project.get("ports") == []
+        server.kill()
+        write_config(server.file, merged(server.config, {"ovn": {"ovn_metadata_enabled": True}}))
+        server.start()
+        assert [addresses(port) for port in project.get("ports")] == [["10.0.0.2"]]
+    nb.assert_in_sync(own_lab)
+    routes = nb.rows(own_lab, "DHCP_Options")[0]["options"]["classless_static_route"]
+    assert "169.254.169.254/32,10.0.0.2" in routes
+
+
+@pytest.mark.warns("Repaired")
+def test_a_late_insert_is_undone_even_without_healing(own_lab):
+    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    with Project(own_lab) as project:
+        network = project.network()
+        port = project.port(network)
+        project.delete(f"ports/{port['id']}")
+    nb.assert_in_sync(own_lab)
+    own_lab.central.nbctl(
+        *("lsp-add", f"neutron-{network['id']}", port["id"]),
+        *("--", "set", "Logical_Switch_Port", port["id"], 'external_ids:"deuteron:generation"=1'),
+    )
+    wait_for("the row to go", lambda: not nb.switch_port(own_lab, port["id"]))
+
+
+@pytest.mark.warns("Repaired")
+def test_damage_heals_while_requests_never_pause(own_lab):
+    own_lab.start_server()
+    done = threading.Event()
+
+    def keep_writing(port):
+        with Project(own_lab) as writer:
+            for number in range(20_000):
+                if not done.is_set():
+                    writer.update(f"ports/{port['id']}", name=str(number))
+
+    with Project(own_lab) as project, ThreadPoolExecutor(8) as pool:
+        network = project.network()
+        victim, *busy = (project.port(network) for _ in range(9))
+        writers = [pool.submit(keep_writing, port) for port in busy]
+        try:
+            own_lab.central.nbctl("lsp-del", victim["id"])
+            wait_for("the repair", lambda: nb.switch_port(own_lab, victim["id"]))
+            assert not any(writer.done() for writer in writers)
+        finally:
+            done.set()

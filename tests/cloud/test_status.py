@@ -116,3 +116,13 @@ def test_an_event_that_has_become_false_is_not_sent(lab, project, host, port):
     finally:
         lab.nova.outage = None
     hears(lab, port, UNPLUGGED)
+
+
+def test_a_port_follows_its_chassis_to_another_host_name_and_back(lab, project):
+    chassis = FakeChassis(lab.ovn, lab.central.sb.remote)
+    port = project.bound_port(project.network("10.0.0.0/24"), chassis.host)
+    chassis.claim(port["id"])
+    project.wait_for_status(port, "ACTIVE")
+    for name, status in ("renamed", "DOWN"), (chassis.host, "ACTIVE"):
+        chassis.rename(name)
+        project.wait_for_status(port, status)

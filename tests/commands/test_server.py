@@ -53,7 +53,9 @@ def test_neutrons_database_is_refused_untouched(deuteron, tmp_path, command):
     ("config", "complaint"),
     [
         ("[DEFAULT]\nauth_strategy = noauth\nbind_host = 127.0.0.1\n", "run `deuteron db upgrade`"),
-        ("[DEFAULT]\nbind_host = 127.0.0.1\n", "auth_strategy"),
+        ("[DEFAULT]\nbind_host = 127.0.0.1\n", "[keystone_authtoken] auth_type: is required"),
+        ("[DEFAULT]\nauth_strategy = noauth\nbind_host = 192.0.2.1\n", "conf: [DEFAULT] bind_host"),
+        ("[DEFAULT]\nauth_strategy = noauth\nlog_file = /no/log\n", "conf: [DEFAULT] log_file"),
         ("[DEFAULT]\napi_workers = many\n", "neutron.conf: [DEFAULT] api_workers: 'many'"),
     ],
 )
@@ -84,6 +86,7 @@ def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
     victim = min(wait_for("three workers", lambda: len(found := workers(server)) == 3 and found))
     os.kill(victim, signal.SIGKILL)
     wait_for("a new worker", lambda: len(workers(server) - {victim}) == 3)
+    server.signal(signal.SIGHUP)
     own_lab.api.create("networks")
     assert_in_sync(own_lab)
     pids = workers(server)

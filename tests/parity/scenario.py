@@ -1,12 +1,19 @@
 """The requests that both Neutron and Deuteron are given."""
 
-MISSING = "00000000-0000-4000-8000-000000000000"
+from tests.parity import tenancy
+from tests.parity.builders import MISSING, at, geneve_network, provider, subnet
+
 SERVER = "11111111-1111-4111-8111-111111111111"
 
 # What both must be configured with.
 CONFIG = {
     "DEFAULT": {"dns_domain": "openstackgate.local."},
-    "quotas": {"quota_security_group": 150, "quota_security_group_rule": 1000},
+    "quotas": {
+        "quota_router": 100,
+        "quota_floatingip": 500,
+        "quota_security_group": 150,
+        "quota_security_group_rule": 1000,
+    },
     "ml2": {"type_drivers": "local,flat,vlan,geneve", "project_network_types": "geneve"},
     "ml2_type_geneve": {"vni_ranges": "1:4000"},
     "ml2_type_vlan": {"network_vlan_ranges": "foo:1:10,public"},
@@ -27,27 +34,7 @@ def play(t):
         _lists,
     ):
         part(t)
-
-
-def _provider(network_type=None, physnet=None, tag=None):
-    names = ("network_type", "physical_network", "segmentation_id")
-    values = zip(names, (network_type, physnet, tag), strict=True)
-    return {f"provider:{name}": value for name, value in values if value is not None}
-
-
-def _network(t, tag, **values):
-    return t.create("networks", _provider("geneve", tag=tag), **values)
-
-
-def _subnet(t, network, cidr, **values):
-    version = 6 if ":" in cidr else 4
-    return t.create(
-        "subnets", {"network_id": network["id"], "ip_version": version}, cidr=cidr, **values
-    )
-
-
-def _at(*addresses):
-    return [{"ip_address": address} for address in addresses]
+    tenancy.play(t)
 
 
 def _discovery(t):
@@ -106,14 +93,14 @@ def _networks(t):
     for revision in (1, 3):
         headers = {"If-Match": f"revision_number={revision}"}
         t.request("PUT", f"networks/{first['id']}", {"network": {"name": "late"}}, headers)
-    flat = t.create("networks", {**_provider("flat", "public"), "router:external": True})
-    vlan = t.create("networks", _provider("vlan", "foo", 7), shared=True, mtu=1300)
+    flat = t.create("networks", {**provider("flat", "public"), "router:external": True})
+    vlan = t.create("networks", provider("vlan", "foo", 7), shared=True, mtu=1300)
     several = t.create(
-        "networks", segments=[_provider("vlan", "foo", 8), _provider("geneve", tag=5001)]
+        "networks", segments=[provider("vlan", "foo", 8), provider("geneve", tag=5001)]
     )
-    local = t.create("networks", _provider("local"))
+    local = t.create("networks", provider("local"))
     t.rows("provider networks")
-    for provider in (
+    for wire in (
         ("flat", "public"),
         ("flat",),
         ("flat", "other", 4),
@@ -127,12 +114,12 @@ def _networks(t):
         ("vxlan",),
         (None, "foo"),
     ):
-        t.create("networks", _provider(*provider))
-    t.create("networks", _provider("local"), segments=[_provider("local")])
+        t.create("networks", provider(*wire))
+    t.create("networks", provider("local"), segments=[provider("local")])
     t.update("networks", vlan, shared=False)
-    t.update("networks", vlan, _provider(tag=9))
-    t.update("networks", first, _provider(tag=9))
-    t.update("networks", several, _provider(tag=10))
+    t.update("networks", vlan, provider(tag=9))
+    t.update("networks", first, provider(tag=9))
+    t.update("networks", several, provider(tag=10))
     t.update("networks", flat, {"router:external": False}, name="once external")
     t.rows("changed networks")
     for network in (first, flat, vlan, several, local):
@@ -141,9 +128,9 @@ def _networks(t):
 
 
 def _subnets(t):
-    network = _network(t, 5002)
-    plain = _subnet(t, network, "10.0.0.0/24")
-    rich = _subnet(
+    network = geneve_network(t, 5002)
+    plain = subnet(t, network, "10.0.0.0/24")
+    rich = subnet(
         t,
         network,
         "10.1.0.9/24",
@@ -153,12 +140,12 @@ def _subnets(t):
         dns_nameservers=["10.1.0.53", "10.1.0.52"],
         host_routes=[{"destination": "10.9.0.0/16", "nexthop": "10.1.0.9"}],
     )
-    _subnet(t, network, "10.2.0.0/24", gateway_ip=None, dns_nameservers=["0.0.0.0"])
-    _subnet(t, network, "10.3.0.0/24", gateway_ip="10.3.0.77", enable_dhcp=False)
-    quiet = _subnet(t, network, "10.4.0.0/24", enable_dhcp=False)
-    _subnet(t, network, "10.5.0.0/31", enable_dhcp=False, gateway_ip=None)
-    plain6 = _subnet(t, network, "FD00:0:0:1::/64")
-    stateful = _subnet(t, network, "fd00:0:0:2::/64", ipv6_address_mode="dhcpv6-stateful")
+    subnet(t, network, "10.2.0.0/24", gateway_ip=None, dns_nameservers=["0.0.0.0"])
+    subnet(t, network, "10.3.0.0/24", gateway_ip="10.3.0.77", enable_dhcp=False)
+    quiet = subnet(t, network, "10.4.0.0/24", enable_dhcp=False)
+    subnet(t, network, "10.5.0.0/31", enable_dhcp=False, gateway_ip=None)
+    plain6 = subnet(t, network, "FD00:0:0:1::/64")
+    stateful = subnet(t, network, "fd00:0:0:2::/64", ipv6_address_mode="dhcpv6-stateful")
     t.show("networks", network)
     t.request("GET", f"ports?network_id={network['id']}")
     t.rows("subnets")
@@ -188,7 +175,7 @@ def _subnets(t):
         ("fd00:8::/64", {"ipv6_address_mode": "slaac", "ipv6_ra_mode": "dhcpv6-stateful"}),
         ("fd00:8::/64", {"ipv6_address_mode": "slaac", "enable_dhcp": False}),
     ):
-        _subnet(t, network, cidr, **values)
+        subnet(t, network, cidr, **values)
     t.create("subnets", network_id=network["id"], ip_version=4)
     t.update("subnets", plain, cidr="10.7.0.0/24")
     t.update("subnets", plain, gateway_ip="10.0.0.50")
@@ -207,22 +194,22 @@ def _subnets(t):
 
 
 def _ports(t):
-    network, bare = _network(t, 5003), _network(t, 5004, port_security_enabled=False)
-    v4, _ = _subnet(t, network, "10.0.0.0/24"), _subnet(t, network, "fd00::/64")
+    network, bare = geneve_network(t, 5003), geneve_network(t, 5004, port_security_enabled=False)
+    v4, _ = subnet(t, network, "10.0.0.0/24"), subnet(t, network, "fd00::/64")
     here = {"network_id": network["id"]}
     addresses = lambda port: [entry["ip_address"] for entry in port["fixed_ips"]]  # noqa: E731
     automatic = t.create("ports", here, chosen=addresses)
     t.rows("a port with chosen addresses")
     t.delete("ports", automatic)
     named = t.create(
-        "ports", here, name="named", mac_address="02-00-00-00-00-0A", fixed_ips=_at("10.0.0.10")
+        "ports", here, name="named", mac_address="02-00-00-00-00-0A", fixed_ips=at("10.0.0.10")
     )
     others = [
         t.create("ports", here, fixed_ips=[], admin_state_up=False, device_id="d"),
-        t.create("ports", here, fixed_ips=_at("10.0.0.11"), port_security_enabled=False),
-        t.create("ports", here, fixed_ips=_at("10.0.0.12", "fd00::12"), security_groups=[]),
-        t.create("ports", here, fixed_ips=_at("10.0.0.1"), device_owner="network:dhcp"),
-        t.create("ports", here, fixed_ips=_at("10.0.0.13"), name="ovn-lb-vip-1"),
+        t.create("ports", here, fixed_ips=at("10.0.0.11"), port_security_enabled=False),
+        t.create("ports", here, fixed_ips=at("10.0.0.12", "fd00::12"), security_groups=[]),
+        t.create("ports", here, fixed_ips=at("10.0.0.1"), device_owner="network:dhcp"),
+        t.create("ports", here, fixed_ips=at("10.0.0.13"), name="ovn-lb-vip-1"),
         t.create("ports", network_id=bare["id"]),
     ]
     t.rows("ports")
@@ -230,11 +217,11 @@ def _ports(t):
         {"mac_address": "02:00:00:00:00:0a"},
         {"mac_address": "00:00:00:00:00:00"},
         {"mac_address": "mac"},
-        {"fixed_ips": _at("10.0.0.10")},
-        {"fixed_ips": _at("10.9.0.10")},
-        {"fixed_ips": _at("10.0.0.255")},
-        {"fixed_ips": _at("10.0.0.20", "10.0.0.20")},
-        {"fixed_ips": _at("ten")},
+        {"fixed_ips": at("10.0.0.10")},
+        {"fixed_ips": at("10.9.0.10")},
+        {"fixed_ips": at("10.0.0.255")},
+        {"fixed_ips": at("10.0.0.20", "10.0.0.20")},
+        {"fixed_ips": at("ten")},
         {"fixed_ips": [{}]},
         {"fixed_ips": "10.0.0.20"},
         {"fixed_ips": [{"subnet_id": MISSING}]},
@@ -246,12 +233,12 @@ def _ports(t):
         {"binding:vif_type": "ovs"},
     ):
         t.create("ports", here, **values)
-    t.create("ports", network_id=bare["id"], fixed_ips=_at("10.0.0.20"))
+    t.create("ports", network_id=bare["id"], fixed_ips=at("10.0.0.20"))
     t.update("ports", named, network_id=bare["id"])
     t.update("ports", named, port_security_enabled=False)
     t.update("ports", named, name="renamed", description="d", device_id="x", device_owner="y")
     t.update("ports", named, fixed_ips=[{"subnet_id": v4["id"]}])
-    t.update("ports", named, fixed_ips=_at("10.0.0.10", "10.0.0.30", "fd00::30"))
+    t.update("ports", named, fixed_ips=at("10.0.0.10", "10.0.0.30", "fd00::30"))
     t.update("ports", named, mac_address="02:00:00:00:00:0b")
     t.update("ports", others[0], mac_address=None)
     t.update("ports", others[1], port_security_enabled=True)
@@ -263,7 +250,7 @@ def _ports(t):
     t.delete("networks", network)
     t.delete("ports", named)
 
-    tiny = _subnet(t, bare, "10.6.0.0/30", enable_dhcp=False)
+    tiny = subnet(t, bare, "10.6.0.0/30", enable_dhcp=False)
     last = t.create("ports", network_id=bare["id"])
     t.create("ports", network_id=bare["id"])
     t.create("ports", network_id=bare["id"], fixed_ips=[{"subnet_id": tiny["id"]}])
@@ -318,7 +305,7 @@ def _groups(t):
     t.create("security-groups", name="Default")
     t.update("security-groups", default, name="mine")
     t.update("security-groups", web, name="www", description="d")
-    network = _network(t, 5005)
+    network = geneve_network(t, 5005)
     port = t.create("ports", network_id=network["id"], security_groups=[web["id"], admins["id"]])
     t.rows("members")
     t.delete("security-groups", web)
@@ -335,9 +322,9 @@ def _groups(t):
 
 def _binding(t):
     chassis = t.chassis("alpha", physnets=["public"], bridge="br-alpha")
-    network, vlan = _network(t, 5006), t.create("networks", _provider("vlan", "foo", 3))
-    _subnet(t, network, "10.0.0.0/24")
-    port = t.create("ports", network_id=network["id"], fixed_ips=_at("10.0.0.10"), device_id=SERVER)
+    network, vlan = geneve_network(t, 5006), t.create("networks", provider("vlan", "foo", 3))
+    subnet(t, network, "10.0.0.0/24")
+    port = t.create("ports", network_id=network["id"], fixed_ips=at("10.0.0.10"), device_id=SERVER)
     t.update("ports", port, {"binding:host_id": "alpha"}, device_owner="compute:nova")
     t.rows("bound")
     chassis.claim(port["id"])
@@ -367,8 +354,8 @@ def _binding(t):
 
 
 def _extras(t):
-    network = _network(t, 5007)
-    _subnet(t, network, "10.0.0.0/24")
+    network = geneve_network(t, 5007)
+    subnet(t, network, "10.0.0.0/24")
     here = {"network_id": network["id"]}
     pairs = [
         {"ip_address": "10.0.1.0/24"},
@@ -381,7 +368,7 @@ def _extras(t):
         {"opt_name": "tag:!ipxe,67", "opt_value": "undionly.kpxe"},
         {"opt_name": "dns-server", "opt_value": "fd00::53", "ip_version": 6},
     ]
-    own = {"mac_address": "02:00:00:00:00:0d", "fixed_ips": _at("10.0.0.10")}
+    own = {"mac_address": "02:00:00:00:00:0d", "fixed_ips": at("10.0.0.10")}
     port = t.create("ports", {**here, **own}, allowed_address_pairs=pairs, extra_dhcp_opts=options)
     t.rows("pairs and options")
     for values in (
@@ -391,8 +378,8 @@ def _extras(t):
         {"allowed_address_pairs": pairs, "port_security_enabled": False},
     ):
         t.create("ports", here, **values)
-    slaac = _subnet(t, network, "fd00:1::/64", ipv6_address_mode="slaac", ipv6_ra_mode="slaac")
-    stateless = _subnet(t, network, "fd00:2::/64", ipv6_address_mode="dhcpv6-stateless")
+    slaac = subnet(t, network, "fd00:1::/64", ipv6_address_mode="slaac", ipv6_ra_mode="slaac")
+    stateless = subnet(t, network, "fd00:2::/64", ipv6_address_mode="dhcpv6-stateless")
     t.show("ports", port)
     t.create("ports", here, fixed_ips=[{"subnet_id": slaac["id"], "ip_address": "fd00:1::5"}])
     t.update("subnets", slaac, enable_dhcp=False)
@@ -412,11 +399,11 @@ def _extras(t):
 
 
 def _lists(t):
-    bulk = [{"name": name, **_provider("geneve", tag=5010 + n)} for n, name in enumerate("bca")]
+    bulk = [{"name": name, **provider("geneve", tag=5010 + n)} for n, name in enumerate("bca")]
     t.request("POST", "networks", {"networks": [*bulk, {"mtu": 9000}]})
     b, c, a = t.request("POST", "networks", {"networks": bulk})
-    subnet = _subnet(t, a, "10.0.0.0/24")
-    t.create("ports", network_id=a["id"], fixed_ips=_at("10.0.0.10"), device_id=SERVER)
+    first = subnet(t, a, "10.0.0.0/24")
+    t.create("ports", network_id=a["id"], fixed_ips=at("10.0.0.10"), device_id=SERVER)
     by_name = "networks?fields=name&sort_key=name&sort_dir"
     for path in (
         f"networks?id={a['id']}&id={b['id']}&fields=name&fields=nothing",
@@ -439,7 +426,7 @@ def _lists(t):
         f"networks?limit=1&marker={MISSING}",
         f"ports?network_id={a['id']}&fixed_ips=ip_address=10.0.0.10&fields=device_id",
         "ports?fixed_ips=ip_address_substr=0.0.1&fields=device_id",
-        f"ports?fixed_ips=subnet_id={subnet['id']}&fields=device_owner",
+        f"ports?fixed_ips=subnet_id={first['id']}&fields=device_owner",
         f"ports?device_id={SERVER}&fields=security_groups&fields=device_id",
         "ports?device_owner=network:dhcp",
         "subnets?ip_version=4&fields=cidr&fields=segment_id",

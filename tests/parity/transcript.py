@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from deuteron.lab.client import singular
 from deuteron.lab.processes import wait_for
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
@@ -36,7 +37,7 @@ class Transcript:
         content = next(iter(reply.body.values())) if isinstance(reply.body, dict) else None
         if reply.status == 201:
             for item in content if isinstance(content, list) else [content]:
-                if isinstance(item, dict):
+                if isinstance(item, dict) and "id" in item:
                     self.label(item["id"], path.rstrip("s"))
                     for value in chosen(item) if chosen else ():
                         self.label(value, "chosen")
@@ -47,12 +48,12 @@ class Transcript:
         return content
 
     def create(self, path, values=None, *, chosen=None, **more):
-        name = path.replace("-", "_")
-        name = name[:-3] + "y" if name.endswith("ies") else name[:-1]
-        return self.request("POST", path, {name: {**(values or {}), **more}}, chosen=chosen)
+        return self.request(
+            "POST", path, {singular(path): {**(values or {}), **more}}, chosen=chosen
+        )
 
     def update(self, path, item, values=None, **more):
-        name = path.replace("-", "_")[:-1]
+        name = singular(path)
         return self.request("PUT", f"{path}/{item['id']}", {name: {**(values or {}), **more}})
 
     def show(self, path, item):
@@ -96,6 +97,10 @@ class Transcript:
         parts = [row.get("name") or row.get("match") or ids.get("subnet_id"), ids.get("port_id")]
         if row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
+        elif table == "Logical_Router_Port":
+            parts = [min(northbound.as_list(row["networks"]))]
+        elif row.get("type") == "router":
+            parts = ["router", ids["neutron:cidrs"]]
         elif row.get("type") == "localnet":
             parts = [row["options"]["network_name"], str(row["tag_request"])]
         return self._steady(" ".join([table, *filter(None, parts)]))

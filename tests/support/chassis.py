@@ -42,6 +42,12 @@ class FakeChassis:
     def release(self, *port_ids):
         self._set_bindings(port_ids, {"chassis": ["set", []], "up": False})
 
+    def rename(self, host):
+        self.host, where = host, [["name", "==", self.name]]
+        self._transact(
+            {"op": "update", "table": "Chassis", "where": where, "row": {"hostname": host}}
+        )
+
     def fall_silent(self):
         row = {"nb_cfg": -5, "nb_cfg_timestamp": 0}
         where = [["name", "==", self.name]]

@@ -12,9 +12,12 @@ from deuteron.ovsdb.client import Client, Endpoint
 from deuteron.store import pending
 from deuteron.store.database import Database
 
-TABLES = ("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL")
+TABLES = (
+    *("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL"),
+    *("Address_Set", "Logical_Router", "Logical_Router_Port"),
+)
 # northd's.
-NOT_OURS = ("_version", "up", "tag", "dynamic_addresses")
+NOT_OURS = ("_version", "up", "tag", "dynamic_addresses", "status", "ipv6_prefix")
 
 
 def _plain(datum):

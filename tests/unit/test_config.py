@@ -3,13 +3,13 @@ import pytest
 from deuteron.config.load import agent_settings, server_settings
 from deuteron.model.errors import CannotStart
 
-DATABASE = "[database]\nconnection = sqlite:///x.db\n"
+DATABASE = "[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = sqlite:///x.db\n"
 OPERATORS = f"""# Réseau
 [DEFAULT]
 core_plugin = ml2
 service_plugins = ovn-router,qos
 bind_port = 9700
-state_path = /srv/state
+state_path = /var/log
 log_file = $state_path/server.log
 rpc_workers = 0
 {DATABASE}
@@ -43,7 +43,7 @@ def load(tmp_path, text, encoding="utf-8"):
 def test_an_operators_file_is_read_however_it_was_saved(tmp_path, encoding, newline):
     settings = load(tmp_path, OPERATORS.replace("\n", newline), encoding)
     assert settings.api.bind_port == 9700
-    assert settings.logging.log_file == "/srv/state/server.log"
+    assert settings.logging.log_file == "/var/log/server.log"
     assert settings.segments.project_network_types == ("geneve",)
     assert settings.segments.network_vlan_ranges == {
         "foo": ((1, 10), (20, 30)),
@@ -104,6 +104,10 @@ def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
         ("ovn", "dns_servers", "dns.example", "dns.example"),
         ("securitygroup", "enable_security_group", "false", "only true"),
         ("nova", "auth_type", "magic", "magic"),
+        ("nova", "cafile", "/no/such.pem", "there is no file"),
+        ("database", "connection", "garbage", "not a database URL"),
+        ("ovn", "ovn_dhcp4_global_options", "ntp_server:pool.example", "ntp_server cannot take"),
+        ("oslo_policy", "policy_file", "absent.yaml", "there is no file"),
         ("nova", "timeout", "soon", "soon"),
     ],
 )
@@ -115,9 +119,15 @@ def test_a_bad_value_names_its_file_option_and_cause(tmp_path, section, option, 
 
 
 def test_a_broken_or_missing_file_is_named(tmp_path):
-    with pytest.raises(CannotStart, match=r"neutron\.conf, line 3: "):
+    with pytest.raises(CannotStart, match=r"neutron\.conf, line 5: "):
         load(tmp_path, f"{DATABASE}what is this\n")
     with pytest.raises(CannotStart, match=r"absent\.conf: No such file"):
         agent_settings([tmp_path / "absent.conf"])
     with pytest.raises(CannotStart, match=r"\[database\] connection: is required"):
         load(tmp_path, "")
+
+
+def test_a_dollar_in_a_password_is_blamed_on_it_and_not_shown(tmp_path):
+    with pytest.raises(CannotStart, match=r"\[nova\] password: .* write \$\$") as raised:
+        load(tmp_path, OPERATORS.replace("pa$$word", "pa$secret"))
+    assert "secret" not in str(raised.value)

@@ -20,7 +20,20 @@ def test_a_value_stays_one_value(name, value, expected):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("mtu", "1); drop;"), ("router", "{}"), ("67", "a\nb")]
+    ("name", "value"),
+    [
+        ("mtu", "1); drop;"),
+        ("mtu", "1.2.3"),
+        ("mtu", "65536"),
+        ("mtu", "1,2"),
+        ("router", "{}"),
+        ("router", "beef"),
+        ("dns-server", "999.1.1.1"),
+        ("dns-server", "::1"),
+        ("121", "10.0.0.0/8"),
+        ("121", "10.0.0.1/8,10.0.0.1"),
+        ("67", "a\nb"),
+    ],
 )
 def test_what_ovn_would_misread_is_refused(name, value):
     with pytest.raises(ValueError, match=f"DHCP option {name}"):

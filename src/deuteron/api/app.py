@@ -1,6 +1,7 @@
 """Builds the ASGI application."""
 
 import logging
+import re
 import time
 import uuid
 from collections import defaultdict
@@ -10,50 +11,95 @@ from typing import Any
 import falcon.asgi
 from falcon.asgi import Request, Response
 
-from deuteron.api import errors
-from deuteron.api.routes import routes
-from deuteron.model.errors import UriTooLong, malformed
+from deuteron.api import cors, errors, identity, openapi, wire
+from deuteron.api.listing import Lister
+from deuteron.api.policy.authority import authority_of
+from deuteron.api.policy.rulebook import LiveRulebook
+from deuteron.api.routes import Parts, routes
+from deuteron.config.settings import ServerSettings
+from deuteron.model.errors import malformed
 from deuteron.model.request_id import REQUEST_ID
+from deuteron.resources import catalog
 from deuteron.resources.machinery.cloud import Cloud
-from deuteron.resources.machinery.context import Caller
 
 log = logging.getLogger(__name__)
 
-MAX_URL_LENGTH = 16384
-# The project that Neutron assumes without authentication.
-_NOAUTH_PROJECT = "fake_project_id"
+_REQUEST_ID_HEADER = "X-OpenStack-Request-ID"
+_CALLERS_REQUEST_ID = re.compile(r"req-[0-9a-f-]{36}")
+_OPEN_TO_ALL = ("/", "/openapi")
+# Clients write collections with dashes and with underscores.
+_SPELLINGS = {
+    resource.path.replace(*swap): resource.path
+    for resource in catalog.RESOURCES
+    for swap in ("-_", "_-")
+}
 
 
 def create_app(cloud: Cloud) -> falcon.asgi.App[Request, Response]:
-    app = falcon.asgi.App(middleware=[_Envelope()])
+    app = falcon.asgi.App(middleware=[_Envelope(cloud.settings)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
-    responders: dict[str, dict[str, Any]] = defaultdict(dict)
-    for route in routes(cloud):
-        responders[route.path][f"on_{route.method.lower()}"] = route.responder
+    parts = Parts(cloud, Lister(cloud))
+    responders: dict[str, dict[str, Any]] = defaultdict(dict, {"/openapi": {"on_get": _openapi}})
+    for route in routes():
+        responders[route.path][f"on_{route.method.lower()}"] = route.bind(parts)
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))
     return app
 
 
+async def _openapi(_req: Request, resp: Response) -> None:
+    wire.send(resp, openapi.document())
+
+
 class _Envelope:
     """What happens before and after every route."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._rulebook = LiveRulebook(settings.policy_files)
+        keystone = settings.token_filter and identity.Keystone(settings.token_filter)
+        self._identify = keystone.identify if keystone else identity.on_trust
 
     async def process_request(self, req: Request, resp: Response) -> None:
         req.context.started = time.perf_counter()
         request_id = f"req-{uuid.uuid4()}"
-        REQUEST_ID.set(request_id)
-        resp.set_header("X-OpenStack-Request-ID", request_id)
-        if len(req.path) + len(req.scope["query_string"]) > MAX_URL_LENGTH:
-            raise UriTooLong("HTTPRequestURITooLong", f"The URL exceeds {MAX_URL_LENGTH} bytes.")
+        resp.set_header(_REQUEST_ID_HEADER, request_id)
+        callers = req.get_header(_REQUEST_ID_HEADER, default="")
+        REQUEST_ID.set(
+            f"{callers} {request_id}" if _CALLERS_REQUEST_ID.fullmatch(callers) else request_id
+        )
         if "\0" in req.path:
             raise malformed("The path cannot hold a NUL character")
-        req.context.root = f"{req.scheme}://{req.get_header('Host') or req.netloc}"
+        req.context.root = self._root(req)
         req.context.url = req.context.root + req.path
-        req.path = req.path.removesuffix(".json").rstrip("/") or "/"
-        project_id = (req.get_header("X-Project-Id") or _NOAUTH_PROJECT)[:255]
-        req.context.caller = Caller(project_id, is_admin=True)
+        path = _canonical(req.path)
+        # A browser's preflight request carries no token, and learns only which methods exist.
+        if path not in _OPEN_TO_ALL and req.method != "OPTIONS":
+            caller = await self._identify(req)
+            req.context.authority = authority_of(self._rulebook.current(), caller)
+        req.path = path
 
     async def process_response(self, req: Request, resp: Response, *_: Any) -> None:
+        cors.add_headers(self._settings.cors, req, resp)
         milliseconds = (time.perf_counter() - req.context.started) * 1000
         log.info("%s %.200s %d %.1f ms", req.method, req.path, resp.status_code, milliseconds)
+
+    def _root(self, req: Request) -> str:
+        """Where the client believes us to be, for the links that we send."""
+        if self._settings.api.enable_proxy_headers_parsing:
+            scheme, host = (t.partition(",")[0] for t in (req.forwarded_scheme, req.forwarded_host))
+            return (
+                f"{scheme}://{host}{req.get_header('X-Forwarded-Prefix', default='').rstrip('/')}"
+            )
+        return f"{req.scheme}://{req.netloc}"
+
+
+def _canonical(path: str) -> str:
+    steps = path.rstrip("/").split("/")
+    # A tag may itself end in .json.
+    if "tags" not in steps[4:-1]:
+        steps[-1] = steps[-1].removesuffix(".json")
+    if len(steps) > 2:
+        steps[2] = _SPELLINGS.get(steps[2], steps[2])
+    return "/".join(steps) or "/"

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from deuteron.api.policy.authority import Authority
 from deuteron.model.errors import malformed
-from deuteron.resources.machinery.context import Caller, Json
+from deuteron.resources.machinery.context import Json
 from deuteron.resources.machinery.declaration import ABSENT, REQUIRED, Resource, Write
 from deuteron.resources.machinery.values import Invalid, Type
 
@@ -28,7 +29,7 @@ def unwrap_bulk(resource: Resource, items: Any, most: int) -> list[Json]:
     return [unwrap(resource.name, item) if resource.name in item else item for item in items]
 
 
-def for_create(resource: Resource, given: Json, caller: Caller) -> Json:
+def for_create(resource: Resource, given: Json, authority: Authority) -> Json:
     _check_names(resource, given)
     values = {}
     for name, field in resource.fields.items():
@@ -39,9 +40,15 @@ def for_create(resource: Resource, given: Json, caller: Caller) -> Json:
             raise malformed(f"Failed to parse request. Required attribute '{name}' not specified")
         elif field.default not in (ABSENT, REQUIRED):
             values[field.stored_as] = field.default
-    if "project_id" in resource.fields:
-        values["project_id"] = caller.project_id
-    return values | _parse_all(resource, given)
+    values |= _parse_all(resource, given)
+    own = authority.caller.project_id
+    values["project_id"] = values.get("project_id") or values.pop("tenant_id", None) or own
+    if values["project_id"] != own and not authority.may_act_for_others:
+        raise malformed(
+            "Specifying 'project_id' or 'tenant_id' other than the authenticated project in "
+            "request requires admin or service privileges"
+        )
+    return values
 
 
 def for_update(resource: Resource, given: Json) -> Json:

@@ -5,6 +5,7 @@ from falcon.asgi import Request, Response
 from deuteron.api import wire
 from deuteron.model.errors import NotFound
 from deuteron.resources import catalog
+from deuteron.resources.extensions import EXTENSIONS
 from deuteron.resources.machinery.context import Json
 
 
@@ -26,17 +27,17 @@ async def resources(req: Request, resp: Response) -> None:
 
 
 async def extensions(_req: Request, resp: Response) -> None:
-    wire.send(resp, {"extensions": [_extension(alias) for alias in catalog.EXTENSIONS]})
+    wire.send(resp, {"extensions": [_extension(alias) for alias in EXTENSIONS]})
 
 
 async def extension(_req: Request, resp: Response, alias: str) -> None:
-    if alias not in catalog.EXTENSIONS:
+    if alias not in EXTENSIONS:
         raise NotFound("HTTPNotFound", f"Extension with alias {alias} does not exist")
     wire.send(resp, {"extension": _extension(alias)})
 
 
 def _extension(alias: str) -> Json:
-    name, description = catalog.EXTENSIONS[alias]
+    name, description = EXTENSIONS[alias]
     # Clients expect a date here, and none acts on it.
     updated = "2026-01-01T00:00:00-00:00"
     return {

@@ -8,7 +8,7 @@ import falcon
 from falcon.asgi import Request, Response
 
 from deuteron.api import wire
-from deuteron.model.errors import ApiError
+from deuteron.model.errors import ApiError, Unauthorized
 
 log = logging.getLogger(__name__)
 
@@ -36,5 +36,17 @@ async def respond(
         message = "Request Failed: internal server error while processing your request."
     if len(message) > _LONGEST_MESSAGE:
         message = f"{message[: _LONGEST_MESSAGE // 2]}...{message[-_LONGEST_MESSAGE // 2 :]}"
-    if resp is not None:
-        wire.send(resp, {"NeutronError": {"type": type_, "message": message, "detail": ""}}, status)
+    if resp is None:
+        return
+    if isinstance(error, Unauthorized):
+        # Clients know this one in Keystone's shape.
+        resp.set_header("WWW-Authenticate", error.challenge)
+        wire.send(resp, {"error": {"code": status, "title": type_, "message": message}}, status)
+    else:
+        wire.send(resp, error_body(type_, message), status)
+    if status == HTTPStatus.REQUEST_TIMEOUT:
+        resp.set_header("Connection", "close")
+
+
+def error_body(type_: str, message: str) -> dict[str, Any]:
+    return {"NeutronError": {"type": type_, "message": message, "detail": ""}}

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlencode
 
 from falcon.asgi import Request
 
+from deuteron.config.settings import Api
 from deuteron.model.errors import bad_request, malformed
 from deuteron.resources.machinery.context import Json
 from deuteron.resources.machinery.declaration import Resource
@@ -30,10 +31,10 @@ def fields(resource: Resource, params: Params) -> Fields:
     return frozenset(resource.fields.keys() & names) if names else None
 
 
-def query(resource: Resource, params: Params) -> Query:
-    limit = _limit(params)
+def query(resource: Resource, params: Params, api: Api) -> Query:
+    limit = min(filter(None, (_limit(params), api.pagination_max_limit)), default=None)
     return Query(
-        filters=_filters(resource, params),
+        filters=_filters(resource, params, api.filter_validation),
         fields=fields(resource, params),
         order=_order(resource, params),
         limit=limit,
@@ -60,9 +61,10 @@ def page_links(url: str, params: Params, asked: Query, ids: Sequence[str]) -> li
     ]
 
 
-def _filters(resource: Resource, params: Params) -> dict[str, list[Any]]:
-    names = [name for name in params if name not in _NOT_FILTERS]
-    if invalid := [name for name in names if name not in resource.filterable]:
+def _filters(resource: Resource, params: Params, is_strict: bool) -> dict[str, list[Any]]:
+    names = [name for name in params if name in resource.filterable]
+    invalid = [name for name in params if name not in _NOT_FILTERS and name not in names]
+    if invalid and is_strict:
         raise malformed(f"{invalid} is invalid attribute for filtering")
     return {name: list(map(resource.fields[name].type.from_query, params[name])) for name in names}
 

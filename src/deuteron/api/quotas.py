@@ -1,16 +1,55 @@
+"""Quotas are addressed by project, and have routes of their own."""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from falcon.asgi import Request, Response
 
-from deuteron.api import wire
+from deuteron.api import bodies, wire
+from deuteron.model.errors import malformed
 from deuteron.resources import quotas
+from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.cloud import Cloud
+from deuteron.resources.machinery.context import Context
 
 
 @dataclass(frozen=True)
 class Quotas:
     cloud: Cloud
 
-    async def show(self, req: Request, resp: Response, project_id: str) -> None:
-        limits = await self.cloud.read(req.context.caller, lambda c: quotas.limits(c, project_id))
-        wire.send(resp, {"quota": limits})
+    async def show_all(self, req: Request, resp: Response) -> None:
+        authority = req.context.authority
+        authority.require("get_quota", {"project_id": authority.caller.project_id})
+        found = await self.cloud.read(authority.caller, quotas.customised)
+        wire.send(resp, {"quotas": [item for item in found if authority.allows("get_quota", item)]})
+
+    async def whose(self, key: str, req: Request, resp: Response) -> None:
+        wire.send(resp, {key: {f"{key}_id": req.context.authority.caller.project_id}})
+
+    async def show(
+        self, view: Callable[[Context, str], object], req: Request, resp: Response, project_id: str
+    ) -> None:
+        authority = req.context.authority
+        if project_id != authority.caller.project_id:
+            authority.require("get_quota", {"project_id": project_id})
+        found = await self.cloud.read(authority.caller, lambda ctx: view(ctx, project_id))
+        wire.send(resp, {"quota": found})
+
+    async def update(self, req: Request, resp: Response, project_id: str) -> None:
+        authority = req.context.authority
+        authority.require("update_quota", {"project_id": project_id})
+        bodies.parse("project_id", v.TEXT, project_id)
+        given = bodies.unwrap("quota", await wire.read_json(req, self.cloud.settings.api))
+        if unknown := [name for name in given if name not in quotas.SETTABLE]:
+            raise malformed(f"Unrecognized attribute(s) '{', '.join(unknown)}'")
+        values = {name: bodies.parse(name, quotas.SETTABLE[name], given[name]) for name in given}
+        written = await self.cloud.write(
+            authority.caller, lambda c: quotas.update(c, project_id, values)
+        )
+        wire.send(resp, {"quota": written.result})
+
+    async def reset(self, req: Request, resp: Response, project_id: str) -> None:
+        authority = req.context.authority
+        authority.require("delete_quota", {"project_id": project_id})
+        await self.cloud.write(authority.caller, lambda ctx: quotas.reset(ctx, project_id))
+        resp.status = 204

@@ -1,34 +1,109 @@
-"""Every route, in one table."""
+"""Every route, in one table. The application, the OpenAPI document and tests are built from it."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from deuteron.api import discovery
 from deuteron.api.crud import Crud
+from deuteron.api.listing import Lister
 from deuteron.api.quotas import Quotas
-from deuteron.resources import catalog
+from deuteron.api.tags import Tags
+from deuteron.resources import catalog, quotas
+from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.cloud import Cloud
+from deuteron.resources.machinery.declaration import Resource, Write
+from deuteron.resources.machinery.standard import TAG_LIST
+
+Responder = Callable[..., Awaitable[None]]
 
 
 class Route(NamedTuple):
     method: str
     path: str
-    responder: Callable[..., Awaitable[None]]
+    # Makes the responder, once there is a cloud to serve.
+    bind: Callable[["Parts"], Responder]
+    # The policy rule that guards it.
+    rule: str | None = None
+    status: int = 200
+    body: v.Type | None = None
+    resource: Resource | None = None
 
 
-def routes(cloud: Cloud) -> Iterator[Route]:
-    yield Route("GET", "/", discovery.versions)
-    yield Route("GET", "/v2.0", discovery.resources)
-    yield Route("GET", "/v2.0/extensions", discovery.extensions)
-    yield Route("GET", "/v2.0/extensions/{alias}", discovery.extension)
-    yield Route("GET", "/v2.0/quotas/{project_id}", Quotas(cloud).show)
+class Parts(NamedTuple):
+    cloud: Cloud
+    lister: Lister
+
+
+def routes() -> Iterator[Route]:
+    yield Route("GET", "/", lambda _: discovery.versions)
+    yield Route("GET", "/v2.0", lambda _: discovery.resources)
+    yield Route("GET", "/v2.0/extensions", lambda _: discovery.extensions)
+    yield Route("GET", "/v2.0/extensions/{alias}", lambda _: discovery.extension)
+    yield from _quota_routes()
     for resource in catalog.RESOURCES:
-        crud, path = Crud(cloud, resource), f"/v2.0/{resource.path}"
-        yield Route("GET", path, crud.list)
-        yield Route("GET", f"{path}/{{id}}", crud.show)
-        if resource.create:
-            yield Route("POST", path, crud.create)
-        if resource.update:
-            yield Route("PUT", f"{path}/{{id}}", crud.update)
-        if resource.delete:
-            yield Route("DELETE", f"{path}/{{id}}", crud.delete)
+        yield from _resource_routes(resource)
+        if "tags" in resource.fields:
+            yield from _tag_routes(resource)
+
+
+def _quota_routes() -> Iterator[Route]:
+    def to(method: Responder, *first: Any) -> Callable[[Parts], Responder]:
+        return lambda parts: partial(method, Quotas(parts.cloud), *first)
+
+    path, body = (
+        "/v2.0/quotas/{project_id}",
+        v.object_of({"quota": v.object_of({}, quotas.SETTABLE)}),
+    )
+    yield Route("GET", "/v2.0/quotas", to(Quotas.show_all), "get_quota")
+    for key in ("tenant", "project"):
+        yield Route("GET", f"/v2.0/quotas/{key}", to(Quotas.whose, key))
+    for suffix, view in (
+        ("", quotas.limits),
+        ("/default", quotas.defaults),
+        ("/details", quotas.details),
+    ):
+        yield Route("GET", path + suffix, to(Quotas.show, view), "get_quota")
+    yield Route("PUT", path, to(Quotas.update), "update_quota", body=body)
+    yield Route("DELETE", path, to(Quotas.reset), "delete_quota", 204)
+
+
+def _resource_routes(resource: Resource) -> Iterator[Route]:
+    def to(method: Responder, *first: Any) -> Callable[[Parts], Responder]:
+        return lambda parts: partial(method, Crud(parts.cloud, resource), *first)
+
+    route, name = partial(Route, resource=resource), resource.name
+    many, one = f"/v2.0/{resource.path}", f"/v2.0/{resource.path}/{{id}}"
+    yield route("GET", many, lambda parts: partial(parts.lister.list, resource), f"get_{name}")
+    yield route("GET", one, to(Crud.show), f"get_{name}")
+    if resource.create:
+        body = resource.body(Write.ON_CREATE)
+        yield route("POST", many, to(Crud.create), f"create_{name}", 201, body)
+    if resource.update:
+        body = resource.body(Write.ON_UPDATE)
+        yield route("PUT", one, to(Crud.update), f"update_{name}", 200, body)
+    if resource.delete:
+        yield route("DELETE", one, to(Crud.delete), f"delete_{name}", 204)
+    for action in resource.actions:
+        yield route(
+            "PUT", f"{one}/{action.name}", to(Crud.act, action), action.name, 200, action.body
+        )
+
+
+def _tag_routes(resource: Resource) -> Iterator[Route]:
+    def to(method: Responder) -> Callable[[Parts], Responder]:
+        return lambda parts: partial(method, Tags(parts.cloud, resource))
+
+    many = f"/v2.0/{resource.path}/{{id}}/tags"
+    one, listed = f"{many}/{{tag:path}}", v.object_of({"tags": TAG_LIST})
+    for method, path, responder, verb, status, body in (
+        ("GET", many, Tags.show_all, "get", 200, None),
+        ("GET", one, Tags.check, "get", 204, None),
+        ("POST", many, Tags.add_many, "create", 200, listed),
+        ("PUT", many, Tags.replace, "update", 200, listed),
+        ("PUT", one, Tags.add, "update", 201, None),
+        ("DELETE", one, Tags.remove, "delete", 204, None),
+        ("DELETE", many, Tags.clear, "delete", 204, None),
+    ):
+        rule = f"{verb}_{resource.name}:tags"
+        yield Route(method, path, to(responder), rule, status, body, resource)

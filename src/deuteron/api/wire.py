@@ -1,11 +1,13 @@
 """JSON in and out, within the limits."""
 
+import asyncio
 from typing import Any, TypeVar
 
 import msgspec
 from falcon.asgi import Request, Response
 
-from deuteron.model.errors import TooLarge, malformed
+from deuteron.config.settings import Api
+from deuteron.model.errors import TooLarge, TooSlow, malformed
 from deuteron.resources.machinery.cloud import Written
 
 T = TypeVar("T")
@@ -14,17 +16,12 @@ MAX_NESTING = 32
 # Set on a reply whose change is stored, but has yet to reach OVN.
 PENDING_HEADER = "X-Deuteron-OVN-Pending"
 
-_encode = msgspec.json.Encoder().encode
+encode = msgspec.json.Encoder().encode
 
 
-async def read_json(req: Request, max_size: int) -> Any:
+async def read_json(req: Request, limits: Api) -> Any:
     """An empty body counts as an empty object."""
-    too_large = TooLarge("HTTPRequestEntityTooLarge", f"The body exceeds {max_size} bytes.")
-    if (req.content_length or 0) > max_size:
-        raise too_large
-    raw = await req.stream.read(max_size + 1)
-    if len(raw) > max_size:
-        raise too_large
+    raw = await _read(req, limits)
     try:
         body = msgspec.json.decode(raw) if raw else {}
     except (msgspec.MsgspecError, ValueError, RecursionError):
@@ -36,13 +33,26 @@ async def read_json(req: Request, max_size: int) -> Any:
 
 def send(resp: Response, body: Any, status: int = 200) -> None:
     resp.status = status
-    resp.data = _encode(body)
+    resp.data = encode(body)
 
 
 def result_of(resp: Response, written: Written[T]) -> T:
     if not written.is_in_ovn:
         resp.set_header(PENDING_HEADER, "true")
     return written.result
+
+
+async def _read(req: Request, limits: Api) -> bytes:
+    most = limits.max_body_size
+    if (req.content_length or 0) <= most:
+        try:
+            async with asyncio.timeout(limits.client_timeout):
+                raw = await req.stream.read(most + 1)
+        except TimeoutError:
+            raise TooSlow("HTTPRequestTimeout", "The body did not arrive in time.") from None
+        if len(raw) <= most:
+            return raw
+    raise TooLarge("HTTPRequestEntityTooLarge", f"The body exceeds {most} bytes.")
 
 
 def _is_too_deep(body: Any) -> bool:

@@ -1,12 +1,12 @@
 from argparse import Namespace
 
-from deuteron.config.load import server_settings
+from deuteron.config.load import database_settings
 from deuteron.store import schema
 from deuteron.store.engines import create_engine
 
 
 def upgrade(args: Namespace) -> int:
-    engine = create_engine(server_settings(args.sources).database.connection, writes=True)
+    engine = create_engine(database_settings(args.sources).connection, writes=True)
     try:
         schema.upgrade(engine)
     finally:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -10,9 +11,14 @@ from typing import Any, NoReturn
 
 from deuteron.model.errors import CannotStart
 
+_DAEMONS = ("serve:serve", "agent:agent")
+
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     args = _parser().parse_args(argv)
+    # Log rotation sends it. Log files are reopened without it.
+    if args.action in _DAEMONS:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     module, _, function = args.action.partition(":")
     try:
         sys.exit(getattr(importlib.import_module(f"deuteron.cli.{module}"), function)(args))

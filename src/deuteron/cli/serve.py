@@ -1,18 +1,24 @@
+import errno
 import logging
 import os
 import socket
 from argparse import Namespace
 from functools import partial
 
+from deuteron.api.policy.rulebook import Rulebook
 from deuteron.cli import supervisor, worker
 from deuteron.cli.logs import start_logging
 from deuteron.config.load import server_settings
-from deuteron.config.settings import Api, ServerSettings
-from deuteron.model.errors import CannotStart
+from deuteron.config.settings import ServerSettings
+from deuteron.model.hosts import HostView
 from deuteron.ovn import endpoints, published
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.networks import ranges
+from deuteron.resources.ports import metadata_port
 from deuteron.store import schema
 from deuteron.store.database import transact
 from deuteron.store.engines import create_engine
+from deuteron.store.transaction import Tx
 
 log = logging.getLogger(__name__)
 
@@ -22,16 +28,12 @@ _MOST_WORKERS_BY_DEFAULT = 8
 
 def serve(args: Namespace) -> int:
     settings = server_settings(args.sources)
-    if settings.api.auth_strategy != "noauth":
-        raise CannotStart(
-            "[DEFAULT] auth_strategy: keystone is not supported, and the API is never opened "
-            "by accident; set auth_strategy = noauth to serve without authentication"
-        )
     start_logging(settings.logging, settings.notices)
     # Whatever can be wrong fails here, once, instead of in every worker.
+    Rulebook(settings.policy_files.read())
     endpoints.northbound(settings.ovsdb)
     endpoints.southbound(settings.ovsdb)
-    with _listen(settings.api) as listener:
+    with _listen(settings) as listener:
         _prepare_database(settings)
         count = settings.api.api_workers
         if count is None:
@@ -41,26 +43,34 @@ def serve(args: Namespace) -> int:
     return 0
 
 
-def _listen(api: Api) -> socket.socket:
-    family = socket.AF_INET6 if ":" in api.bind_host else socket.AF_INET
+def _listen(settings: ServerSettings) -> socket.socket:
+    api = settings.api
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (api.bind_host, api.bind_port),
-            family=family,
+            family=socket.AF_INET6 if ":" in api.bind_host else socket.AF_INET,
             backlog=_BACKLOG,
             dualstack_ipv6=api.bind_host == "::",
         )
     except OSError as error:
-        raise CannotStart(
-            f"[DEFAULT] bind_host and bind_port: cannot listen on {api.bind_host} "
-            f"port {api.bind_port}: {os.strerror(error.errno or 0)}"
-        ) from None
+        name = "bind_port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "bind_host"
+        reason = f"cannot listen on {api.bind_host} port {api.bind_port}: {error.strerror}"
+        raise settings.blame("DEFAULT", name, reason) from None
+    # Connections inherit it: the kernel drops a client that stops taking its reply.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(api.client_timeout * 1000))
+    return listener
 
 
 def _prepare_database(settings: ServerSettings) -> None:
+    def follow_the_files(tx: Tx) -> None:
+        if published.publish(tx, settings.rows, settings.saved_at):
+            ctx = Context(tx, settings, HostView({}))
+            ranges.adopt_configured(ctx)
+            metadata_port.ensure_everywhere(ctx)
+
     engine = create_engine(settings.database.connection, writes=True)
     try:
         schema.require_current(engine)
-        transact(engine, lambda tx: published.publish(tx, settings.rows, settings.saved_at))
+        transact(engine, follow_the_files)
     finally:
         engine.dispose()

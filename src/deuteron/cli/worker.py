@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Collection, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import uvicorn
 import uvloop
 
 from deuteron.api.app import create_app
+from deuteron.api.protocol import limited_protocol
 from deuteron.config.settings import ServerSettings
 from deuteron.model.keys import Key
 from deuteron.ovn import endpoints
@@ -26,6 +28,8 @@ from deuteron.resources.machinery.cloud import Cloud
 from deuteron.store.database import Database
 
 _SECONDS_TO_FINISH_REQUESTS = 5
+# A write gives up the interpreter at each statement, and must get it back from a listing soon.
+_LONGEST_TURN_OF_A_THREAD = 0.001
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any
 
 
 def run(settings: ServerSettings, listener: socket.socket) -> None:
+    sys.setswitchinterval(_LONGEST_TURN_OF_A_THREAD)
     uvloop.run(_run(settings, listener))
 
 
@@ -73,10 +78,11 @@ async def _run(settings: ServerSettings, listener: socket.socket) -> None:
     cloud, loops = build(settings)
     config = uvicorn.Config(
         create_app(cloud),
-        http="httptools",
+        http=limited_protocol(settings.api.client_timeout),
         ws="none",
         lifespan="off",
         log_config=None,
+        log_level="error",
         access_log=False,
         server_header=False,
         proxy_headers=False,

@@ -27,10 +27,12 @@ class ConfigFiles:
 
     def __init__(self, sources: Sequence[Path]) -> None:
         paths = [path for source in sources for path in _expand(source)]
-        texts = [_read(path) for path in paths]
+        texts = [read_text(path) for path in paths]
         self.saved_at = max((path.stat().st_mtime for path in paths), default=0.0)
+        self.folders = [source if source.is_dir() else source.parent for source in sources]
         self.conf = cfg.ConfigOpts()
         self._origins: dict[tuple[str, str], Path] = {}
+        self._raw: dict[tuple[str, str], str] = {}
         self._used: set[tuple[str, str]] = set()
         with contextlib.ExitStack() as stack:
             copies = [stack.enter_context(_in_memory(text)) for text in texts]
@@ -63,7 +65,11 @@ class ConfigFiles:
         try:
             yield
         except cfg.NoSuchOptError as error:
-            reason = f"${error.opt_name} names no other option; write $$ for a dollar sign"
+            # A library may have read many options at once. The value may be a secret.
+            variable = re.compile(rf"\$\{{?{re.escape(error.opt_name)}")
+            holders = (key for key, raw in self._raw.items() if variable.search(raw))
+            name = next((other for heading, other in holders if heading == section), name)
+            reason = "a $ in it names no other option; write $$ for a dollar sign"
             raise self.refusal(section, name, reason) from None
         except (ValueError, cfg.Error) as error:
             raise self.refusal(section, name, str(error)) from None
@@ -100,7 +106,7 @@ class ConfigFiles:
         for heading, options in sections.items():
             section = heading if heading == "DEFAULT" else heading.lower()
             for name, values in options.items():
-                self._origins[section, name] = path
+                self._origins[section, name], self._raw[section, name] = path, values[-1]
                 if swallowed := _SWALLOWED_OPTION.search(values[-1]):
                     reason = f"the indented line with {swallowed[1]} would be part of this value"
                     raise self.refusal(section, name, reason)
@@ -117,7 +123,7 @@ def _expand(source: Path) -> list[Path]:
     return sorted(source.glob("*.conf")) if source.is_dir() else [source]
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(_MAX_FILE_SIZE + 1)

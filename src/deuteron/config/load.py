@@ -4,17 +4,25 @@ import dataclasses
 from collections.abc import Sequence
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from deuteron.config import keystone
 from deuteron.config import settings as s
 from deuteron.config.files import ConfigFiles
-
-if TYPE_CHECKING:
-    from keystoneauth1.adapter import Adapter
+from deuteron.config.policy_files import policy_files
 
 _RESOLVER_FILE = Path("/etc/resolv.conf")
-_BUILT_IN_EXTENSION_DRIVERS = {"port_security"}
-_NOVA_TIMEOUT = 30.0
+_BUILT_IN_EXTENSION_DRIVERS = {"port_security", "tag_ports_during_bulk_creation"}
+_BUILT_IN_SERVICES = {
+    "network_segment_range",
+    "network_ip_availability",
+    "tag",
+    "timestamp",
+    "revisions",
+}
+
+
+def database_settings(sources: Sequence[Path]) -> s.Database:
+    return _database(ConfigFiles(sources))
 
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
@@ -23,17 +31,17 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     nova = files.read(s.Nova)
     compute_api = None
     if nova.on_status_changes or nova.on_data_changes:
-        compute_api = _compute_api(files, nova)
+        compute_api = keystone.compute_api(files, nova)
         if compute_api is None:
             notices.append("Nova will not hear about ports: [nova] has no auth_type")
             nova = dataclasses.replace(nova, on_status_changes=False, on_data_changes=False)
-    database = files.read(s.Database)
-    if not database.connection:
-        reason = "is required, for example sqlite:////var/lib/deuteron/deuteron.db"
-        raise files.refusal("database", "connection", reason)
+    api, database = files.read(s.Api), _database(files)
     return s.ServerSettings(
         logging=files.read(s.Logging),
-        api=files.read(s.Api),
+        api=api,
+        token_filter=keystone.token_filter(files) if api.auth_strategy == "keystone" else None,
+        policy_files=policy_files(files),
+        cors=files.read(s.Cors),
         database=database,
         ovsdb=_ovsdb(files),
         reconciling=files.read(s.Reconciling),
@@ -44,6 +52,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         nova=nova,
         compute_api=compute_api,
         saved_at=files.saved_at,
+        blame=files.refusal,
         notices=(*notices, *files.ignored()),
     )
 
@@ -58,9 +67,18 @@ def agent_settings(sources: Sequence[Path]) -> s.AgentSettings:
     )
 
 
+def _database(files: ConfigFiles) -> s.Database:
+    database = files.read(s.Database)
+    if not database.connection:
+        reason = "is required, for example sqlite:////var/lib/deuteron/deuteron.db"
+        raise files.refusal("database", "connection", reason)
+    return database
+
+
 def _missing_plugins(plugins: s.Plugins) -> list[str]:
     drivers = [d for d in plugins.extension_drivers if d not in _BUILT_IN_EXTENSION_DRIVERS]
-    missing = {"Service plug-ins": plugins.service_plugins, "Extension drivers": drivers}
+    services = [name for name in plugins.service_plugins if name not in _BUILT_IN_SERVICES]
+    missing = {"Service plug-ins": services, "Extension drivers": drivers}
     return [
         f"{kind} not supported, so not advertised: {', '.join(names)}"
         for kind, names in missing.items()
@@ -106,34 +124,3 @@ def _with_system_resolvers(rows: s.RowSettings) -> s.RowSettings:
             if address.version not in covered:
                 servers.append(str(address))
     return dataclasses.replace(rows, dns_servers=tuple(servers))
-
-
-def _compute_api(files: ConfigFiles, nova: s.Nova) -> "Adapter | None":
-    # Imported here because it is slow, and the agent does without it.
-    from keystoneauth1 import adapter, exceptions, loading
-
-    conf = files.conf
-    loading.register_auth_conf_options(conf, "nova")
-    loading.register_session_conf_options(conf, "nova")
-    for option in loading.get_session_conf_options():
-        with files.blaming("nova", option.dest):
-            conf["nova"][option.dest]
-    with files.blaming("nova", "auth_section"):
-        section = conf["nova"].auth_section or "nova"
-    try:
-        with files.blaming(section, "auth_type"):
-            auth = loading.load_auth_from_conf_options(conf, "nova")
-    except exceptions.ClientException as error:
-        raise files.refusal(section, "auth_type", str(error)) from None
-    if auth is None:
-        return None
-    files.count_as_used(section, conf[section])
-    session = loading.load_session_from_conf_options(
-        conf, "nova", auth=auth, timeout=conf["nova"].timeout or _NOVA_TIMEOUT
-    )
-    return adapter.Adapter(
-        session,
-        service_type="compute",
-        interface=nova.endpoint_type,
-        region_name=nova.region_name or None,
-    )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from oslo_config import types
 
+from deuteron.model import dhcp
+
 MAX_VLAN = 4094
 MAX_VNI = 2**24 - 1
 
@@ -31,6 +33,12 @@ def integer(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
 
 
 port = integer(1, 65535)
+quota = integer(-(2**31))
+
+
+def page_limit(text: str) -> int | None:
+    """None: pages can be of any length."""
+    return None if text.lower() == "infinite" else max(quota(text), 0) or None
 
 
 def seconds(text: str) -> float:
@@ -75,6 +83,24 @@ def readable_file(text: str) -> str:
     return text
 
 
+def folder(text: str) -> str:
+    if text and not Path(text).is_dir():
+        raise ValueError(f"there is no folder {text}")
+    return text
+
+
+def file_to_write(text: str) -> str:
+    if Path(text).is_absolute():
+        folder(str(Path(text).parent))
+    return text
+
+
+def database_url(text: str) -> str:
+    if text and not re.match(r"[\w+]+://", text):
+        raise ValueError("is not a database URL")
+    return text
+
+
 def addresses(text: str) -> tuple[str, ...]:
     return tuple(str(ip_address(word)) for word in words(text))
 
@@ -103,6 +129,14 @@ def remotes(text: str) -> tuple[str, ...]:
 
 def pairs(text: str) -> dict[str, str]:
     return dict(types.Dict()(text))
+
+
+def dhcp_options(ip_version: int) -> Callable[[str], dict[str, str]]:
+    def parse(text: str) -> dict[str, str]:
+        dhcp.check_global(ip_version, options := pairs(text))
+        return options
+
+    return parse
 
 
 def physnet_mtus(text: str) -> dict[str, int]:

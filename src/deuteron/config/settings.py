@@ -1,7 +1,7 @@
 """Every option that Deuteron reads. Names, sections and defaults are Neutron's."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -10,6 +10,8 @@ from deuteron.config.parsers import Range
 
 if TYPE_CHECKING:
     from keystoneauth1.adapter import Adapter
+
+    from deuteron.config.policy_files import PolicyFiles
 
 T = TypeVar("T")
 
@@ -33,8 +35,8 @@ def option(section: str, parse: Callable[[str], T], default: T, *names: str) -> 
 @dataclass(frozen=True)
 class Logging:
     debug: bool = option("DEFAULT", p.boolean, False)
-    log_file: str = option("DEFAULT", str, "")
-    log_dir: str = option("DEFAULT", str, "")
+    log_file: str = option("DEFAULT", p.file_to_write, "")
+    log_dir: str = option("DEFAULT", p.folder, "")
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,51 @@ class Api:
     api_workers: int | None = option("DEFAULT", p.integer(0, 256), None)
     auth_strategy: str = option("DEFAULT", p.one_of("keystone", "noauth"), "keystone")
     use_ssl: bool = option("DEFAULT", p.only(False), False)
+    enable_proxy_headers_parsing: bool = option("oslo_middleware", p.boolean, False)
+    pagination_max_limit: int | None = option("DEFAULT", p.page_limit, None)
+    filter_validation: bool = option("DEFAULT", p.boolean, True)
+    client_timeout: float = option("deuteron", p.seconds, 30.0)
     max_body_size: int = option("deuteron", p.integer(1024), 2 * 1024 * 1024)
     max_bulk_size: int = option("deuteron", p.integer(1), 1000)
 
 
 @dataclass(frozen=True)
+class TokenFilter:
+    # keystonemiddleware, around an application that only says yes.
+    wsgi: Callable[..., Iterable[bytes]]
+    cache_seconds: int
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    policy_file: str = option("oslo_policy", str, "")
+    policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
+    enforce_new_defaults: bool = option("oslo_policy", p.only(True), True)
+    enforce_scope: bool = option("oslo_policy", p.only(True), True)
+
+
+_CORS_HEADERS = (
+    *("X-Auth-Token", "X-Identity-Status", "X-Roles", "X-Service-Catalog", "X-User-Id"),
+    *("X-Tenant-Id", "X-OpenStack-Request-ID"),
+)
+_CORS_EXPOSED = ("X-Auth-Token", "X-Subject-Token", "X-Service-Token", "X-OpenStack-Request-ID")
+
+
+@dataclass(frozen=True)
+class Cors:
+    allowed_origin: tuple[str, ...] = option("cors", p.words, ())
+    allow_credentials: bool = option("cors", p.boolean, True)
+    expose_headers: tuple[str, ...] = option("cors", p.words, _CORS_EXPOSED)
+    max_age: int = option("cors", p.integer(0), 3600)
+    allow_methods: tuple[str, ...] = option(
+        "cors", p.words, ("GET", "PUT", "POST", "DELETE", "PATCH")
+    )
+    allow_headers: tuple[str, ...] = option("cors", p.words, _CORS_HEADERS)
+
+
+@dataclass(frozen=True)
 class Database:
-    connection: str = option("database", str, "")
+    connection: str = option("database", p.database_url, "")
 
 
 @dataclass(frozen=True)
@@ -80,8 +120,10 @@ class RowSettings:
     dns_domain: str = option("DEFAULT", p.domain, "openstacklocal")
     dns_servers: tuple[str, ...] = option("ovn", p.addresses, ())
     dhcp_default_lease_time: int = option("ovn", p.integer(1, 2**32 - 1), 43200)
-    ovn_dhcp4_global_options: Mapping[str, str] = option("ovn", p.pairs, {})
-    ovn_dhcp6_global_options: Mapping[str, str] = option("ovn", p.pairs, {})
+    ovn_dhcp4_global_options: Mapping[str, str] = option("ovn", p.dhcp_options(4), {})
+    ovn_dhcp6_global_options: Mapping[str, str] = option("ovn", p.dhcp_options(6), {})
+    ovn_metadata_enabled: bool = option("ovn", p.boolean, False)
+    mac_binding_age_threshold: int = option("ovn", p.integer(0), 300)
     localnet_learn_fdb: bool = option("ovn", p.boolean, False)
     fdb_age_threshold: int = option("ovn", p.integer(0), 300)
     broadcast_arps_to_all_routers: bool = option("ovn", p.boolean, True)
@@ -124,7 +166,6 @@ class Networking:
     max_subnet_host_routes: int = option("DEFAULT", p.integer(0), 20)
     max_allowed_address_pair: int = option("DEFAULT", p.integer(0), 10)
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
-    ovn_metadata_enabled: bool = option("ovn", p.boolean, False)
     ovs_create_tap: bool = option("ovn", p.boolean, True)
 
 
@@ -132,13 +173,14 @@ class Networking:
 class Quotas:
     """Each field is named after its resource. A negative limit is none."""
 
-    network: int = option("quotas", p.integer(-(2**31)), 100, "quota_network")
-    subnet: int = option("quotas", p.integer(-(2**31)), 100, "quota_subnet")
-    port: int = option("quotas", p.integer(-(2**31)), 500, "quota_port")
-    security_group: int = option("quotas", p.integer(-(2**31)), 10, "quota_security_group")
-    security_group_rule: int = option(
-        "quotas", p.integer(-(2**31)), 100, "quota_security_group_rule"
-    )
+    network: int = option("quotas", p.quota, 100, "quota_network")
+    subnet: int = option("quotas", p.quota, 100, "quota_subnet")
+    port: int = option("quotas", p.quota, 500, "quota_port")
+    security_group: int = option("quotas", p.quota, 10, "quota_security_group")
+    security_group_rule: int = option("quotas", p.quota, 100, "quota_security_group_rule")
+    subnetpool: int = option("quotas", p.quota, -1, "default_quota")
+    rbac_policy: int = option("quotas", p.quota, 10, "quota_rbac_policy")
+    router: int = option("quotas", p.quota, 10, "quota_router")
 
 
 @dataclass(frozen=True)
@@ -170,6 +212,10 @@ class Nova:
 class ServerSettings:
     logging: Logging
     api: Api
+    # None: callers are taken at their word.
+    token_filter: TokenFilter | None
+    policy_files: "PolicyFiles"
+    cors: Cors
     database: Database
     ovsdb: Ovsdb
     reconciling: Reconciling
@@ -182,6 +228,8 @@ class ServerSettings:
     compute_api: "Adapter | None"
     # When the newest of the files was saved.
     saved_at: float
+    # Makes the error for a section's option, for a reason that shows only when it is used.
+    blame: Callable[[str, str, str], Exception]
     # What the operator should hear once at start-up.
     notices: tuple[str, ...]
 

@@ -67,10 +67,10 @@ class ApiClient:
         return self.call("GET", f"{path}?{params}" if params else path)
 
     def create(self, path: str, values: Mapping[str, Any] | None = None, **more: Any) -> Any:
-        return self.call("POST", path, {_singular(path): {**(values or {}), **more}})
+        return self.call("POST", path, {singular(path): {**(values or {}), **more}})
 
     def update(self, path: str, values: Mapping[str, Any] | None = None, **more: Any) -> Any:
-        name = _singular(path.rpartition("/")[0])
+        name = singular(path.rpartition("/")[0])
         return self.call("PUT", path, {name: {**(values or {}), **more}})
 
     def delete(self, path: str) -> None:
@@ -88,6 +88,6 @@ class ApiClient:
                 self.close()
 
 
-def _singular(path: str) -> str:
+def singular(path: str) -> str:
     collection = path.rpartition("/")[2].replace("-", "_")
     return collection[:-3] + "y" if collection.endswith("ies") else collection[:-1]

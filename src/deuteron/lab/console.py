@@ -81,7 +81,11 @@ class GuestConsole:
         if port["admin_state_up"] and any(
             s["enable_dhcp"] and s["ip_version"] == 4 for s in subnets
         ):
-            compute.first_breath(guest, report)
+            try:
+                compute.first_breath(guest, report)
+            except LabError as error:
+                # The guest stays, as a real one would.
+                report("no lease or no metadata", f"{error}; do its groups allow egress?")
         else:
             report("no DHCP", "the port is down, or has no IPv4 subnet with DHCP")
 

@@ -31,6 +31,8 @@ class Server:
     project_id: str
     host: str | None = None
     password: str = ""
+    # As when its cell is down: any batch with an event for it fails.
+    is_broken: bool = False
 
 
 class Event(NamedTuple):
@@ -94,6 +96,8 @@ class Nova:
             isinstance(events, list) and events and all(map(_valid, events))
         ):
             return 400, "Invalid input for field/attribute events"
+        if any(s.is_broken for event in events if (s := self.servers.get(event["server_uuid"]))):
+            return 500, "Unexpected API Error"
         results = []
         for event in events:
             server = self.servers.get(event["server_uuid"])

@@ -16,8 +16,24 @@ class BadRequest(ApiError):
     status = 400
 
 
+class Unauthorized(ApiError):
+    status = 401
+
+    def __init__(self, challenge: str) -> None:
+        super().__init__("Unauthorized", "The request you have made requires authentication.")
+        self.challenge = challenge
+
+
+class Forbidden(ApiError):
+    status = 403
+
+
 class NotFound(ApiError):
     status = 404
+
+
+class TooSlow(ApiError):
+    status = 408
 
 
 class Conflict(ApiError):
@@ -30,10 +46,6 @@ class PreconditionFailed(ApiError):
 
 class TooLarge(ApiError):
     status = 413
-
-
-class UriTooLong(ApiError):
-    status = 414
 
 
 class Unavailable(ApiError):

@@ -11,6 +11,8 @@ class KeyKind(StrEnum):
     NETWORK = "network"
     SEGMENT = "segment"
     SUBNET = "subnet"
+    ROUTER = "router"
+    ADDRESS_GROUP = "address_group"
     SECURITY_GROUP = "security_group"
     SECURITY_GROUP_RULE = "security_group_rule"
     PORT = "port"

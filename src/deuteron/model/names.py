@@ -5,6 +5,8 @@ import re
 SWITCH_PREFIX = "neutron-"
 LOCALNET_PREFIX = "provnet-"
 PORT_GROUP_PREFIX = "pg_"
+ADDRESS_SET_PREFIX = "ag_"
+ROUTER_PORT_PREFIX = "lrp-"
 METADATA_PREFIX = "ovnmeta-"
 DROP_GROUP = "neutron_pg_drop"
 DEFAULT_BRIDGE = "br-int"
@@ -15,6 +17,8 @@ METADATA_IPV4 = "169.254.169.254"
 METADATA_IPV6 = "fe80::a9fe:a9fe"
 
 METADATA_OWNER = "network:distributed"
+# Octavia's OVN provider checks its members from such a port.
+HEALTH_MONITOR_OWNER = "ovn-lb-hm:distributed"
 FLOATING_IP_OWNER = "network:floatingip"
 COMPUTE_OWNER_PREFIX = "compute:"
 ROUTER_INTERFACE_OWNERS = (
@@ -22,7 +26,8 @@ ROUTER_INTERFACE_OWNERS = (
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
 )
-ROUTER_OWNERS = (*ROUTER_INTERFACE_OWNERS, "network:router_gateway")
+ROUTER_GATEWAY_OWNER = "network:router_gateway"
+ROUTER_OWNERS = (*ROUTER_INTERFACE_OWNERS, ROUTER_GATEWAY_OWNER)
 # Their ports go with their network, and keep no subnet from being deleted.
 SELF_DELETING_OWNERS = ("network:dhcp", METADATA_OWNER, "network:floatingip_agent_gateway")
 
@@ -40,6 +45,10 @@ def switch_name(network_id: str) -> str:
 def port_group_name(security_group_id: str) -> str:
     # A dash would end the name inside a match expression.
     return PORT_GROUP_PREFIX + security_group_id.replace("-", "_")
+
+
+def address_set_name(address_group_id: str, ip_version: int | str) -> str:
+    return f"{ADDRESS_SET_PREFIX}{address_group_id.replace('-', '_')}_ip{ip_version}"
 
 
 def metadata_name(network_id: str) -> str:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
 from deuteron.model.keys import KeyKind
-from deuteron.ovn.rows import networks, ports, security_groups, subnets
+from deuteron.ovn.rows import networks, ports, routers, security_groups, subnets
 from deuteron.ovn.rows.row import DesiredRow
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
@@ -34,6 +34,10 @@ def _state(state_type: type[T], record: Record, **extra: Any) -> T:
 
 def _states(state_type: type[T], records: Iterable[Record]) -> dict[str, T]:
     return {record.id: _state(state_type, record) for record in records}
+
+
+def _plain(state_type: type[T], table: sa.Table) -> Callable[[Tx, Collection[str]], dict[str, T]]:
+    return lambda tx, ids: _states(state_type, tx.select(table.c.id, ids))
 
 
 def _networks(tx: Tx, ids: Collection[str]) -> dict[str, networks.Network]:
@@ -60,8 +64,13 @@ _METADATA_IP = (
     .scalar_subquery()
 )
 _SUBNETS = (
-    sa.select(t.subnets, t.networks.c.mtu, _METADATA_IP.label("metadata_ip"))
-    .join_from(t.subnets, t.networks)
+    sa.select(
+        t.subnets,
+        t.networks.c.mtu,
+        _METADATA_IP.label("metadata_ip"),
+        t.subnetpools.c.address_scope_id,
+    )
+    .select_from(t.subnets.join(t.networks).outerjoin(t.subnetpools))
     .where(among(t.subnets.c.id))
 )
 _PORTS = (
@@ -103,14 +112,14 @@ def _ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
 PROJECTIONS = {
     KeyKind.GLOBAL: Projection(lambda _tx, ids: dict.fromkeys(ids), security_groups.global_rows),
     KeyKind.NETWORK: Projection(_networks, networks.network_rows),
-    KeyKind.SEGMENT: Projection(
-        lambda tx, ids: _states(networks.Segment, tx.select(t.segments.c.id, ids)),
-        networks.segment_rows,
-    ),
+    KeyKind.SEGMENT: Projection(_plain(networks.Segment, t.segments), networks.segment_rows),
     KeyKind.SUBNET: Projection(_subnets, subnets.subnet_rows),
+    KeyKind.ROUTER: Projection(_plain(routers.Router, t.routers), routers.router_rows),
+    KeyKind.ADDRESS_GROUP: Projection(
+        _plain(security_groups.AddressGroup, t.address_groups), security_groups.address_group_rows
+    ),
     KeyKind.SECURITY_GROUP: Projection(
-        lambda tx, ids: _states(security_groups.Group, tx.select(t.security_groups.c.id, ids)),
-        security_groups.group_rows,
+        _plain(security_groups.Group, t.security_groups), security_groups.group_rows
     ),
     KeyKind.SECURITY_GROUP_RULE: Projection(
         lambda tx, ids: _states(security_groups.Rule, tx.all_in(_RULES, ids)),

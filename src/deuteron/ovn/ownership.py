@@ -3,6 +3,7 @@
 Everything else stays as it is: other programs' rows and keys, and what northd writes.
 """
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -11,8 +12,9 @@ from deuteron.model.keys import GLOBAL_KEY, Key, KeyKind
 from deuteron.ovn.rows import row as r
 from deuteron.ovn.rows.networks import PHYSNET
 from deuteron.ovn.rows.ports import UP_ON_HOST
+from deuteron.ovn.rows.routers import ROUTER_PORT_PART
 from deuteron.ovn.rows.row import RowId, anchor
-from deuteron.ovn.rows.security_groups import DROP_GROUP, DROP_MATCHES, RULE_ID
+from deuteron.ovn.rows.security_groups import DROP_GROUP, DROP_MATCHES, RULE_ID, address_set
 from deuteron.ovsdb.replica import Row
 
 GENERATION = "deuteron:generation"
@@ -67,6 +69,22 @@ def _acl(row: Row) -> RowId | None:
     return _anchor(KeyKind.SECURITY_GROUP_RULE, row["external_ids"].get(RULE_ID))
 
 
+def _address_set(row: Row) -> RowId | None:
+    match = re.fullmatch(rf"{names.ADDRESS_SET_PREFIX}(\w+)_ip([46])", row["name"])
+    if match and names.is_uuid(group_id := match[1].replace("_", "-")):
+        return address_set(group_id, match[2])
+    return None
+
+
+def _router(row: Row) -> RowId | None:
+    return _anchor(KeyKind.ROUTER, row["name"], names.SWITCH_PREFIX)
+
+
+def _router_port(row: Row) -> RowId | None:
+    port = _anchor(KeyKind.PORT, row["name"], names.ROUTER_PORT_PREFIX)
+    return port and RowId(r.ROUTER_PORT, port.owner, ROUTER_PORT_PART)
+
+
 def _ids(neutrons: str, *others: str) -> frozenset[str]:
     return frozenset({GENERATION, *others, *(f"neutron:{name}" for name in neutrons.split())})
 
@@ -106,7 +124,8 @@ TABLES = {
                 UP_ON_HOST,
             ),
             "options": _words(
-                "requested-chassis network_name mcast_flood mcast_flood_reports localnet_learn_fdb"
+                "requested-chassis network_name mcast_flood mcast_flood_reports localnet_learn_fdb "
+                "router-port"
             ),
         },
         observed=("up",),
@@ -126,5 +145,24 @@ TABLES = {
         _acl,
         ("direction", "priority", "match", "action"),
         {"external_ids": _ids("", RULE_ID)},
+    ),
+    r.ADDRESS_SET: Table(
+        _address_set, ("name", "addresses"), {"external_ids": _ids("address_group_id", r.REVISION)}
+    ),
+    r.ROUTER: Table(
+        _router,
+        ("name", "enabled"),
+        {
+            "external_ids": _ids("router_name availability_zone_hints", r.REVISION),
+            "options": _words(
+                "always_learn_from_arp_request dynamic_neigh_routers mac_binding_age_threshold"
+            ),
+        },
+        containers={"ports": r.ROUTER_PORT},
+    ),
+    r.ROUTER_PORT: Table(
+        _router_port,
+        ("name", "mac", "networks", "ipv6_ra_configs"),
+        {"external_ids": _ids("subnet_ids network_name router_name is_ext_gw", r.REVISION)},
     ),
 }

@@ -24,17 +24,18 @@ class Outdated(Exception):
     """A newer release runs on this database. It will write the rows."""
 
 
-def publish(tx: Tx, settings: RowSettings, saved_at: float) -> None:
+def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
+    """Returns whether these files are the newest."""
     body = msgspec.json.decode(msgspec.json.encode(settings))
     ours = {"projection_version": PROJECTION_VERSION, "saved_at": saved_at, "body": body}
     current = next(iter(tx.select(_c.name, [_NAME])), None)
     if current is None:
         tx.insert(published_settings, {"name": _NAME, **ours})
         tx.marked.add(GLOBAL_KEY)
-        return
+        return True
     if current.projection_version > PROJECTION_VERSION:
         log.warning("A newer release has run on this database; this one leaves OVN to it")
-        return
+        return False
     if saved_at < current.saved_at:
         differing = [name for name, value in current.body.items() if body.get(name) != value]
         if differing:
@@ -53,6 +54,7 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> None:
         raise Contended
     if (ours["body"], PROJECTION_VERSION) != (current.body, current.projection_version):
         pending.mark_all(tx)
+    return bool(saved_at >= current.saved_at)
 
 
 def load(tx: Tx) -> RowSettings:

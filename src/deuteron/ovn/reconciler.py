@@ -6,6 +6,8 @@ until the bad key stands alone; that key stays pending in SQL and is tried again
 
 import asyncio
 import logging
+import time
+from collections import OrderedDict
 from collections.abc import Collection, Iterable
 from functools import partial
 from itertools import islice
@@ -28,6 +30,8 @@ log = logging.getLogger(__name__)
 _BATCH = 500
 # Smaller, because a request may have to wait for it.
 _BACKGROUND_BATCH = 100
+# However many requests wait, a background batch gets a turn after this long.
+_LONGEST_NEGLECT = 0.1
 _CONFLICTS_BEFORE_SPLITTING = 4
 _LONGEST_PAUSE = 30.0
 
@@ -40,14 +44,11 @@ class Reconciler:
         self._has_work = asyncio.Event()
         # Each future tells the requests that wait for a key whether it landed.
         self._urgent: dict[Key, asyncio.Future[bool]] = {}
-        self._background: dict[Key, None] = {}
+        self._background: OrderedDict[Key, None] = OrderedDict()
+        self._background_due = 0.0
         self._failures: dict[Key, int] = {}
         self._resting: set[Key] = set()
         self.receipts = Receipts(database)
-
-    @property
-    def has_backlog(self) -> bool:
-        return bool(self._background)
 
     def hurry(self, keys: Iterable[Key]) -> list[asyncio.Future[bool]]:
         loop = asyncio.get_running_loop()
@@ -59,8 +60,12 @@ class Reconciler:
         done, waiting = await asyncio.wait(self.hurry(keys), timeout=seconds)
         return not waiting and all(future.result() for future in done)
 
-    def recheck(self, keys: Iterable[Key]) -> None:
-        self._background.update((key, None) for key in keys if key not in self._resting)
+    def recheck(self, keys: Iterable[Key], *, first: bool = False) -> None:
+        for key in keys:
+            if key not in self._resting:
+                self._background[key] = None
+                if first:
+                    self._background.move_to_end(key, last=False)
         self._has_work.set()
 
     async def run(self) -> NoReturn:
@@ -69,7 +74,8 @@ class Reconciler:
     async def _step(self) -> None:
         await self._has_work.wait()
         await self._client.connected.wait()
-        futures = {key: self._urgent.pop(key) for key in list(islice(self._urgent, _BATCH))}
+        room = 0 if self._background and time.monotonic() > self._background_due else _BATCH
+        futures = {key: self._urgent.pop(key) for key in list(islice(self._urgent, room))}
         keys = list(futures) or list(islice(self._background, _BACKGROUND_BATCH))
         for key in keys:
             self._background.pop(key, None)
@@ -86,6 +92,8 @@ class Reconciler:
         except Outdated:
             pass  # The keys stay pending, for the newer workers.
         finally:
+            if not (futures and self._background):
+                self._background_due = time.monotonic() + _LONGEST_NEGLECT
             for key, future in futures.items():
                 future.set_result(key not in failed)
 
@@ -150,7 +158,7 @@ class Reconciler:
 
     def _wake(self, key: Key) -> None:
         self._resting.discard(key)
-        self.recheck([key])
+        self.recheck([key], first=True)
 
 
 def _pass_on(old: asyncio.Future[bool], new: asyncio.Future[bool]) -> None:

@@ -1,6 +1,7 @@
 """Finds the work that no request is waiting for: abandoned keys, and rows that have drifted."""
 
 import asyncio
+from collections.abc import Collection
 from functools import partial
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ from deuteron.store.database import Database
 _INTERVAL = 0.5
 # Younger keys are most likely in their own worker's hands.
 _ABANDONED_AFTER = 1.0
+_SWEEP = 2000
 
 
 class Repairer:
@@ -36,8 +38,7 @@ class Repairer:
         self._changed: set[Key] = set()
         self._reloaded = asyncio.Event()
         client.on_load.append(self._reloaded.set)
-        if heal_drift:
-            client.on_change.append(self._note)
+        client.on_change.append(self._note)
 
     async def run(self) -> NoReturn:
         await loops.forever("Repairing", self._step)
@@ -54,15 +55,30 @@ class Repairer:
             except Exception:
                 self._reloaded.set()
                 raise
-        if self._client.connected.is_set() and not self._reconciler.has_backlog:
-            abandoned = partial(pending.pending_keys, older_than=_ABANDONED_AFTER)
-            self._reconciler.recheck(await self._database.read(abandoned))
-        self._reconciler.recheck(self._changed)
-        self._changed.clear()
+        changed, self._changed = self._changed, set()
+        try:
+            self._reconciler.recheck(await self._worth_a_look(changed), first=True)
+        except Exception:
+            self._changed |= changed
+            raise
+        if self._client.connected.is_set():
+            abandoned = partial(pending.pending_keys, older_than=_ABANDONED_AFTER, most=_SWEEP)
+            self._reconciler.recheck(await self._database.read(abandoned), first=True)
 
     async def _look_at_everything(self) -> None:
         """Anything may have happened while we were away."""
         self._reconciler.recheck(await self._database.read(pending.pending_keys))
         if self._heal_drift:
             self._reconciler.recheck(await self._database.read(pending.all_keys))
-            self._reconciler.recheck(self._nb.keys())
+        self._reconciler.recheck(await self._worth_a_look(self._nb.keys()))
+
+    async def _worth_a_look(self, keys: Collection[Key]) -> Collection[Key]:
+        if self._heal_drift or not keys:
+            return keys
+        # A row of an older generation is no drift. It is a write of ours that landed late.
+        known = await self._database.read(partial(pending.read, keys=keys))
+        return [
+            key
+            for key, (wanted, _) in known.items()
+            if 0 < (self._nb.generation(key) or 0) < wanted
+        ]

@@ -27,6 +27,8 @@ _LEASE = 3.0
 _LONGEST_PAUSE = 2.0
 # A server gets its host within moments of its port, or never.
 _WAIT_FOR_A_HOST = 60.0
+# After these, a 500 may well be about one server, which must not hold up the others.
+_ATTEMPTS_TOGETHER = 2
 _HEADERS = {"OpenStack-API-Version": "compute 2.1", "X-OpenStack-Nova-API-Version": "2.1"}
 
 
@@ -72,6 +74,9 @@ class NovaSender:
             return self._trouble(str(error))
         if reply.status_code == 400:
             return self._send_apart(messages, reply.text)
+        keeps_failing = reply.status_code == 500 and messages[0].attempts >= _ATTEMPTS_TOGETHER
+        if keeps_failing and (halves := _halves_by_port(messages)):
+            return [id_ for half in halves for id_ in self._send(half)]
         if reply.status_code not in (200, 207):
             return self._trouble(f"it answers {reply.status_code}")
         self._last_trouble = ""
@@ -100,6 +105,13 @@ class NovaSender:
             log.warning("Cannot tell Nova, so its events wait: %s", reason)
         self._last_trouble = reason
         return []
+
+
+def _halves_by_port(messages: Sequence[Record]) -> list[list[Record]]:
+    """Each port's events stay together, and so in order. Empty if all are of one port."""
+    ports = sorted({message.subject for message in messages})
+    halves = (ports[: len(ports) // 2], ports[len(ports) // 2 :]) if ports[1:] else ()
+    return [[message for message in messages if message.subject in half] for half in halves]
 
 
 def _is_settled(message: Record, code: int) -> bool:

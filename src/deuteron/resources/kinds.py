@@ -27,6 +27,10 @@ def _own(table: sa.FromClause) -> sa.ColumnElement[bool]:
     return table.c.project_id == VIEWER
 
 
+def _own_or_shared(table: sa.Table) -> sa.ColumnElement[bool]:
+    return _own(table) | granted(table.c.id, SHARED)
+
+
 def _in_own(parent_table: sa.Table, reference: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     parent = parent_table.alias()
     return reference.in_(sa.select(parent.c.id).where(_own(parent)))
@@ -61,7 +65,7 @@ SECURITY_GROUP = Kind(
     "security_group",
     t.security_groups,
     ("SecurityGroupNotFound", "Security group {id} does not exist"),
-    _own(t.security_groups) | granted(t.security_groups.c.id, SHARED),
+    _own_or_shared(t.security_groups),
     KeyKind.SECURITY_GROUP,
     first_revision=1,
 )
@@ -73,4 +77,50 @@ SECURITY_GROUP_RULE = Kind(
     | _in_own(t.security_groups, t.security_group_rules.c.security_group_id)
     | granted(t.security_group_rules.c.security_group_id, SHARED),
     KeyKind.SECURITY_GROUP_RULE,
+)
+RULE_TEMPLATE = Kind(
+    "default_security_group_rule",
+    t.rule_templates,
+    ("DefaultSecurityGroupRuleNotFound", "Default Security Group rule {id} does not exist"),
+    sa.true(),
+)
+ADDRESS_GROUP = Kind(
+    "address_group",
+    t.address_groups,
+    ("AddressGroupNotFound", "Address group {id} could not be found."),
+    _own_or_shared(t.address_groups),
+    KeyKind.ADDRESS_GROUP,
+)
+ADDRESS_SCOPE = Kind(
+    "address_scope",
+    t.address_scopes,
+    ("AddressScopeNotFound", "Address scope {id} could not be found."),
+    _own_or_shared(t.address_scopes),
+)
+SUBNETPOOL = Kind(
+    "subnetpool",
+    t.subnetpools,
+    ("SubnetPoolNotFound", "Subnet pool {id} could not be found."),
+    _own_or_shared(t.subnetpools),
+)
+GRANT = Kind(
+    "rbac_policy",
+    t.grants,
+    ("RbacPolicyNotFound", "RBAC policy of type unknown with ID {id} not found"),
+    _own(t.grants),
+)
+SEGMENT_RANGE = Kind(
+    "network_segment_range",
+    t.segment_ranges,
+    ("NetworkSegmentRangeNotFound", "Network Segment Range {id} could not be found."),
+    _own(t.segment_ranges) | t.segment_ranges.c.shared,
+)
+IP_AVAILABILITY = Kind("network_ip_availability", t.networks, NETWORK.missing, NETWORK.visible)
+ROUTER = Kind(
+    "router",
+    t.routers,
+    ("RouterNotFound", "Router {id} could not be found"),
+    _own(t.routers),
+    KeyKind.ROUTER,
+    first_revision=1,
 )

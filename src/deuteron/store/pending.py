@@ -20,7 +20,10 @@ _CONFIRM = (
     )
 )
 _PENDING = (
-    sa.select(_c.name).where(_c.pending_since <= sa.bindparam("before")).order_by(_c.pending_since)
+    sa.select(_c.name)
+    .where(_c.pending_since <= sa.bindparam("before"))
+    .order_by(_c.pending_since)
+    .limit(sa.bindparam("most"))
 )
 _MARK_ALL = generations.update().values(wanted=_c.wanted + 1, pending_since=sa.bindparam("now"))
 
@@ -51,8 +54,9 @@ def confirm(tx: Tx, applied: Mapping[Key, int]) -> None:
     tx.connection.execute(_CONFIRM, rows)
 
 
-def pending_keys(tx: Tx, older_than: float = 0.0) -> list[Key]:
-    return _known_kinds(tx.values(_PENDING, before=tx.now - older_than))
+def pending_keys(tx: Tx, older_than: float = 0.0, most: int = 2**31 - 1) -> list[Key]:
+    """The oldest first."""
+    return _known_kinds(tx.values(_PENDING, before=tx.now - older_than, most=most))
 
 
 def all_keys(tx: Tx) -> list[Key]:

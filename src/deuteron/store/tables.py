@@ -44,19 +44,26 @@ def _reference(
     return sa.Column(name, ID, key, nullable=null, **options)
 
 
-def _resource(name: str, *items: sa.schema.SchemaItem, tagged: bool = True) -> sa.Table:
-    """A table with what every resource has, and its table of tags."""
-    table = sa.Table(
+def _owned(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
+    return sa.Table(
         name,
         metadata,
         _column("id", ID, primary_key=True),
         _column("project_id", NAME, index=True),
+        # Counts up whenever a transaction locks the row: Galera sees only real writes.
+        _column("turn", BigInteger),
+        *items,
+    )
+
+
+def _resource(name: str, *items: sa.schema.SchemaItem, tagged: bool = True) -> sa.Table:
+    """A table with what nearly every resource has, and its table of tags."""
+    table = _owned(
+        name,
         _column("description", NAME, null=True),
         _column("created_at", TIME),
         _column("updated_at", TIME),
         _column("revision_number", BigInteger),
-        # Counts up whenever a transaction locks the row: Galera sees only real writes.
-        _column("turn", BigInteger),
         *items,
     )
     if tagged:
@@ -69,6 +76,17 @@ def _resource(name: str, *items: sa.schema.SchemaItem, tagged: bool = True) -> s
     return table
 
 
+def _matching() -> list[sa.Column[Any]]:
+    return [
+        _column("direction", WORD),
+        _column("ethertype", WORD),
+        _column("protocol", WORD, null=True),
+        _column("port_range_min", Integer, null=True),
+        _column("port_range_max", Integer, null=True),
+        _column("remote_ip_prefix", ADDRESS, null=True),
+    ]
+
+
 networks = _resource(
     "networks",
     _column("name", NAME, index=True),
@@ -76,6 +94,7 @@ networks = _resource(
     _column("mtu", Integer),
     _column("port_security_enabled", Boolean),
     _column("external", Boolean),
+    _column("is_default", Boolean),
     _column("availability_zone_hints", JSON),
 )
 
@@ -92,10 +111,41 @@ segments = sa.Table(
     _column("claim", NAME, null=True, unique=True),
 )
 
+# A shared range has no project, and a tunnel's no physical network: both are then empty.
+segment_ranges = _resource(
+    "segment_ranges",
+    _column("name", NAME),
+    # From the config files.
+    _column("is_default", Boolean),
+    _column("shared", Boolean),
+    _column("network_type", WORD),
+    _column("physical_network", WORD),
+    _column("minimum", Integer),
+    _column("maximum", Integer),
+)
+
+address_scopes = _owned("address_scopes", _column("name", NAME), _column("ip_version", Integer))
+
+subnetpools = _resource(
+    "subnetpools",
+    _column("name", NAME),
+    _column("ip_version", Integer),
+    _column("prefixes", JSON),
+    _column("default_prefixlen", Integer),
+    _column("min_prefixlen", Integer),
+    _column("max_prefixlen", Integer),
+    _column("default_quota", Integer, null=True),
+    _column("is_default", Boolean),
+    # The IP version whose default pool this is.
+    _column("default_for", Integer, null=True, unique=True),
+    _reference("address_scope_id", address_scopes, null=True, index=True),
+)
+
 subnets = _resource(
     "subnets",
     _column("name", NAME),
     _reference("network_id", networks, index=True),
+    _reference("subnetpool_id", subnetpools, null=True, index=True),
     _column("ip_version", Integer),
     _column("cidr", ADDRESS),
     _column("gateway_ip", ADDRESS, null=True),
@@ -127,18 +177,38 @@ security_groups = _resource(
     _column("default_of", NAME, null=True, unique=True),
 )
 
+address_groups = _resource(
+    "address_groups", _column("name", NAME), _column("addresses", JSON), tagged=False
+)
+
 security_group_rules = _resource(
     "security_group_rules",
     _reference("security_group_id", security_groups, index=True),
-    _column("direction", WORD),
-    _column("ethertype", WORD),
-    _column("protocol", WORD, null=True),
-    _column("port_range_min", Integer, null=True),
-    _column("port_range_max", Integer, null=True),
-    _column("remote_ip_prefix", ADDRESS, null=True),
+    *_matching(),
     _column("normalized_cidr", ADDRESS, null=True),
     _reference("remote_group_id", security_groups, null=True, index=True),
+    _reference("remote_address_group_id", address_groups, null=True, index=True),
     tagged=False,
+)
+
+rule_templates = sa.Table(
+    "rule_templates",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("description", NAME),
+    *_matching(),
+    _column("remote_group_id", ID, null=True),
+    _column("remote_address_group_id", ID, null=True),
+    _column("used_in_default_sg", Boolean),
+    _column("used_in_non_default_sg", Boolean),
+)
+
+routers = _resource(
+    "routers",
+    _column("name", NAME),
+    _column("admin_state_up", Boolean),
+    _column("gw_port_id", ID, null=True, index=True),
+    _column("enable_snat", Boolean),
 )
 
 ports = _resource(
@@ -150,6 +220,8 @@ ports = _resource(
     _column("status", WORD),
     _column("device_id", NAME, index=True),
     _column("device_owner", NAME),
+    # Clients can write `device_id`; only adding an interface sets this.
+    _reference("router_id", routers, null=True, index=True),
     _column("port_security_enabled", Boolean),
     _column("extra_dhcp_opts", JSON),
     # Such a port has DHCP rows of its own, which follow its subnets.
@@ -198,17 +270,17 @@ provisioning_blocks = sa.Table(
 )
 
 # Who else may use a resource. Exactly one of the references is set, and repeated in `object_id`.
-grants = sa.Table(
+grants = _owned(
     "grants",
-    metadata,
-    _column("id", ID, primary_key=True),
-    _column("project_id", NAME, index=True),
     _column("object_type", WORD),
     _column("object_id", ID),
     _column("action", WORD),
     _column("target_project", NAME, index=True),
     _reference("network_id", networks, null=True, index=True),
     _reference("security_group_id", security_groups, null=True, index=True),
+    _reference("address_scope_id", address_scopes, null=True, index=True),
+    _reference("subnetpool_id", subnetpools, null=True, index=True),
+    _reference("address_group_id", address_groups, null=True, index=True),
     sa.UniqueConstraint("object_id", "action", "target_project"),
 )
 
@@ -220,6 +292,10 @@ quotas = sa.Table(
     _column("used", BigInteger),
     # Null: the configured default.
     _column("own_limit", BigInteger, null=True),
+)
+
+locks = sa.Table(
+    "locks", metadata, _column("name", NAME, primary_key=True), _column("turn", BigInteger)
 )
 
 # One row for each key, kept after its resource is gone.

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from deuteron.model.keys import Key
+from deuteron.store.tables import locks
 
 T = TypeVar("T")
 Record = sa.Row[*tuple[Any, ...]]
@@ -77,6 +78,10 @@ class Tx:
     def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
         """Insert the rows; where one exists, add its `counter` to the stored one instead."""
         self.connection.execute(_add_to(counter, self.connection.dialect.name), rows)
+
+    def take_turn(self, name: str) -> None:
+        """Keep other writers that name the same thing waiting, where no one row stands for it."""
+        self.add_to(locks.c.turn, {"name": name, "turn": 1})
 
 
 def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:

@@ -20,7 +20,7 @@ from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.reconciler import Reconciler
 from deuteron.ovn.rows.ports import UP_ON_HOST
 from deuteron.ovn.rows.row import SWITCH_PORT, anchor
-from deuteron.ovn.southbound import PORT_BINDING, Southbound
+from deuteron.ovn.southbound import CHASSIS, PORT_BINDING, Southbound
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change, Row
 from deuteron.ovsdb.session import Disconnected
@@ -72,6 +72,8 @@ class PortStatusObserver:
                 if row is None or self._shown_up_on(port_id) != row["external_ids"].get(UP_ON_HOST):
                     self._suspects.add(port_id)
                     self._has_work.set()
+            elif change.table == CHASSIS and len({row["hostname"] for row in change.rows}) > 1:
+                self._note_reload()
 
     def _row(self, port_id: str) -> Row | None:
         return self._nb.find(anchor(KeyKind.PORT, port_id))

@@ -6,6 +6,7 @@ from typing import Any
 from deuteron.config.settings import RowSettings
 from deuteron.model import dhcp, names
 from deuteron.model.keys import Key, KeyKind
+from deuteron.ovn.rows.routers import Interface, interface_row
 from deuteron.ovn.rows.row import DHCP_OPTIONS, REVISION, DesiredRow, RowId, anchor
 from deuteron.ovn.rows.security_groups import DROP_GROUP
 from deuteron.ovn.rows.subnets import Subnet, dhcp_columns
@@ -14,7 +15,6 @@ UP_ON_HOST = "neutron:host_id"
 
 # Octavia's OVN provider answers for these addresses itself.
 _LOAD_BALANCER_VIP_PREFIX = "ovn-lb-vip-"
-_HEALTH_MONITOR_OWNER = "ovn-lb-hm:distributed"
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Port:
     port_security_enabled: bool
     device_id: str
     device_owner: str
+    router_id: str | None
     extra_dhcp_opts: list[dict[str, Any]]
     host: str
     vnic_type: str
@@ -47,7 +48,7 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
     is_trusted = names.is_trusted(port.device_owner)
     is_secured = port.port_security_enabled and not is_trusted
     group_ids = [] if is_trusted else port.security_group_ids
-    dhcp_references, own_dhcp_rows = _dhcp(port, settings)
+    dhcp_references, own_rows = _dhcp(port, settings)
     columns = {
         # ovn-controller matches this to the iface-id that Nova sets.
         "name": port.id,
@@ -59,16 +60,28 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
         "external_ids": _external_ids(port, group_ids),
         **dhcp_references,
     }
+    if port.router_id and port.addresses:
+        interface = Interface(
+            port.id,
+            port.router_id,
+            port.network_id,
+            port.revision_number,
+            port.mac_address,
+            port.addresses,
+        )
+        own_rows.append(interface_row(interface, settings))
+        options = {"router-port": names.ROUTER_PORT_PREFIX + port.id}
+        columns |= {"type": "router", "addresses": {"router"}, "options": options}
     holders = [anchor(KeyKind.NETWORK, port.network_id)]
     holders += [anchor(KeyKind.SECURITY_GROUP, group_id) for group_id in group_ids]
     holders += [DROP_GROUP] if is_secured else []
     memberships = tuple((holder, "ports") for holder in holders)
-    return [*own_dhcp_rows, DesiredRow(anchor(KeyKind.PORT, port.id), columns, memberships)]
+    return [*own_rows, DesiredRow(anchor(KeyKind.PORT, port.id), columns, memberships)]
 
 
 def _is_local(port: Port) -> bool:
     """Such a port exists on every host, and its traffic never leaves that host."""
-    is_monitor = port.device_owner == _HEALTH_MONITOR_OWNER
+    is_monitor = port.device_owner == names.HEALTH_MONITOR_OWNER
     return is_monitor or names.is_metadata_port(port.device_owner, port.device_id)
 
 
@@ -97,7 +110,8 @@ def _port_security(port: Port) -> set[str]:
 
 
 def _external_ids(port: Port, group_ids: list[str]) -> dict[str, str]:
-    cidrs = (f"{address}/{subnet.cidr.partition('/')[2]}" for address, subnet in port.addresses)
+    cidrs = (subnet.with_prefix(address) for address, subnet in port.addresses)
+    scopes = {s.ip_version: s.address_scope_id for _, s in port.addresses if s.address_scope_id}
     return {
         "neutron:port_name": port.name,
         "neutron:project_id": port.project_id,
@@ -106,8 +120,8 @@ def _external_ids(port: Port, group_ids: list[str]) -> dict[str, str]:
         "neutron:network_name": names.switch_name(port.network_id),
         "neutron:cidrs": " ".join(cidrs),
         "neutron:security_group_ids": " ".join(group_ids),
-        "neutron:subnet_pool_addr_scope4": "",
-        "neutron:subnet_pool_addr_scope6": "",
+        "neutron:subnet_pool_addr_scope4": scopes.get(4, ""),
+        "neutron:subnet_pool_addr_scope6": scopes.get(6, ""),
         "neutron:vnic_type": port.vnic_type,
         "neutron:port_capabilities": ";".join(port.profile.get("capabilities", ())),
         "neutron:mtu": str(port.mtu) if _is_local(port) else "",

@@ -13,6 +13,9 @@ SWITCH_PORT = "Logical_Switch_Port"
 DHCP_OPTIONS = "DHCP_Options"
 PORT_GROUP = "Port_Group"
 ACL = "ACL"
+ADDRESS_SET = "Address_Set"
+ROUTER = "Logical_Router"
+ROUTER_PORT = "Logical_Router_Port"
 
 REVISION = "neutron:revision_number"
 
@@ -21,6 +24,8 @@ _ANCHOR_TABLES = {
     KeyKind.NETWORK: SWITCH,
     KeyKind.SEGMENT: SWITCH_PORT,
     KeyKind.SUBNET: DHCP_OPTIONS,
+    KeyKind.ROUTER: ROUTER,
+    KeyKind.ADDRESS_GROUP: ADDRESS_SET,
     KeyKind.SECURITY_GROUP: PORT_GROUP,
     KeyKind.SECURITY_GROUP_RULE: ACL,
     KeyKind.PORT: SWITCH_PORT,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from deuteron.config.settings import RowSettings
 from deuteron.model import names, protocols
 from deuteron.model.keys import GLOBAL_KEY, KeyKind
-from deuteron.ovn.rows.row import ACL, DesiredRow, RowId, anchor
+from deuteron.ovn.rows.row import ACL, REVISION, DesiredRow, RowId, anchor
 
 DROP_GROUP = anchor(*GLOBAL_KEY)
 RULE_ID = "neutron:security_group_rule_id"
@@ -26,6 +26,13 @@ class Group:
 
 
 @dataclass(frozen=True)
+class AddressGroup:
+    id: str
+    revision_number: int
+    addresses: list[str]
+
+
+@dataclass(frozen=True)
 class Rule:
     id: str
     security_group_id: str
@@ -37,6 +44,7 @@ class Rule:
     port_range_max: int | None
     normalized_cidr: str | None
     remote_group_id: str | None
+    remote_address_group_id: str | None
 
 
 def global_rows(_state: object, _settings: RowSettings) -> list[DesiredRow]:
@@ -57,6 +65,30 @@ def group_rows(group: Group, _settings: RowSettings) -> list[DesiredRow]:
         "external_ids": {"neutron:security_group_id": group.id},
     }
     return [DesiredRow(anchor(KeyKind.SECURITY_GROUP, group.id), columns)]
+
+
+def address_set(group_id: str, ip_version: int | str) -> RowId:
+    """An address group has one for each IP version, and IPv4's is its anchor."""
+    return anchor(KeyKind.ADDRESS_GROUP, group_id)._replace(
+        part="v6" if int(ip_version) == 6 else ""
+    )
+
+
+def address_group_rows(group: AddressGroup, _settings: RowSettings) -> list[DesiredRow]:
+    return [
+        DesiredRow(
+            address_set(group.id, version),
+            {
+                "name": names.address_set_name(group.id, version),
+                "addresses": {cidr for cidr in group.addresses if (":" in cidr) == (version == 6)},
+                "external_ids": {
+                    "neutron:address_group_id": group.id,
+                    REVISION: str(group.revision_number),
+                },
+            },
+        )
+        for version in (4, 6)
+    ]
 
 
 def rule_rows(rule: Rule, _settings: RowSettings) -> list[DesiredRow]:
@@ -81,6 +113,8 @@ def _match(rule: Rule) -> list[str]:
     if rule.remote_group_id:
         # northd keeps an address set for each port group.
         terms.append(f"{remote}${names.port_group_name(rule.remote_group_id)}_ip{version}")
+    if rule.remote_address_group_id:
+        terms.append(f"{remote}${names.address_set_name(rule.remote_address_group_id, version)}")
     if rule.protocol is not None:
         terms += _protocol_terms(protocols.number(rule.protocol), version, rule)
     return terms

@@ -33,6 +33,7 @@ class Subnet:
     dhcp_mac: str
     mtu: int
     metadata_ip: str | None
+    address_scope_id: str | None
 
     @property
     def has_dhcp(self) -> bool:
@@ -41,6 +42,9 @@ class Subnet:
     @property
     def is_stateless(self) -> bool:
         return self.ipv6_address_mode == "dhcpv6-stateless"
+
+    def with_prefix(self, address: str) -> str:
+        return f"{address}/{self.cidr.partition('/')[2]}"
 
 
 def subnet_rows(subnet: Subnet, settings: RowSettings) -> list[DesiredRow]:

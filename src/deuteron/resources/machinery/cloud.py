@@ -1,7 +1,8 @@
 """Runs rules as transactions, and sees that OVN and the outbox hear of what they committed."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from deuteron.config.settings import ServerSettings
@@ -20,20 +21,40 @@ class Written(Generic[T]):
     is_in_ovn: bool
 
 
+class Writes:
+    """Counts the writes under way, so that long reads can give way to them."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self.is_idle = asyncio.Event()
+        self.is_idle.set()
+
+    def __enter__(self) -> None:
+        self._count += 1
+        self.is_idle.clear()
+
+    def __exit__(self, *_: object) -> None:
+        self._count -= 1
+        if not self._count:
+            self.is_idle.set()
+
+
 @dataclass(frozen=True)
 class Cloud:
     database: Database
     settings: ServerSettings
     hosts: Hosts
     wake: Wake
+    writes: Writes = field(default_factory=Writes)
 
     async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
         view = self.hosts.view()
         return await self.database.read(lambda tx: work(Context(tx, self.settings, view, caller)))
 
     async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
-        committed = await self.commit(caller, work)
-        is_in_ovn = not committed.marked or await self.wake.reconcile(committed.marked)
+        with self.writes:
+            committed = await self.commit(caller, work)
+            is_in_ovn = not committed.marked or await self.wake.reconcile(committed.marked)
         return Written(committed.result, is_in_ovn)
 
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:

@@ -12,10 +12,12 @@ Json = dict[str, Any]
 class Caller:
     project_id: str
     is_admin: bool
+    # Other projects' resources too. Policy may still hide them.
+    sees_all: bool
 
 
 # Deuteron itself, when it acts on what it observes.
-SYSTEM = Caller("", is_admin=True)
+SYSTEM = Caller("", is_admin=True, sees_all=True)
 
 
 @dataclass(frozen=True)
@@ -28,4 +30,4 @@ class Context:
     caller: Caller = SYSTEM
 
     def elevated(self) -> "Context":
-        return replace(self, caller=replace(self.caller, is_admin=True))
+        return replace(self, caller=replace(self.caller, is_admin=True, sees_all=True))

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, Flag, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.kind import Kind
-from deuteron.resources.machinery.values import Type
+from deuteron.resources.machinery.values import Type, object_of
 from deuteron.store.transaction import Record
 
 
@@ -73,6 +73,23 @@ def _set_all(items: Mapping[str, Json], name: str, value: Any) -> None:
         item[name] = value
 
 
+class Action(NamedTuple):
+    """`PUT .../{id}/{name}`, which the policy rule of the same name guards."""
+
+    name: str
+    body: Type
+    # Gets the record locked. Returns the reply, or None for the resource itself.
+    run: Callable[[Context, Record, Json], object]
+
+
+class FirstUse(NamedTuple):
+    """What a project must have before its first listing. The functions get the project."""
+
+    rule: str
+    is_due: Callable[[Context, str], bool]
+    run: Callable[[Context, str], object]
+
+
 @dataclass(frozen=True, eq=False)
 class Resource:
     kind: Kind
@@ -87,8 +104,10 @@ class Resource:
     delete: Callable[[Context, Record], None] | None = None
     # Looks at a bulk request as a whole, before its items are created one by one.
     check_bulk: Callable[[Sequence[Json]], None] | None = None
-    # Gets a listing's project first, and returns the write that must precede the listing, if any.
-    before_list: Callable[[Context, str], Callable[[Context], object] | None] | None = None
+    actions: tuple[Action, ...] = ()
+    first_use: FirstUse | None = None
+    # Takes out of an item what the listing's filters rule out.
+    narrow: Callable[[Json, Mapping[str, Sequence[Any]]], None] | None = None
 
     @property
     def name(self) -> str:
@@ -108,6 +127,10 @@ class Resource:
         return {name: source for name, source in found.items() if source is not None}
 
     @cached_property
+    def fills(self) -> Mapping[str, Fill]:
+        return {field.name: field.fill for field in self.declared if field.fill}
+
+    @cached_property
     def sortable(self) -> Mapping[str, sa.ColumnElement[Any]]:
         return {
             name: source
@@ -118,3 +141,13 @@ class Resource:
     @cached_property
     def filterable(self) -> Mapping[str, Field]:
         return {name: f for name, f in self.fields.items() if f.where or name in self.sortable}
+
+    def by_field_name(self, values: Json) -> Json:
+        """The values that rules receive, under the names that clients and policy use."""
+        return {f.name: values[f.stored_as] for f in self.declared if f.stored_as in values}
+
+    def body(self, write: Write) -> Type:
+        """The shape of a request, for the OpenAPI document."""
+        writable = [field for field in self.declared if write in field.write]
+        needed = {f.name: f.type for f in writable if f.default is REQUIRED and write is ON_CREATE}
+        return object_of({self.name: object_of(needed, {f.name: f.type for f in writable})})

@@ -20,8 +20,14 @@ _ports, _addresses, _rules = t.ports.c, t.port_addresses.c, t.security_group_rul
 _SUBNETS_OF_NETWORK = sa.select(t.subnets.c.id).where(t.subnets.c.network_id == _source)
 _PORTS_OF_NETWORK = sa.select(_ports.id).where(_ports.network_id == _source)
 _PORTS_WITH_DHCP_ROWS = _PORTS_OF_NETWORK.where(_ports.has_dhcp_opts)
-_METADATA_PORTS = _PORTS_OF_NETWORK.where(_ports.device_owner == names.METADATA_OWNER)
+_PORTS_WITH_AN_MTU = _PORTS_OF_NETWORK.where(
+    _ports.device_owner.in_([names.METADATA_OWNER, names.HEALTH_MONITOR_OWNER])
+    | _ports.router_id.is_not(None)
+)
 _PORTS_OF_SUBNET = sa.select(_addresses.port_id).where(_addresses.subnet_id == _source)
+_PORTS_OF_POOL = (
+    sa.select(_addresses.port_id).join(t.subnets).where(t.subnets.c.subnetpool_id == _source)
+)
 _RULES_OF_GROUP = sa.select(_rules.id).where(_rules.security_group_id == _source)
 
 
@@ -46,8 +52,9 @@ _ROUTE = {"fixed_ips", "device_owner", "device_id"}
 _EDGES = (
     _Edge(t.networks, {"mtu"}, KeyKind.SUBNET, _SUBNETS_OF_NETWORK),
     _Edge(t.networks, {"mtu"}, KeyKind.PORT, _PORTS_WITH_DHCP_ROWS),
-    _Edge(t.networks, {"mtu"}, KeyKind.PORT, _METADATA_PORTS),
-    _Edge(t.subnets, {"enable_dhcp"}, KeyKind.PORT, _PORTS_OF_SUBNET),
+    _Edge(t.networks, {"mtu"}, KeyKind.PORT, _PORTS_WITH_AN_MTU),
+    _Edge(t.subnets, {"enable_dhcp", "subnetpool_id"}, KeyKind.PORT, _PORTS_OF_SUBNET),
+    _Edge(t.subnetpools, {"address_scope_id"}, KeyKind.PORT, _PORTS_OF_POOL),
     _Edge(t.subnets, set(), KeyKind.PORT, _PORTS_WITH_DHCP_ROWS, "network_id"),
     _Edge(t.ports, _ROUTE, KeyKind.SUBNET, _SUBNETS_OF_NETWORK, "network_id", _is_metadata_port),
     _Edge(t.ports, _ROUTE, KeyKind.PORT, _PORTS_WITH_DHCP_ROWS, "network_id", _is_metadata_port),

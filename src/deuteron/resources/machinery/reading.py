@@ -1,8 +1,8 @@
 """Selects resources and builds their replies, in a number of statements that rows do not raise."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +13,25 @@ from deuteron.store.transaction import Record, among
 
 # None: all of them.
 Fields = frozenset[str] | None
+Select = sa.Select[*tuple[Any, ...]]
+_Order = Sequence[tuple[sa.ColumnElement[Any], bool]]
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """What policy lets a caller see, of what the caller's project can see."""
+
+    rows: sa.ColumnElement[bool] | None = None
+    hidden: frozenset[str] = frozenset()
+    # Fields that only some rows show.
+    guarded: Mapping[str, sa.ColumnElement[bool]] = field(default_factory=dict)
+
+    @cached_property
+    def on_any_row(self) -> "Lens":
+        return replace(self, rows=None)
+
+
+CLEAR = Lens()
 
 
 @dataclass(frozen=True)
@@ -24,72 +43,112 @@ class Query:
     limit: int | None = None
     marker: str | None = None
     backwards: bool = False
+    lens: Lens = CLEAR
 
 
-def show(ctx: Context, resource: Resource, id_: str, fields: Fields = None) -> Json:
-    found = by_id(ctx, resource, [id_], fields)
+def show(
+    ctx: Context, resource: Resource, id_: str, fields: Fields = None, lens: Lens = CLEAR
+) -> Json:
+    found = by_id(ctx, resource, [id_], fields, lens)
     if id_ not in found:
         raise resource.kind.not_found(id_)
     return found[id_]
 
 
 def by_id(
-    ctx: Context, resource: Resource, ids: Iterable[str], fields: Fields = None
+    ctx: Context, resource: Resource, ids: Iterable[str], fields: Fields = None, lens: Lens = CLEAR
 ) -> dict[str, Json]:
-    statement = _select_by_id(resource, fields, ctx.caller.is_admin)
+    statement = _select_by_id(resource, fields, lens, ctx.caller.sees_all)
     rows = ctx.tx.all_in(statement, ids, viewer=ctx.caller.project_id)
-    return _build(ctx, resource, rows, fields)
+    return _build(ctx, resource, rows, Query(fields=fields, lens=lens))
 
 
 def search(ctx: Context, resource: Resource, query: Query) -> dict[str, Json]:
     """The page's items by id, in order."""
-    statement = _select(resource, query.fields, ctx.caller.is_admin)
+    return _build(ctx, resource, _page(ctx, resource, query), query)
+
+
+def search_if_few(
+    ctx: Context, resource: Resource, query: Query, few: int
+) -> dict[str, Json] | None:
+    rows = _page(ctx, resource, replace(query, limit=min(query.limit or few + 1, few + 1)))
+    return _build(ctx, resource, rows, query) if len(rows) <= few else None
+
+
+def search_ids(ctx: Context, resource: Resource, query: Query) -> list[str]:
+    return [row[-1] for row in _page(ctx, resource, replace(query, fields=frozenset()))]
+
+
+def search_among(
+    ctx: Context, resource: Resource, query: Query, ids: Sequence[str]
+) -> dict[str, Json]:
+    """Those of the resources that still match, in any order."""
+    statement = _filtered(ctx, resource, query).where(among(resource.kind.table.c.id))
+    rows = ctx.tx.all_in(statement, ids, viewer=ctx.caller.project_id)
+    return _build(ctx, resource, rows, query)
+
+
+def _filtered(ctx: Context, resource: Resource, query: Query) -> Select:
+    statement = _select(resource, query.fields, query.lens, ctx.caller.sees_all)
     for name, values in query.filters.items():
         where = resource.fields[name].where or resource.sources[name].in_
         statement = statement.where(where(values))
+    return statement
+
+
+def _page(ctx: Context, resource: Resource, query: Query) -> Sequence[Record]:
+    statement = _filtered(ctx, resource, query)
     order = [
-        (resource.sortable[name], ascends != query.backwards)
+        (resource.sortable.get(name, resource.kind.table.c.id), ascends != query.backwards)
         for name, ascends in _total_order(query.order)
     ]
     if query.marker is not None:
-        statement = statement.where(_after(ctx, resource, order, query.marker))
+        statement = statement.where(_after(ctx, resource, order, query.lens, query.marker))
     statement = statement.order_by(*_order_by(order)).limit(query.limit)
     rows = ctx.tx.all(statement, viewer=ctx.caller.project_id)
-    return _build(ctx, resource, rows[::-1] if query.backwards else rows, query.fields)
+    return rows[::-1] if query.backwards else rows
 
 
 def _build(
-    ctx: Context, resource: Resource, rows: Sequence[Record], fields: Fields
+    ctx: Context, resource: Resource, rows: Sequence[Record], query: Query
 ) -> dict[str, Json]:
-    names = _selected(resource, fields)
+    shown = _shown(resource, query.fields, query.lens)
+    names = [name for name in resource.sources if name in shown]
     items = {row[-1]: dict(zip(names, row, strict=False)) for row in rows}
-    fills = [f.fill for f in resource.declared if f.fill and (fields is None or f.name in fields)]
-    for fill in dict.fromkeys(fills) if items else ():
+    fills = dict.fromkeys(fill for name, fill in resource.fills.items() if name in shown)
+    for fill in fills if items else ():
         fill(ctx, items)
-    if fields is None or not fills:
-        return items
-    # A shared fill may have added more than was asked for.
-    return {id_: {k: v for k, v in item.items() if k in fields} for id_, item in items.items()}
+    # A fill that serves several fields may have added more than was asked for.
+    surplus = [name for name, fill in resource.fills.items() if fill in fills and name not in shown]
+    guarded = [name for name in query.lens.guarded if name in shown]
+    for row in rows if surplus or guarded else ():
+        verdicts = zip(guarded, row[len(names) : -1], strict=True)
+        for name in (*surplus, *(name for name, is_shown in verdicts if not is_shown)):
+            items[row[-1]].pop(name, None)
+    if resource.narrow:
+        for item in items.values():
+            resource.narrow(item, query.filters)
+    return items
 
 
-@lru_cache(maxsize=512)
-def _selected(resource: Resource, fields: Fields) -> list[str]:
-    return [name for name in resource.sources if fields is None or name in fields]
+def _shown(resource: Resource, fields: Fields, lens: Lens) -> frozenset[str]:
+    return frozenset(resource.fields if fields is None else fields) - lens.hidden
 
 
-@lru_cache(maxsize=512)
-def _select(resource: Resource, fields: Fields, sees_all: bool) -> sa.Select[*tuple[Any, ...]]:
-    """The fields' values, then the id."""
-    table = resource.kind.table
-    sources = [*(resource.sources[name] for name in _selected(resource, fields)), table.c.id]
-    labelled = [source.label(f"c{position}") for position, source in enumerate(sources)]
-    statement = sa.select(*labelled).select_from(table)
-    return statement if sees_all else statement.where(resource.kind.visible)
+@lru_cache(maxsize=2048)
+def _select(resource: Resource, fields: Fields, lens: Lens, sees_all: bool) -> Select:
+    """The fields' values, then whether each guarded one is shown, then the id."""
+    table, shown = resource.kind.table, _shown(resource, fields, lens)
+    sources = [source for name, source in resource.sources.items() if name in shown]
+    sources += [guard for name, guard in lens.guarded.items() if name in shown]
+    labelled = [source.label(f"c{n}") for n, source in enumerate([*sources, table.c.id])]
+    conditions = [None if sees_all else resource.kind.visible, lens.rows]
+    return sa.select(*labelled).select_from(table).where(*(c for c in conditions if c is not None))
 
 
-@lru_cache(maxsize=512)
-def _select_by_id(resource: Resource, fields: Fields, sees_all: bool) -> sa.Executable:
-    return _select(resource, fields, sees_all).where(among(resource.kind.table.c.id))
+@lru_cache(maxsize=2048)
+def _select_by_id(resource: Resource, fields: Fields, lens: Lens, sees_all: bool) -> Select:
+    return _select(resource, fields, lens, sees_all).where(among(resource.kind.table.c.id))
 
 
 def _total_order(order: Sequence[tuple[str, bool]]) -> Iterable[tuple[str, bool]]:
@@ -100,22 +159,22 @@ def _total_order(order: Sequence[tuple[str, bool]]) -> Iterable[tuple[str, bool]
     return directions.items()
 
 
-_Order = Sequence[tuple[sa.ColumnElement[Any], bool]]
-
-
 def _order_by(order: _Order) -> Iterable[sa.ColumnElement[Any]]:
     for source, ascends in order:
         # Databases disagree on where nulls go. Here they are the smallest.
-        nulls = [source.is_not(None)] if getattr(source, "nullable", False) else []
-        for term in (*nulls, source):
+        nulls = [source.is_not(None)] if getattr(source, "nullable", True) else []
+        for term in (*nulls, source) if not isinstance(source, sa.BindParameter) else ():
             yield term.asc() if ascends else term.desc()
 
 
-def _after(ctx: Context, resource: Resource, order: _Order, marker: str) -> sa.ColumnElement[bool]:
-    table = resource.kind.table
-    at_marker = _select(resource, frozenset(), ctx.caller.is_admin).where(table.c.id == marker)
+def _after(
+    ctx: Context, resource: Resource, order: _Order, lens: Lens, marker: str
+) -> sa.ColumnElement[bool]:
+    visible = _select(resource, frozenset(), lens, ctx.caller.sees_all)
     row = ctx.tx.first(
-        at_marker.add_columns(*(source.label(None) for source, _ in order)),
+        visible.add_columns(*(source.label(None) for source, _ in order)).where(
+            resource.kind.table.c.id == marker
+        ),
         viewer=ctx.caller.project_id,
     )
     if row is None:

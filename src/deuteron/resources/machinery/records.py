@@ -24,7 +24,7 @@ def new_id() -> str:
 
 def find(ctx: Context, kind: Kind, ids: Iterable[str]) -> list[Record]:
     """Those of the records that exist and that the caller can see."""
-    if ctx.caller.is_admin:
+    if ctx.caller.sees_all:
         return ctx.tx.select(kind.table.c.id, ids)
     return ctx.tx.all_in(_select_visible(kind), ids, viewer=ctx.caller.project_id)
 

@@ -1,6 +1,6 @@
 """A resource's tags."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from deuteron.model.errors import invalid_input
 from deuteron.resources.machinery import records
@@ -21,8 +21,9 @@ def attach(ctx: Context, kind: Kind, id_: str, tags: Collection[str]) -> None:
     ctx.tx.insert(TAGS[kind.table], *({"resource_id": id_, "tag": tag} for tag in tags))
 
 
-def replace(ctx: Context, kind: Kind, record: Record, tags: Collection[str]) -> None:
-    if set(tags) != set(read(ctx, kind, record.id)):
+def edit(ctx: Context, kind: Kind, record: Record, change: Callable[[set[str]], set[str]]) -> None:
+    old = set(read(ctx, kind, record.id))
+    if (new := change(old)) != old:
         ctx.tx.delete(TAGS[kind.table].c.resource_id, [record.id])
-        attach(ctx, kind, record.id, set(tags))
+        attach(ctx, kind, record.id, new)
         records.change(ctx, kind, record, also=["tags"])

@@ -120,6 +120,12 @@ def _cidr(value: Any) -> str:
     return prefix
 
 
+def _prefix(value: Any) -> str:
+    if (prefix := prefix_or_none(value)) is None or "/" not in value:
+        raise Invalid(f"'{value}' is not a valid IP subnet")
+    return prefix
+
+
 def _or_as_given(parse: Callable[[Any], str]) -> Callable[[str], str]:
     """A filter that names no valid value simply matches nothing."""
 
@@ -141,6 +147,7 @@ UUID = Type(_uuid, {"type": "string", "format": "uuid"})
 MAC = Type(_mac, {"type": "string", "examples": ["fa:16:3e:01:02:03"]}, _or_as_given(_mac))
 ADDRESS = Type(_address, {"type": "string", "examples": ["10.0.0.5"]}, _or_as_given(_address))
 CIDR = Type(_cidr, {"type": "string", "examples": ["10.0.0.0/24"]}, _cidr)
+PREFIX = Type(_prefix, CIDR.schema, _cidr)
 # For fields that clients only read.
 OBJECT = Type(dict, {"type": "object"})
 
@@ -205,3 +212,6 @@ def object_of(required: Mapping[str, Type], others: Mapping[str, Type] | None = 
 def refined(base: Type, check: Callable[[Any], Any]) -> Type:
     """`base`, then a further check that returns the value to keep."""
     return Type(lambda value: check(base.parse(value)), base.schema, base.from_query)
+
+
+IP_VERSION = one_of(4, 6, of=INTEGER)

@@ -17,22 +17,40 @@ from deuteron.resources.machinery.standard import standard
 from deuteron.resources.networks import rules
 from deuteron.resources.networks.segments import PROVIDER_FIELDS
 from deuteron.store import tables as t
+from deuteron.store.transaction import among
 
 _PROVIDER_TYPES = dict(
     zip(PROVIDER_FIELDS, map(v.optional, (v.text(32), v.text(64), v.INTEGER)), strict=True)
 )
-_SUBNET_IDS = (
-    sa.select(t.subnets.c.network_id, t.subnets.c.id)
-    .where(t.subnets.c.network_id.in_(sa.bindparam("among", expanding=True)))
+_SUBNETS = (
+    sa.select(
+        *t.subnets.c["network_id", "id", "ip_version"],
+        t.subnetpools.c.address_scope_id,
+    )
+    .join_from(t.subnets, t.subnetpools, isouter=True)
+    .where(among(t.subnets.c.network_id))
     .order_by(t.subnets.c.id)
+)
+_EXTERNAL = sa.select(t.networks.c.id, t.networks.c.is_default).where(
+    among(t.networks.c.id), t.networks.c.external
 )
 
 
 def _fill_subnets(ctx: Context, networks: Mapping[str, Json]) -> None:
     for network in networks.values():
-        network["subnets"] = []
-    for network_id, subnet_id in ctx.tx.all_in(_SUBNET_IDS, networks):
+        network.update(subnets=[], ipv4_address_scope=None, ipv6_address_scope=None)
+    for network_id, subnet_id, version, scope_id in ctx.tx.all_in(_SUBNETS, networks):
         networks[network_id]["subnets"].append(subnet_id)
+        if scope_id:
+            networks[network_id][f"ipv{version}_address_scope"] = scope_id
+
+
+def _fill_is_default(ctx: Context, networks: Mapping[str, Json]) -> None:
+    """Only an external network shows it."""
+    for network in networks.values():
+        network.pop("is_default", None)
+    for network_id, is_default in ctx.tx.all_in(_EXTERNAL, networks):
+        networks[network_id]["is_default"] = is_default
 
 
 def _fill_segments(ctx: Context, networks: Mapping[str, Json]) -> None:
@@ -70,6 +88,7 @@ NETWORKS = Resource(
         Field("admin_state_up", v.BOOLEAN, ALWAYS, True),
         Field("shared", v.BOOLEAN, ALWAYS, False, source=granted(t.networks.c.id, SHARED)),
         Field("router:external", v.BOOLEAN, ALWAYS, False, source=t.networks.c.external),
+        Field("is_default", v.BOOLEAN, ALWAYS, False, fill=_fill_is_default),
         Field("mtu", v.NON_NEGATIVE, ALWAYS, 0),
         Field("port_security_enabled", v.BOOLEAN, ALWAYS, True),
         Field("subnets", v.list_of(v.UUID), fill=_fill_subnets),
@@ -85,8 +104,8 @@ NETWORKS = Resource(
         constant("status", v.TEXT, "ACTIVE"),
         constant("vlan_transparent", v.BOOLEAN, False),
         constant("qinq", v.BOOLEAN, False),
-        constant("ipv4_address_scope", v.optional(v.UUID), None),
-        constant("ipv6_address_scope", v.optional(v.UUID), None),
+        Field("ipv4_address_scope", v.optional(v.UUID), fill=_fill_subnets),
+        Field("ipv6_address_scope", v.optional(v.UUID), fill=_fill_subnets),
     ),
     create=rules.create,
     update=rules.update,

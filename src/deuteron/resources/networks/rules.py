@@ -4,14 +4,14 @@ import sqlalchemy as sa
 
 from deuteron.model import names
 from deuteron.model.errors import Conflict, invalid_input
-from deuteron.resources import sharing
-from deuteron.resources.kinds import EXTERNAL, NETWORK, SHARED
+from deuteron.resources.kinds import EXTERNAL, NETWORK
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.resources.ports import metadata_port
 from deuteron.resources.ports import rules as port_rules
 from deuteron.resources.security_groups import groups
+from deuteron.resources.sharing import grants
 from deuteron.resources.subnets import checks as subnet_checks
 from deuteron.resources.subnets import rules as subnet_rules
 from deuteron.store import tables as t
@@ -31,15 +31,18 @@ _USERS_PORTS = (
 
 
 def create(ctx: Context, values: Json) -> Record:
-    chosen = segments.allocate(ctx, segments.requested(ctx.settings.segments, values))
+    chosen = segments.allocate(ctx, values["project_id"], segments.requested(ctx, values))
     mtu = _mtu(values["mtu"], segments.largest_mtu(ctx.settings.segments, chosen))
     groups.default_group(ctx, values["project_id"])
-    network = records.add(ctx, NETWORK, {**values, "mtu": mtu})
+    network = records.add(ctx, NETWORK, {**values, "mtu": mtu, "is_default": False})
     segments.store(ctx, network.id, chosen)
     if values["shared"]:
-        sharing.set_public(ctx, NETWORK, network, SHARED, True)
+        grants.publish(ctx, NETWORK, network)
     if values["external"]:
-        sharing.set_public(ctx, NETWORK, network, EXTERNAL, True)
+        grants.publish(ctx, NETWORK, network, EXTERNAL)
+        if values.get("is_default"):
+            _require_no_other_default(ctx, network)
+            ctx.tx.update(t.networks, network.id, is_default=True)
     metadata_port.ensure(ctx, network)
     return network
 
@@ -54,11 +57,17 @@ def update(ctx: Context, network: Record, values: Json) -> None:
         for subnet in ctx.tx.select(t.subnets.c.network_id, [network.id]):
             subnet_checks.check_mtu(network.id, mtu, subnet.ip_version)
         values = {**values, "mtu": mtu}
-    if "shared" in values and sharing.set_public(ctx, NETWORK, network, SHARED, values["shared"]):
+    if "shared" in values and _share(ctx, network, values["shared"]):
         also.append("shared")
-    if values.get("external", network.external) != network.external:
-        sharing.set_public(ctx, NETWORK, network, EXTERNAL, values["external"])
-    records.change(ctx, NETWORK, network, values, also=also)
+    is_external = values.get("external", network.external)
+    if is_external and not network.external:
+        grants.publish(ctx, NETWORK, network, EXTERNAL)
+    elif network.external and not is_external:
+        grants.make_internal(ctx, network)
+    is_default = is_external and values.get("is_default", network.is_default)
+    if is_default and not network.is_default:
+        _require_no_other_default(ctx, network)
+    records.change(ctx, NETWORK, network, {**values, "is_default": is_default}, also=also)
 
 
 def delete(ctx: Context, network: Record) -> None:
@@ -70,12 +79,28 @@ def delete(ctx: Context, network: Record) -> None:
         )
     ctx = ctx.elevated()
     for port in ctx.tx.select(t.ports.c.network_id, [network.id]):
-        port_rules.delete(ctx, port)
+        port_rules.remove(ctx, port)
     for subnet in ctx.tx.select(t.subnets.c.network_id, [network.id]):
         subnet_rules.delete(ctx, subnet)
     segments.release(ctx, network.id)
-    sharing.forget(ctx, network.id)
+    grants.forget(ctx, network.id)
     records.remove(ctx, NETWORK, network)
+
+
+def _share(ctx: Context, network: Record, is_shared: bool) -> bool:
+    if is_shared:
+        return grants.publish(ctx, NETWORK, network)
+    return grants.unpublish_network(ctx, network)
+
+
+def _require_no_other_default(ctx: Context, network: Record) -> None:
+    ctx.tx.take_turn("default external network")
+    for other in ctx.tx.select(t.networks.c.is_default, [True]):
+        if other.id != network.id:
+            raise Conflict(
+                "DefaultExternalNetworkExists",
+                f"A default external network already exists: {other.id}.",
+            )
 
 
 def _mtu(requested: int, largest: int) -> int:

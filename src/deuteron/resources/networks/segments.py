@@ -12,6 +12,7 @@ from deuteron.model.errors import BadRequest, Conflict, Unavailable, invalid_inp
 from deuteron.model.keys import Key, KeyKind
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.records import new_id
+from deuteron.resources.networks import ranges
 from deuteron.store.tables import segments
 from deuteron.store.transaction import Record
 
@@ -43,7 +44,7 @@ def of_network(ctx: Context, network_id: str) -> list[Record]:
     return sorted(ctx.tx.select(segments.c.network_id, [network_id]), key=lambda s: s.position)
 
 
-def requested(settings: Segments, values: Json) -> list[Segment] | None:
+def requested(ctx: Context, values: Json) -> list[Segment] | None:
     """The segments that a new network asks for, some perhaps without an id. None: any will do."""
     if any(values.get(name) is not None for name in PROVIDER_FIELDS):
         if "segments" in values:
@@ -51,26 +52,26 @@ def requested(settings: Segments, values: Json) -> list[Segment] | None:
                 "SegmentsSetInConjunctionWithProviders",
                 "Segments and provider values cannot both be set.",
             )
-        return [_checked(settings, values)]
+        return [_checked(ctx, values)]
     if values.get("segments"):
-        found = [_checked(settings, entry) for entry in values["segments"]]
+        found = [_checked(ctx, entry) for entry in values["segments"]]
         complete = [s for s in found if s.segmentation_id or s.network_type == "flat"]
         if len(set(complete)) < len(complete):
             raise BadRequest("SegmentsContainDuplicateEntry", "Duplicate segment entry in request.")
         return found
-    if values["external"] and settings.external_network_type:
-        return [_checked(settings, {PROVIDER_FIELDS[0]: settings.external_network_type})]
+    if values["external"] and (network_type := ctx.settings.segments.external_network_type):
+        return [_checked(ctx, {PROVIDER_FIELDS[0]: network_type})]
     return None
 
 
-def allocate(ctx: Context, wanted: Sequence[Segment] | None) -> list[Segment]:
+def allocate(ctx: Context, project_id: str, wanted: Sequence[Segment] | None) -> list[Segment]:
     if wanted is None:
         types = ctx.settings.segments.project_network_types
-        return [_first_free(ctx, [Segment(network_type) for network_type in types], [])]
+        return [_first_free(ctx, project_id, [Segment(network_type) for network_type in types], [])]
     chosen: list[Segment] = []
     for segment in wanted:
         if segment.segmentation_id is None and segment.network_type != "flat":
-            segment = _first_free(ctx, [segment], [*wanted, *chosen])
+            segment = _first_free(ctx, project_id, [segment], [*wanted, *chosen])
         else:
             _require_free(ctx, segment)
         chosen.append(segment)
@@ -106,7 +107,7 @@ def update(ctx: Context, network_id: str, values: Json) -> bool:
     if current.network_type != "vlan":
         raise invalid_input("Only VLAN type networks can be updated.")
     segment = Segment("vlan", current.physical_network, new_tag)
-    _check_vlan(ctx.settings.segments, segment)
+    _check_vlan(ctx, segment)
     _require_free(ctx, segment)
     ctx.tx.update(segments, current.id, segmentation_id=new_tag, claim=segment.claim)
     ctx.tx.marked.add(Key(KeyKind.SEGMENT, current.id))
@@ -130,7 +131,8 @@ def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int
     return min(map(mtu, carriers))
 
 
-def _checked(settings: Segments, values: Json) -> Segment:
+def _checked(ctx: Context, values: Json) -> Segment:
+    settings = ctx.settings.segments
     network_type, physnet, tag = (values.get(name) for name in PROVIDER_FIELDS)
     if network_type is None:
         raise invalid_input("network_type required")
@@ -138,7 +140,7 @@ def _checked(settings: Segments, values: Json) -> Segment:
         raise invalid_input(f"network_type value '{network_type}' not supported")
     segment = Segment(network_type, physnet or None, tag)
     if network_type == "vlan":
-        _check_vlan(settings, segment)
+        _check_vlan(ctx, segment)
         return segment
     if network_type == "flat":
         _check_flat(settings, segment)
@@ -153,14 +155,14 @@ def _checked(settings: Segments, values: Json) -> Segment:
     return segment._replace(segmentation_id=tag or None)
 
 
-def _check_vlan(settings: Segments, segment: Segment) -> None:
+def _check_vlan(ctx: Context, segment: Segment) -> None:
     _, physnet, tag = segment
     if physnet is None:
         if tag is not None:
             raise invalid_input(
                 "segmentation_id requires physical_network for VLAN provider network"
             )
-    elif physnet not in settings.network_vlan_ranges:
+    elif all(span.physical_network != physnet for span in ranges.of_type(ctx, "vlan")):
         raise invalid_input(f"physical_network '{physnet}' unknown for VLAN provider network")
     elif tag is not None and not 1 <= tag <= MAX_VLAN:
         raise invalid_input(f"segmentation_id out of range (1 through {MAX_VLAN})")
@@ -198,11 +200,13 @@ def _require_free(ctx: Context, segment: Segment) -> None:
     raise Conflict("TunnelIdInUse", f"Unable to create the network. The tunnel ID {tag} is in use.")
 
 
-def _first_free(ctx: Context, choices: Sequence[Segment], spoken_for: Sequence[Segment]) -> Segment:
+def _first_free(
+    ctx: Context, project_id: str, choices: Sequence[Segment], spoken_for: Sequence[Segment]
+) -> Segment:
     for choice in choices:
         if choice.network_type == "local":
             return choice
-        for segment in _free_segments(ctx, choice):
+        for segment in _free_segments(ctx, project_id, choice):
             if segment not in spoken_for:
                 return segment
     raise Unavailable(
@@ -211,24 +215,13 @@ def _first_free(ctx: Context, choices: Sequence[Segment], spoken_for: Sequence[S
     )
 
 
-def _free_segments(ctx: Context, partial: Segment) -> Iterator[Segment]:
+def _free_segments(ctx: Context, project_id: str, partial: Segment) -> Iterator[Segment]:
     """Random ones first, so that concurrent requests seldom meet; then all that are left."""
-    for physnet, ids in _ranges(ctx, partial):
+    for physnet, ids in ranges.open_to(ctx, project_id, partial.network_type):
+        if partial.physical_network not in (None, physnet):
+            continue
         for id_ in random.sample(ids, min(len(ids), _RANDOM_TRIES)):
             if _is_free(ctx, segment := Segment(partial.network_type, physnet, id_)):
                 yield segment
         taken = set(ctx.tx.values(_TAKEN_IDS, type=partial.network_type, physnet=physnet))
         yield from (Segment(partial.network_type, physnet, id_) for id_ in ids if id_ not in taken)
-
-
-def _ranges(ctx: Context, partial: Segment) -> list[tuple[str | None, range]]:
-    settings = ctx.settings.segments
-    if partial.network_type == "vlan":
-        return [
-            (physnet, range(first, last + 1))
-            for physnet, spans in settings.network_vlan_ranges.items()
-            if partial.physical_network in (None, physnet)
-            for first, last in spans
-        ]
-    spans = settings.geneve_ranges if partial.network_type == "geneve" else settings.vxlan_ranges
-    return [(None, range(first, last + 1)) for first, last in spans]

@@ -96,7 +96,7 @@ def _profile(profile: Any) -> Json:
     return profile
 
 
-_FIXED_IPS = v.refined(
+FIXED_IPS = v.refined(
     v.list_of(
         v.object_of({}, {"subnet_id": v.UUID, "ip_address": v.ADDRESS}),
         not_a_list="Invalid data format for fixed IP: '{}'",
@@ -111,7 +111,7 @@ _PAIR_MEMBERS = {
 _PAIRS = v.list_of(v.refined(v.object_of({}, _PAIR_MEMBERS), _pair), repeated=None)
 _DHCP_OPTION = v.object_of(
     {"opt_name": v.text(64), "opt_value": v.optional(v.TEXT)},
-    {"ip_version": v.one_of(4, 6, of=v.INTEGER)},
+    {"ip_version": v.IP_VERSION},
 )
 _DHCP_OPTIONS = v.list_of(
     v.refined(_DHCP_OPTION, _dhcp_option), repeated=None, max_length=_MAX_DHCP_OPTIONS
@@ -187,7 +187,7 @@ PORTS = Resource(
         Field("extra_dhcp_opts", v.optional(_DHCP_OPTIONS, list), ALWAYS, []),
         Field(
             "fixed_ips",
-            _FIXED_IPS,
+            FIXED_IPS,
             ALWAYS,
             fill=_fill_fixed_ips,
             where=_where_pairs(t.port_addresses, "ip_address", "subnet_id", "ip_address_substr"),

@@ -1,7 +1,9 @@
 """The port through which every host's agent answers a network's metadata requests."""
 
+import sqlalchemy as sa
+
 from deuteron.model import names
-from deuteron.resources.kinds import PORT
+from deuteron.resources.kinds import NETWORK, PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.ports import addressing, rules
@@ -9,9 +11,16 @@ from deuteron.resources.subnets import ipam
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
+_NETWORKS_WITHOUT = sa.select(t.networks.c.id).where(
+    ~sa.exists().where(
+        t.ports.c.device_id == names.METADATA_PREFIX + t.networks.c.id,
+        t.ports.c.device_owner == names.METADATA_OWNER,
+    )
+)
+
 
 def ensure(ctx: Context, network: Record) -> Record | None:
-    if not ctx.settings.networking.ovn_metadata_enabled:
+    if not ctx.settings.rows.ovn_metadata_enabled:
         return None
     device_id = names.metadata_name(network.id)
     for port in ctx.tx.select(t.ports.c.device_id, [device_id]):
@@ -20,6 +29,16 @@ def ensure(ctx: Context, network: Record) -> Record | None:
     values = {"network_id": network.id, "project_id": network.project_id, "fixed_ips": []}
     owner = {"device_id": device_id, "device_owner": names.METADATA_OWNER}
     return rules.create(ctx.elevated(), {**values, **owner}, free=True)
+
+
+def ensure_everywhere(ctx: Context) -> None:
+    """For the networks that were made while metadata was off."""
+    if ctx.settings.rows.ovn_metadata_enabled:
+        for network_id in ctx.tx.values(_NETWORKS_WITHOUT):
+            ensure(ctx, network := records.lock(ctx, NETWORK, network_id))
+            for subnet in ctx.tx.select(t.subnets.c.network_id, [network_id]):
+                if subnet.ip_version == 4:
+                    follow(ctx, network, subnet)
 
 
 def follow(ctx: Context, network: Record, subnet: Record) -> None:

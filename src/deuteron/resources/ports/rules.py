@@ -2,10 +2,11 @@ from collections.abc import Sequence
 
 from deuteron.model import names
 from deuteron.model.errors import Conflict
-from deuteron.resources.kinds import NETWORK, PORT
+from deuteron.resources.kinds import NETWORK, PORT, ROUTER
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import addressing, binding, nova_events, security, status
+from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
 # Neutron binds in transactions of their own, which take this many revisions.
@@ -27,6 +28,7 @@ _BLANK: Json = {
 def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
     network = records.lock(ctx, NETWORK, values["network_id"])
     values = {**_BLANK, **values, "id": records.new_id()}
+    _check_device_is_the_projects(ctx, values)
     bound = binding.bind(ctx, values["id"], network.id, values["host"], values["vnic_type"])
     is_secured = values.get("port_security_enabled", network.port_security_enabled)
     derived = {
@@ -49,6 +51,8 @@ def update(ctx: Context, port: Record, values: Json) -> None:
     if values.keys() & _NEED_THE_NETWORK:
         records.lock(ctx.elevated(), NETWORK, port.network_id)
     binding.check_update(port, values)
+    if values.keys() & {"device_id", "device_owner"}:
+        _check_device_is_the_projects(ctx, {**port._asdict(), **values})
     has_new_mac = values.get("mac_address", port.mac_address) != port.mac_address
     if has_new_mac:
         _check_mac_may_change(port, values.get("device_owner") or port.device_owner)
@@ -71,11 +75,41 @@ def update(ctx: Context, port: Record, values: Json) -> None:
     nova_events.data_changed(ctx, changed)
 
 
+def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
+    update(ctx, port, {"fixed_ips": fixed_ips})
+
+
 def delete(ctx: Context, port: Record) -> None:
+    if _serves_a_router(ctx, port):
+        raise Conflict(
+            "ServicePortInUse",
+            f"Port {port.id} cannot be deleted directly via the port API: "
+            f"has device owner {port.device_owner}.",
+        )
+    remove(ctx, port)
+
+
+def remove(ctx: Context, port: Record) -> None:
     records.lock(ctx.elevated(), NETWORK, port.network_id)
     addressing.release_all(ctx, port.id)
     records.remove(ctx, PORT, port)
     nova_events.data_changed(ctx, port, nova_events.DELETED)
+
+
+def _serves_a_router(ctx: Context, port: Record) -> bool:
+    return bool(port.router_id or ctx.tx.select(t.routers.c.gw_port_id, [port.id]))
+
+
+def _check_device_is_the_projects(ctx: Context, port: Json) -> None:
+    """A port cannot pose as part of another project's router."""
+    if port["device_owner"] in names.ROUTER_INTERFACE_OWNERS and not ctx.caller.is_admin:
+        for router in records.find(ctx.elevated(), ROUTER, [port["device_id"]]):
+            if router.project_id != port["project_id"]:
+                raise Conflict(
+                    "DeviceIDNotOwnedByTenant",
+                    f"The following device_id {router.id} is not owned by your project or "
+                    "matches another project router.",
+                )
 
 
 def _check_mac_may_change(port: Record, device_owner: str) -> None:

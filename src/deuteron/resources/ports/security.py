@@ -73,6 +73,8 @@ def _usable_groups(ctx: Context, ids: Sequence[str]) -> list[Record]:
     found = records.find(ctx, SECURITY_GROUP, ids)
     if missing := set(ids) - {group.id for group in found}:
         raise SECURITY_GROUP.not_found(", ".join(sorted(missing)))
+    # Another project's group could be taken back, or anybody's change its kind, meanwhile.
+    found = [records.lock(ctx, SECURITY_GROUP, group.id) for group in found]
     if len({group.stateful for group in found}) > 1:
         raise Conflict(
             "SecurityGroupConflict",

@@ -12,8 +12,8 @@ from deuteron.resources.machinery.declaration import (
     ON_CREATE,
     REQUIRED,
     Field,
+    FirstUse,
     Resource,
-    constant,
 )
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.security_groups import groups, matching, rules
@@ -35,7 +35,6 @@ SECURITY_GROUP_RULES = Resource(
         *matching.FIELDS,
         Field("normalized_cidr", v.optional(v.CIDR)),
         Field("belongs_to_default_sg", v.BOOLEAN, source=_IN_DEFAULT_GROUP),
-        constant("remote_address_group_id", v.optional(v.UUID), None),
     ),
     create=rules.create,
     delete=rules.delete,
@@ -74,5 +73,7 @@ SECURITY_GROUPS = Resource(
     create=groups.create,
     update=groups.update,
     delete=groups.delete,
-    before_list=groups.before_list,
+    first_use=FirstUse(
+        "create_default_security_group", groups.lacks_default_group, groups.default_group
+    ),
 )

@@ -1,13 +1,11 @@
-from collections.abc import Callable
-
 import sqlalchemy as sa
 
 from deuteron.model.errors import Conflict
-from deuteron.resources import sharing
 from deuteron.resources.kinds import SECURITY_GROUP, SECURITY_GROUP_RULE
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.security_groups import rules
+from deuteron.resources.security_groups import rules, templates
+from deuteron.resources.sharing import grants
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -27,10 +25,8 @@ def default_group(ctx: Context, project_id: str) -> Record:
     return _add(ctx, {**values, "project_id": project_id, "default_of": project_id})
 
 
-def before_list(ctx: Context, project_id: str) -> Callable[[Context], object] | None:
-    if ctx.tx.select(t.security_groups.c.default_of, [project_id]):
-        return None
-    return lambda writing: default_group(writing, project_id)
+def lacks_default_group(ctx: Context, project_id: str) -> bool:
+    return not ctx.tx.select(t.security_groups.c.default_of, [project_id])
 
 
 def create(ctx: Context, values: Json) -> Record:
@@ -60,7 +56,7 @@ def delete(ctx: Context, group: Record) -> None:
         records.remove(ctx, SECURITY_GROUP_RULE, rule)
     for rule in ctx.tx.select(columns.remote_group_id, [group.id]):
         rules.delete(ctx, rule)
-    sharing.forget(ctx, group.id)
+    grants.forget(ctx, group.id)
     records.remove(ctx, SECURITY_GROUP, group)
 
 
@@ -68,12 +64,8 @@ def _add(ctx: Context, values: Json) -> Record:
     is_default = "default_of" in values
     group = records.add(ctx, SECURITY_GROUP, values, free=is_default)
     owner = {"project_id": group.project_id, "security_group_id": group.id, "description": None}
-    for ethertype in ("IPv4", "IPv6"):
-        rule = {**owner, "ethertype": ethertype}
-        records.add(ctx, SECURITY_GROUP_RULE, {**rule, "direction": "egress"}, free=is_default)
-        if is_default:
-            from_members = {**rule, "direction": "ingress", "remote_group_id": group.id}
-            records.add(ctx, SECURITY_GROUP_RULE, from_members, free=True)
+    for rule in templates.rules_for(ctx, group):
+        records.add(ctx, SECURITY_GROUP_RULE, {**rule, **owner}, free=is_default)
     return group
 
 

@@ -72,6 +72,7 @@ FIELDS = (
     Field("port_range_max", _PORT, ON_CREATE, None),
     Field("remote_ip_prefix", v.optional(v.Type(_prefix, v.CIDR.schema, _prefix)), ON_CREATE, None),
     Field("remote_group_id", v.optional(v.text(36)), ON_CREATE, None),
+    Field("remote_address_group_id", v.optional(v.text(36)), ON_CREATE, None),
 )
 
 

@@ -106,8 +106,9 @@ def check_overlap(network_id: str, cidr: Network, others: Iterable[str]) -> None
             )
 
 
-def default_gateway(cidr: Network) -> str:
-    return str(cidr[0] if cidr.version == 6 or cidr.num_addresses == 1 else cidr[1])
+def default_gateway(cidr: Network, *, is_named: bool) -> str:
+    """An IPv6 prefix that the request names has its gateway at ::0, one from a pool at ::1."""
+    return str(cidr[0] if (cidr.version == 6 and is_named) or cidr.num_addresses == 1 else cidr[1])
 
 
 def default_pools(cidr: Network, gateway: str | None) -> list[Json]:

@@ -12,7 +12,6 @@ from deuteron.resources.machinery.declaration import (
     REQUIRED,
     Field,
     Resource,
-    constant,
 )
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.subnets import rules
@@ -51,7 +50,6 @@ def _service_type(owner: str) -> str:
 
 
 ROUTE = v.object_of({"destination": v.Type(_destination, v.CIDR.schema), "nexthop": v.ADDRESS})
-IP_VERSION = v.one_of(4, 6, of=v.INTEGER)
 
 _POOLS = v.list_of(v.object_of({"start": v.ADDRESS, "end": v.ADDRESS}), repeated=None)
 _NAMESERVERS = v.list_of(
@@ -76,7 +74,7 @@ SUBNETS = Resource(
     (
         *standard(SUBNET),
         Field("name", v.NAME, ALWAYS, ""),
-        Field("ip_version", IP_VERSION, ON_CREATE, REQUIRED),
+        Field("ip_version", v.IP_VERSION, ON_CREATE, REQUIRED),
         Field("network_id", v.UUID, ON_CREATE, REQUIRED),
         Field("cidr", v.optional(v.CIDR), ON_CREATE),
         Field("gateway_ip", v.optional(v.ADDRESS), ALWAYS),
@@ -93,7 +91,9 @@ SUBNETS = Resource(
             v.BOOLEAN,
             where=lambda values: granted(t.subnets.c.network_id, SHARED).in_(values),
         ),
-        constant("subnetpool_id", v.optional(v.UUID), None),
+        Field("subnetpool_id", v.optional(v.UUID), ON_CREATE, None),
+        Field("prefixlen", v.NON_NEGATIVE, ON_CREATE),
+        Field("use_default_subnetpool", v.BOOLEAN, ON_CREATE, False),
     ),
     create=rules.create,
     update=rules.update,

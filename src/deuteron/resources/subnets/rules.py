@@ -3,11 +3,12 @@ from ipaddress import ip_network
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.errors import Conflict, bad_request, invalid_input
+from deuteron.model.errors import Conflict, invalid_input
 from deuteron.resources.kinds import NETWORK, PORT, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.macs import random_mac
+from deuteron.resources.pools import allocation
 from deuteron.resources.ports import addressing, metadata_port
 from deuteron.resources.subnets import checks, ipam
 from deuteron.store import tables as t
@@ -21,14 +22,18 @@ _PORTS = (
     .order_by(t.ports.c.id)
 )
 _A_USERS_PORT = _PORTS.where(t.ports.c.device_owner.not_in(names.SELF_DELETING_OWNERS)).limit(1)
+_AN_INTERFACE = _PORTS.where(t.ports.c.router_id.is_not(None)).limit(1)
 
 
 def create(ctx: Context, values: Json) -> Record:
-    if not values.get("cidr"):
-        raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
-    cidr = ip_network(values["cidr"], strict=False)
-    checks.check_version(values["ip_version"], "cidr", str(cidr))
-    if cidr.version == 6 and int(cidr.network_address) == 0:
+    version = values["ip_version"]
+    if values.get("cidr"):
+        checks.check_version(version, "cidr", str(ip_network(values["cidr"], strict=False)))
+    pool = allocation.requested_pool(ctx, values)
+    cidr = (
+        allocation.allocate(ctx, pool, values) if pool else ip_network(values["cidr"], strict=False)
+    )
+    if version == 6 and int(cidr.network_address) == 0:
         raise invalid_input("IPv6 subnet '::' is not supported")
     if values["enable_dhcp"]:
         checks.check_dhcp(cidr)
@@ -36,16 +41,21 @@ def create(ctx: Context, values: Json) -> Record:
     checks.check_ipv6_modes(cidr, values)
 
     network = records.lock(ctx, NETWORK, values["network_id"])
-    checks.check_mtu(network.id, network.mtu, cidr.version)
+    checks.check_mtu(network.id, network.mtu, version)
     siblings = ctx.tx.select(t.subnets.c.network_id, [network.id])
+    allocation.check_affinity(ctx, pool, [s for s in siblings if s.ip_version == version])
     checks.check_overlap(network.id, cidr, (sibling.cidr for sibling in siblings))
-    gateway = values.get("gateway_ip", checks.default_gateway(cidr))
+    gateway = values.get(
+        "gateway_ip", checks.default_gateway(cidr, is_named=bool(values.get("cidr")))
+    )
     pools = values.get("allocation_pools", checks.default_pools(cidr, gateway))
     checks.check_pools(cidr, pools, gateway)
 
     addresses = {"cidr": str(cidr), "gateway_ip": gateway, "allocation_pools": pools}
     own = {"dhcp_mac": random_mac(ctx.settings.networking.base_mac), "next_address": ipam.START}
-    subnet = records.add(ctx, SUBNET, {**values, **addresses, **own})
+    subnet = records.add(
+        ctx, SUBNET, {**values, "subnetpool_id": pool and pool.id, **addresses, **own}
+    )
     ipam.set_pools(ctx.tx, subnet.id, pools)
     records.change(ctx, NETWORK, network, also=["subnets"])
     if cidr.version == 4:
@@ -63,6 +73,8 @@ def update(ctx: Context, subnet: Record, values: Json) -> None:
     checks.check_options(ctx.settings.networking, subnet.id, cidr, values)
     if values.get("enable_dhcp") is False and (subnet.ipv6_ra_mode or subnet.ipv6_address_mode):
         raise invalid_input("Cannot disable enable_dhcp with ipv6 attributes set")
+    if values.get("gateway_ip", subnet.gateway_ip) != subnet.gateway_ip:
+        _require_gateway_unused(ctx, subnet)
     pools = values.get("allocation_pools", subnet.allocation_pools)
     checks.check_pools(cidr, pools, values.get("gateway_ip", subnet.gateway_ip))
     if pools != subnet.allocation_pools:
@@ -76,7 +88,8 @@ def update(ctx: Context, subnet: Record, values: Json) -> None:
 def delete(ctx: Context, subnet: Record) -> None:
     ctx = ctx.elevated()
     network = records.lock(ctx, NETWORK, subnet.network_id)
-    if not addressing.is_automatic(subnet) and ctx.tx.first(_A_USERS_PORT, subnet=subnet.id):
+    user = _AN_INTERFACE if addressing.is_automatic(subnet) else _A_USERS_PORT
+    if ctx.tx.first(user, subnet=subnet.id):
         raise Conflict(
             "SubnetInUse",
             f"Unable to complete operation on subnet {subnet.id}: "
@@ -87,3 +100,13 @@ def delete(ctx: Context, subnet: Record) -> None:
     ctx.tx.delete(t.port_addresses.c.subnet_id, [subnet.id])
     records.remove(ctx, SUBNET, subnet)
     records.change(ctx, NETWORK, network, also=["subnets"])
+
+
+def _require_gateway_unused(ctx: Context, subnet: Record) -> None:
+    holder = subnet.gateway_ip and ipam.holder(ctx.tx, subnet.id, subnet.gateway_ip)
+    if holder and records.get(ctx.elevated(), PORT, holder).router_id:
+        raise Conflict(
+            "GatewayIpInUse",
+            f"Current gateway ip {subnet.gateway_ip} already in use by port {holder}. "
+            "Unable to update.",
+        )

@@ -1,4 +1,6 @@
-"""The first tables."""
+"""The first tables, and the rules that new security groups start with."""
+
+import uuid
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +13,30 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "address_groups",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("addresses", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_address_groups"),
+    )
+    op.create_index("ix_address_groups_project_id", "address_groups", ["project_id"])
+    op.create_table(
+        "address_scopes",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("ip_version", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_address_scopes"),
+    )
+    op.create_index("ix_address_scopes_project_id", "address_scopes", ["project_id"])
+    op.create_table(
         "generations",
         sa.Column("name", text(128), nullable=False),
         sa.Column("wanted", sa.BigInteger(), nullable=False),
@@ -20,19 +46,26 @@ def upgrade() -> None:
     )
     op.create_index("ix_generations_pending_since", "generations", ["pending_since"])
     op.create_table(
+        "locks",
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_locks"),
+    )
+    op.create_table(
         "networks",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("description", text(255), nullable=True),
         sa.Column("created_at", text(20), nullable=False),
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
-        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("name", text(255), nullable=False),
         sa.Column("admin_state_up", sa.Boolean(), nullable=False),
         sa.Column("mtu", sa.Integer(), nullable=False),
         sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
         sa.Column("external", sa.Boolean(), nullable=False),
+        sa.Column("is_default", sa.Boolean(), nullable=False),
         sa.Column("availability_zone_hints", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_networks"),
     )
@@ -69,14 +102,47 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", "resource", name="pk_quotas"),
     )
     op.create_table(
-        "security_groups",
+        "routers",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("description", text(255), nullable=True),
         sa.Column("created_at", text(20), nullable=False),
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
+        sa.Column("gw_port_id", text(36), nullable=True),
+        sa.Column("enable_snat", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_routers"),
+    )
+    op.create_index("ix_routers_gw_port_id", "routers", ["gw_port_id"])
+    op.create_index("ix_routers_project_id", "routers", ["project_id"])
+    templates = op.create_table(
+        "rule_templates",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("description", text(255), nullable=False),
+        sa.Column("direction", text(64), nullable=False),
+        sa.Column("ethertype", text(64), nullable=False),
+        sa.Column("protocol", text(64), nullable=True),
+        sa.Column("port_range_min", sa.Integer(), nullable=True),
+        sa.Column("port_range_max", sa.Integer(), nullable=True),
+        sa.Column("remote_ip_prefix", text(43), nullable=True),
+        sa.Column("remote_group_id", text(36), nullable=True),
+        sa.Column("remote_address_group_id", text(36), nullable=True),
+        sa.Column("used_in_default_sg", sa.Boolean(), nullable=False),
+        sa.Column("used_in_non_default_sg", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_rule_templates"),
+    )
+    op.create_table(
+        "security_groups",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
         sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
         sa.Column("name", text(255), nullable=False),
         sa.Column("stateful", sa.Boolean(), nullable=False),
         sa.Column("default_of", text(255), nullable=True),
@@ -85,26 +151,24 @@ def upgrade() -> None:
     )
     op.create_index("ix_security_groups_project_id", "security_groups", ["project_id"])
     op.create_table(
-        "grants",
+        "segment_ranges",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
-        sa.Column("object_type", text(64), nullable=False),
-        sa.Column("object_id", text(36), nullable=False),
-        sa.Column("action", text(64), nullable=False),
-        sa.Column("target_project", text(255), nullable=False),
-        sa.Column("network_id", text(36), nullable=True),
-        sa.Column("security_group_id", text(36), nullable=True),
-        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_grants_network_id"),
-        sa.ForeignKeyConstraint(
-            ["security_group_id"], ["security_groups.id"], name="fk_grants_security_group_id"
-        ),
-        sa.PrimaryKeyConstraint("id", name="pk_grants"),
-        sa.UniqueConstraint("object_id", "action", "target_project", name="uq_grants_object_id"),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("is_default", sa.Boolean(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("network_type", text(64), nullable=False),
+        sa.Column("physical_network", text(64), nullable=False),
+        sa.Column("minimum", sa.Integer(), nullable=False),
+        sa.Column("maximum", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_segment_ranges"),
     )
-    op.create_index("ix_grants_network_id", "grants", ["network_id"])
-    op.create_index("ix_grants_project_id", "grants", ["project_id"])
-    op.create_index("ix_grants_security_group_id", "grants", ["security_group_id"])
-    op.create_index("ix_grants_target_project", "grants", ["target_project"])
+    op.create_index("ix_segment_ranges_project_id", "segment_ranges", ["project_id"])
     op.create_table(
         "networks_tags",
         sa.Column("resource_id", text(36), nullable=False),
@@ -122,11 +186,11 @@ def upgrade() -> None:
         "ports",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("description", text(255), nullable=True),
         sa.Column("created_at", text(20), nullable=False),
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
-        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("name", text(255), nullable=False),
         sa.Column("network_id", text(36), nullable=False),
         sa.Column("mac_address", text(17), nullable=False),
@@ -134,6 +198,7 @@ def upgrade() -> None:
         sa.Column("status", text(64), nullable=False),
         sa.Column("device_id", text(255), nullable=False),
         sa.Column("device_owner", text(255), nullable=False),
+        sa.Column("router_id", text(36), nullable=True),
         sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
         sa.Column("extra_dhcp_opts", sa.JSON(), nullable=False),
         sa.Column("has_dhcp_opts", sa.Boolean(), nullable=False),
@@ -146,6 +211,7 @@ def upgrade() -> None:
         sa.Column("binding_refusal", text(1024), nullable=True),
         sa.Column("up_on_host", text(255), nullable=True),
         sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_ports_network_id"),
+        sa.ForeignKeyConstraint(["router_id"], ["routers.id"], name="fk_ports_router_id"),
         sa.PrimaryKeyConstraint("id", name="pk_ports"),
         sa.UniqueConstraint("network_id", "mac_address", name="uq_ports_network_id"),
     )
@@ -154,15 +220,26 @@ def upgrade() -> None:
     op.create_index("ix_ports_mac_address", "ports", ["mac_address"])
     op.create_index("ix_ports_name", "ports", ["name"])
     op.create_index("ix_ports_project_id", "ports", ["project_id"])
+    op.create_index("ix_ports_router_id", "ports", ["router_id"])
+    op.create_table(
+        "routers_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["routers.id"], name="fk_routers_tags_resource_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_routers_tags"),
+    )
+    op.create_index("ix_routers_tags_tag", "routers_tags", ["tag"])
     op.create_table(
         "security_group_rules",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("description", text(255), nullable=True),
         sa.Column("created_at", text(20), nullable=False),
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
-        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("security_group_id", text(36), nullable=False),
         sa.Column("direction", text(64), nullable=False),
         sa.Column("ethertype", text(64), nullable=False),
@@ -172,6 +249,12 @@ def upgrade() -> None:
         sa.Column("remote_ip_prefix", text(43), nullable=True),
         sa.Column("normalized_cidr", text(43), nullable=True),
         sa.Column("remote_group_id", text(36), nullable=True),
+        sa.Column("remote_address_group_id", text(36), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["remote_address_group_id"],
+            ["address_groups.id"],
+            name="fk_security_group_rules_remote_address_group_id",
+        ),
         sa.ForeignKeyConstraint(
             ["remote_group_id"],
             ["security_groups.id"],
@@ -185,6 +268,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_security_group_rules"),
     )
     op.create_index("ix_security_group_rules_project_id", "security_group_rules", ["project_id"])
+    op.create_index(
+        "ix_security_group_rules_remote_address_group_id",
+        "security_group_rules",
+        ["remote_address_group_id"],
+    )
     op.create_index(
         "ix_security_group_rules_remote_group_id", "security_group_rules", ["remote_group_id"]
     )
@@ -205,6 +293,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_security_groups_tags_tag", "security_groups_tags", ["tag"])
     op.create_table(
+        "segment_ranges_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["segment_ranges.id"],
+            name="fk_segment_ranges_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_segment_ranges_tags"),
+    )
+    op.create_index("ix_segment_ranges_tags_tag", "segment_ranges_tags", ["tag"])
+    op.create_table(
         "segments",
         sa.Column("id", text(36), nullable=False),
         sa.Column("network_id", text(36), nullable=False),
@@ -219,33 +320,32 @@ def upgrade() -> None:
     )
     op.create_index("ix_segments_network_id", "segments", ["network_id"])
     op.create_table(
-        "subnets",
+        "subnetpools",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("description", text(255), nullable=True),
         sa.Column("created_at", text(20), nullable=False),
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
-        sa.Column("turn", sa.BigInteger(), nullable=False),
         sa.Column("name", text(255), nullable=False),
-        sa.Column("network_id", text(36), nullable=False),
         sa.Column("ip_version", sa.Integer(), nullable=False),
-        sa.Column("cidr", text(43), nullable=False),
-        sa.Column("gateway_ip", text(43), nullable=True),
-        sa.Column("enable_dhcp", sa.Boolean(), nullable=False),
-        sa.Column("ipv6_ra_mode", text(64), nullable=True),
-        sa.Column("ipv6_address_mode", text(64), nullable=True),
-        sa.Column("allocation_pools", sa.JSON(), nullable=False),
-        sa.Column("dns_nameservers", sa.JSON(), nullable=False),
-        sa.Column("host_routes", sa.JSON(), nullable=False),
-        sa.Column("service_types", sa.JSON(), nullable=False),
-        sa.Column("dhcp_mac", text(17), nullable=False),
-        sa.Column("next_address", text(32), nullable=False),
-        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_subnets_network_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_subnets"),
+        sa.Column("prefixes", sa.JSON(), nullable=False),
+        sa.Column("default_prefixlen", sa.Integer(), nullable=False),
+        sa.Column("min_prefixlen", sa.Integer(), nullable=False),
+        sa.Column("max_prefixlen", sa.Integer(), nullable=False),
+        sa.Column("default_quota", sa.Integer(), nullable=True),
+        sa.Column("is_default", sa.Boolean(), nullable=False),
+        sa.Column("default_for", sa.Integer(), nullable=True),
+        sa.Column("address_scope_id", text(36), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["address_scope_id"], ["address_scopes.id"], name="fk_subnetpools_address_scope_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_subnetpools"),
+        sa.UniqueConstraint("default_for", name="uq_subnetpools_default_for"),
     )
-    op.create_index("ix_subnets_network_id", "subnets", ["network_id"])
-    op.create_index("ix_subnets_project_id", "subnets", ["project_id"])
+    op.create_index("ix_subnetpools_address_scope_id", "subnetpools", ["address_scope_id"])
+    op.create_index("ix_subnetpools_project_id", "subnetpools", ["project_id"])
     op.create_table(
         "address_pairs",
         sa.Column("port_id", text(36), nullable=False),
@@ -257,26 +357,42 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("port_id", "mac_address", "ip_address", name="pk_address_pairs"),
     )
     op.create_table(
-        "free_ranges",
-        sa.Column("subnet_id", text(36), nullable=False),
-        sa.Column("high", text(32), nullable=False),
-        sa.Column("low", text(32), nullable=False),
+        "grants",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("object_type", text(64), nullable=False),
+        sa.Column("object_id", text(36), nullable=False),
+        sa.Column("action", text(64), nullable=False),
+        sa.Column("target_project", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=True),
+        sa.Column("security_group_id", text(36), nullable=True),
+        sa.Column("address_scope_id", text(36), nullable=True),
+        sa.Column("subnetpool_id", text(36), nullable=True),
+        sa.Column("address_group_id", text(36), nullable=True),
         sa.ForeignKeyConstraint(
-            ["subnet_id"], ["subnets.id"], name="fk_free_ranges_subnet_id", ondelete="CASCADE"
+            ["address_group_id"], ["address_groups.id"], name="fk_grants_address_group_id"
         ),
-        sa.PrimaryKeyConstraint("subnet_id", "high", name="pk_free_ranges"),
+        sa.ForeignKeyConstraint(
+            ["address_scope_id"], ["address_scopes.id"], name="fk_grants_address_scope_id"
+        ),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_grants_network_id"),
+        sa.ForeignKeyConstraint(
+            ["security_group_id"], ["security_groups.id"], name="fk_grants_security_group_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["subnetpool_id"], ["subnetpools.id"], name="fk_grants_subnetpool_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_grants"),
+        sa.UniqueConstraint("object_id", "action", "target_project", name="uq_grants_object_id"),
     )
-    op.create_table(
-        "port_addresses",
-        sa.Column("subnet_id", text(36), nullable=False),
-        sa.Column("ip_address", text(43), nullable=False),
-        sa.Column("port_id", text(36), nullable=False),
-        sa.ForeignKeyConstraint(["port_id"], ["ports.id"], name="fk_port_addresses_port_id"),
-        sa.ForeignKeyConstraint(["subnet_id"], ["subnets.id"], name="fk_port_addresses_subnet_id"),
-        sa.PrimaryKeyConstraint("subnet_id", "ip_address", name="pk_port_addresses"),
-    )
-    op.create_index("ix_port_addresses_ip_address", "port_addresses", ["ip_address"])
-    op.create_index("ix_port_addresses_port_id", "port_addresses", ["port_id"])
+    op.create_index("ix_grants_address_group_id", "grants", ["address_group_id"])
+    op.create_index("ix_grants_address_scope_id", "grants", ["address_scope_id"])
+    op.create_index("ix_grants_network_id", "grants", ["network_id"])
+    op.create_index("ix_grants_project_id", "grants", ["project_id"])
+    op.create_index("ix_grants_security_group_id", "grants", ["security_group_id"])
+    op.create_index("ix_grants_subnetpool_id", "grants", ["subnetpool_id"])
+    op.create_index("ix_grants_target_project", "grants", ["target_project"])
     op.create_table(
         "port_security_groups",
         sa.Column("port_id", text(36), nullable=False),
@@ -314,6 +430,73 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("port_id", "entity", name="pk_provisioning_blocks"),
     )
     op.create_table(
+        "subnetpools_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["subnetpools.id"],
+            name="fk_subnetpools_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_subnetpools_tags"),
+    )
+    op.create_index("ix_subnetpools_tags_tag", "subnetpools_tags", ["tag"])
+    op.create_table(
+        "subnets",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("subnetpool_id", text(36), nullable=True),
+        sa.Column("ip_version", sa.Integer(), nullable=False),
+        sa.Column("cidr", text(43), nullable=False),
+        sa.Column("gateway_ip", text(43), nullable=True),
+        sa.Column("enable_dhcp", sa.Boolean(), nullable=False),
+        sa.Column("ipv6_ra_mode", text(64), nullable=True),
+        sa.Column("ipv6_address_mode", text(64), nullable=True),
+        sa.Column("allocation_pools", sa.JSON(), nullable=False),
+        sa.Column("dns_nameservers", sa.JSON(), nullable=False),
+        sa.Column("host_routes", sa.JSON(), nullable=False),
+        sa.Column("service_types", sa.JSON(), nullable=False),
+        sa.Column("dhcp_mac", text(17), nullable=False),
+        sa.Column("next_address", text(32), nullable=False),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_subnets_network_id"),
+        sa.ForeignKeyConstraint(
+            ["subnetpool_id"], ["subnetpools.id"], name="fk_subnets_subnetpool_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_subnets"),
+    )
+    op.create_index("ix_subnets_network_id", "subnets", ["network_id"])
+    op.create_index("ix_subnets_project_id", "subnets", ["project_id"])
+    op.create_index("ix_subnets_subnetpool_id", "subnets", ["subnetpool_id"])
+    op.create_table(
+        "free_ranges",
+        sa.Column("subnet_id", text(36), nullable=False),
+        sa.Column("high", text(32), nullable=False),
+        sa.Column("low", text(32), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subnet_id"], ["subnets.id"], name="fk_free_ranges_subnet_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subnet_id", "high", name="pk_free_ranges"),
+    )
+    op.create_table(
+        "port_addresses",
+        sa.Column("subnet_id", text(36), nullable=False),
+        sa.Column("ip_address", text(43), nullable=False),
+        sa.Column("port_id", text(36), nullable=False),
+        sa.ForeignKeyConstraint(["port_id"], ["ports.id"], name="fk_port_addresses_port_id"),
+        sa.ForeignKeyConstraint(["subnet_id"], ["subnets.id"], name="fk_port_addresses_subnet_id"),
+        sa.PrimaryKeyConstraint("subnet_id", "ip_address", name="pk_port_addresses"),
+    )
+    op.create_index("ix_port_addresses_ip_address", "port_addresses", ["ip_address"])
+    op.create_index("ix_port_addresses_port_id", "port_addresses", ["port_id"])
+    op.create_table(
         "subnets_tags",
         sa.Column("resource_id", text(36), nullable=False),
         sa.Column("tag", text(255), nullable=False),
@@ -323,3 +506,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_subnets_tags"),
     )
     op.create_index("ix_subnets_tags_tag", "subnets_tags", ["tag"])
+    op.bulk_insert(
+        templates,
+        [
+            {
+                "id": str(uuid.uuid4()),
+                "description": f"Legacy default SG rule for {direction} traffic",
+                "direction": direction,
+                "ethertype": ethertype,
+                "remote_group_id": remote,
+                "used_in_default_sg": True,
+                "used_in_non_default_sg": remote is None,
+            }
+            for ethertype in ("IPv4", "IPv6")
+            for direction, remote in (("egress", None), ("ingress", "PARENT"))
+        ],
+    )

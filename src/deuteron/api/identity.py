@@ -1,0 +1,134 @@
+"""Who is calling. keystonemiddleware decides, on a thread; its verdicts are remembered briefly."""
+
+import asyncio
+import io
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from falcon.asgi import Request
+
+from deuteron.config.settings import TokenFilter
+from deuteron.model.errors import Forbidden, Unauthorized, Unavailable
+
+log = logging.getLogger(__name__)
+
+# The middleware's own cache lasts `token_cache_time`; ours only saves the trip to its thread.
+_REMEMBER_SECONDS = 5
+_MOST_REMEMBERED = 10_000
+_THREADS = 8
+# What Neutron assumes without authentication.
+_NOAUTH_PROJECT = "fake_project_id"
+_NOAUTH_ROLES = "admin,member,reader"
+
+
+class Identity(NamedTuple):
+    """Policy rules can refer to each of these by name."""
+
+    project_id: str
+    roles: tuple[str, ...]
+    user_id: str | None = None
+    user_name: str | None = None
+    user_domain_id: str | None = None
+    project_name: str | None = None
+    project_domain_id: str | None = None
+    is_admin_project: bool = True
+    service_roles: tuple[str, ...] = ()
+    service_user_id: str | None = None
+    service_project_id: str | None = None
+
+
+async def on_trust(req: Request) -> Identity:
+    """With `noauth`, callers say who they are, and are admins unless they say otherwise."""
+    project_id = (req.get_header("X-Project-Id") or _NOAUTH_PROJECT)[:255]
+    return Identity(project_id, _roles(req.get_header("X-Roles", default=_NOAUTH_ROLES)))
+
+
+class Keystone:
+    def __init__(self, token_filter: TokenFilter) -> None:
+        self._filter = token_filter
+        self._threads = ThreadPoolExecutor(_THREADS, "keystone")
+        self._verdicts: dict[tuple[str | None, ...], tuple[Identity, float]] = {}
+
+    async def identify(self, req: Request) -> Identity:
+        tokens = req.get_header("X-Auth-Token"), req.get_header("X-Service-Token")
+        identity, until = self._verdicts.get(tokens, (None, 0.0))
+        if identity is not None and time.time() < until:
+            return identity
+        identity, until = await asyncio.get_running_loop().run_in_executor(
+            self._threads, self._ask, req.method, req.path, *tokens
+        )
+        if len(self._verdicts) >= _MOST_REMEMBERED:
+            self._verdicts.clear()
+        self._verdicts[tokens] = identity, until
+        return identity
+
+    def _ask(
+        self, method: str, path: str, token: str | None, service_token: str | None
+    ) -> tuple[Identity, float]:
+        """The identity, and until when it may be remembered."""
+        environ: dict[str, Any] = {
+            "REQUEST_METHOD": method,
+            "SCRIPT_NAME": "",
+            "PATH_INFO": path.encode().decode("latin-1"),
+            "SERVER_NAME": "deuteron",
+            "SERVER_PORT": "80",
+            "wsgi.url_scheme": "http",
+            "wsgi.input": io.BytesIO(),
+        }
+        # No Keystone has issued a token that could not stand in a header.
+        for name, value in ("HTTP_X_AUTH_TOKEN", token), ("HTTP_X_SERVICE_TOKEN", service_token):
+            if value is not None:
+                environ[name] = value if value.isascii() and value.isprintable() else "invalid"
+        status, headers = self._run_filter(environ)
+        if status.startswith("401"):
+            raise Unauthorized(headers.get("www-authenticate", "Keystone"))
+        if not status.startswith("200") or environ.get("HTTP_X_IDENTITY_STATUS") != "Confirmed":
+            raise Unavailable("ServiceUnavailable", "Keystone is temporarily unavailable.")
+        return _identity(environ), self._remember_until(environ)
+
+    def _run_filter(self, environ: dict[str, Any]) -> tuple[str, dict[str, str]]:
+        answers: list[tuple[str, dict[str, str]]] = []
+
+        def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> None:
+            answers.append((status, {name.lower(): value for name, value in headers}))
+
+        try:
+            list(self._filter.wsgi(environ, start_response))
+        except Exception as error:
+            log.error("Cannot check a token: %r", error)
+            return "503", {}
+        return answers[-1]
+
+    def _remember_until(self, environ: dict[str, Any]) -> float:
+        token = environ["keystone.token_info"]["token"]
+        # With access rules, a verdict holds only for one method and path.
+        if token.get("application_credential", {}).get("access_rules") is not None:
+            return 0.0
+        ends: list[float] = [time.time() + min(_REMEMBER_SECONDS, self._filter.cache_seconds)]
+        ends.append(datetime.fromisoformat(token["expires_at"]).timestamp())
+        if service := environ["keystone.token_auth"].service:
+            ends.append(service._stored_auth_ref.expires.timestamp())
+        return min(ends)
+
+
+def _identity(environ: dict[str, Any]) -> Identity:
+    said: dict[str, Any] = {
+        name: environ.get(f"HTTP_X_{name.upper()}") for name in Identity._fields
+    }
+    if not said["project_id"]:
+        raise Forbidden(
+            "InvalidScope", "The Networking API needs a token that is scoped to a project."
+        )
+    parsed: dict[str, Any] = {
+        "roles": _roles(said["roles"]),
+        "service_roles": _roles(said["service_roles"]),
+        "is_admin_project": said["is_admin_project"] != "False",
+    }
+    return Identity(**(said | parsed))
+
+
+def _roles(header: str | None) -> tuple[str, ...]:
+    return tuple(sorted(filter(None, map(str.strip, (header or "").split(",")))))

@@ -1,0 +1,1 @@
+"""Who may do what: Neutron's rules, with the operator's on top."""

@@ -1,0 +1,109 @@
+"""What one caller may do under one rulebook."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from deuteron.api.identity import Identity
+from deuteron.api.policy.conditions import Condition, holds
+from deuteron.api.policy.rulebook import Rulebook
+from deuteron.api.policy.targets import Target, as_sql
+from deuteron.model.errors import Forbidden, NotFound
+from deuteron.resources.machinery.context import Caller, Context, Json
+from deuteron.resources.machinery.declaration import Resource
+from deuteron.resources.machinery.reading import Lens
+
+
+class Authority:
+    def __init__(self, rulebook: Rulebook, identity: Identity) -> None:
+        self._rulebook = rulebook
+        self._credentials = credentials = identity._asdict()
+        self._conditions: dict[str, Condition] = {}
+        self._lenses: dict[Resource, Lens] = {}
+
+        def is_a(name: str) -> bool:
+            # These rules may ask for the caller's own project or user, as its own target.
+            condition = rulebook.condition(name, credentials)
+            return holds(condition, lambda test: credentials.get(test.field))
+
+        is_admin = credentials["is_admin"] = is_a("context_is_admin")
+        is_service = is_a("service_api") or is_a("context_is_advsvc")
+        sees_all = is_admin or is_service or is_a("context_with_global_access")
+        self.caller = Caller(identity.project_id, is_admin, sees_all)
+        self.may_act_for_others = is_admin or is_service or is_a("context_can_set_project_id")
+
+    def condition(self, rule: str) -> Condition:
+        if rule not in self._conditions:
+            self._conditions[rule] = self._rulebook.condition(rule, self._credentials)
+        return self._conditions[rule]
+
+    def allows(self, rule: str, target: Mapping[str, Any]) -> bool:
+        return holds(self.condition(rule), lambda test: target.get(test.field))
+
+    def require(self, rule: str, target: Mapping[str, Any]) -> None:
+        if not self.allows(rule, target):
+            raise _refusal([rule])
+
+    def lens(self, resource: Resource) -> Lens:
+        if resource not in self._lenses:
+            rule = f"get_{resource.name}"
+            rows = self.condition(rule)
+            fields = {
+                name: self.condition(f"{rule}:{name}")
+                for name in resource.fields
+                if f"{rule}:{name}" in self._rulebook
+            }
+            self._lenses[resource] = Lens(
+                None if rows is True else as_sql(rows, resource),
+                frozenset(name for name, shown in fields.items() if shown is False),
+                {
+                    name: as_sql(shown, resource)
+                    for name, shown in fields.items()
+                    if not isinstance(shown, bool) and shown != rows
+                },
+            )
+        return self._lenses[resource]
+
+    def check_create(self, ctx: Context, resource: Resource, values: Json, given: Json) -> None:
+        named = resource.by_field_name(values)
+        chosen = {n: named[n] for n in given if named[n] != resource.fields[n].default}
+        rules = [*self._with_attributes(f"create_{resource.name}", chosen)]
+        if not self._all_hold(rules, Target(ctx, resource, None, named)):
+            raise _refusal(rules)
+
+    def check_change(
+        self, ctx: Context, resource: Resource, id_: str, rule: str, values: Json | None = None
+    ) -> None:
+        """Whoever may not even see the resource learns nothing of it."""
+        named = resource.by_field_name(values or {})
+        rules = [*self._with_attributes(rule, named)]
+        if self._all_hold(rules, Target(ctx, resource, id_, named)):
+            return
+        if self._all_hold([f"get_{resource.name}"], Target(ctx, resource, id_, {})):
+            raise _refusal(rules)
+        raise NotFound("HTTPNotFound", "The resource could not be found.")
+
+    def _all_hold(self, rules: Iterable[str], target: Target) -> bool:
+        return all(holds(self.condition(rule), target.look_up) for rule in rules)
+
+    def _with_attributes(self, rule: str, values: Json) -> Iterator[str]:
+        """The rule, and those that exist for the given attributes and their parts."""
+        yield rule
+        for name, value in values.items():
+            entries = value if isinstance(value, list) else [value]
+            parts = {part for entry in entries if isinstance(entry, dict) for part in entry}
+            for attribute in (name, *(f"{name}:{part}" for part in sorted(parts))):
+                if f"{rule}:{attribute}" in self._rulebook:
+                    yield f"{rule}:{attribute}"
+
+
+@lru_cache(maxsize=1024)
+def authority_of(rulebook: Rulebook, identity: Identity) -> Authority:
+    return Authority(rulebook, identity)
+
+
+def _refusal(rules: list[str]) -> Forbidden:
+    text = " and ".join(f"rule:{rule}" for rule in rules)
+    return Forbidden(
+        "PolicyNotAuthorized", f"{f'({text})' if rules[1:] else text} is disallowed by policy"
+    )

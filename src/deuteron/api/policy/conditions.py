@@ -1,0 +1,72 @@
+"""What is left of a rule once the caller is known: a condition on the resource alone.
+
+It is often plain True or False. Otherwise it is tested in Python for a write, and becomes part of
+the query for a read.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Test:
+    # `project_id`, or a parent's: `network:project_id`.
+    field: str
+    value: str
+    is_pattern: bool = False
+    # Whose field it is, where the rule says so.
+    collection: str = ""
+
+    def passes(self, actual: Any) -> bool:
+        if actual is None:
+            return False
+        if self.is_pattern:
+            return re.match(self.value, str(actual)) is not None
+        if isinstance(actual, bool):
+            return str(actual).lower() == self.value.lower()
+        return str(actual) == self.value
+
+
+@dataclass(frozen=True)
+class Not:
+    inner: "Condition"
+
+
+@dataclass(frozen=True)
+class Junction:
+    needs_all: bool
+    parts: frozenset["Condition"]
+
+
+Condition = bool | Test | Not | Junction
+
+
+def negation(inner: Condition) -> Condition:
+    return not inner if isinstance(inner, bool) else Not(inner)
+
+
+def junction(parts: Iterable[Condition], *, needs_all: bool) -> Condition:
+    kept: set[Condition] = set()
+    for part in parts:
+        if isinstance(part, bool):
+            if part != needs_all:
+                return part
+        elif isinstance(part, Junction) and part.needs_all == needs_all:
+            kept |= part.parts
+        else:
+            kept.add(part)
+    if len(kept) <= 1:
+        return kept.pop() if kept else needs_all
+    return Junction(needs_all, frozenset(kept))
+
+
+def holds(condition: Condition, look_up: Callable[[Test], Any]) -> bool:
+    if isinstance(condition, bool):
+        return condition
+    if isinstance(condition, Test):
+        return condition.passes(look_up(condition))
+    if isinstance(condition, Not):
+        return not holds(condition.inner, look_up)
+    return (all if condition.needs_all else any)(holds(part, look_up) for part in condition.parts)

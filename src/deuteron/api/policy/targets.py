@@ -1,0 +1,93 @@
+"""Gives a condition the values that it asks for: from a request and its records, or as SQL."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.api.policy.conditions import Condition, Not, Test
+from deuteron.resources import catalog
+from deuteron.resources.machinery import reading
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.machinery.declaration import Resource
+
+
+def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
+    """The parent, and its field, where the test is not about the resource itself."""
+    if test.field in resource.sources or test.field in resource.fills:
+        return None
+    name, _, field = test.field.partition(":")
+    for parent in catalog.RESOURCES:
+        if f"{parent.name}_id" in resource.sources:
+            if parent.collection == test.collection:
+                return parent, test.field
+            if parent.name == name and field:
+                return parent, field
+    return None
+
+
+class Target:
+    """A resource as it would be after a request. `id_` is None before it exists."""
+
+    def __init__(
+        self, ctx: Context, resource: Resource, id_: str | None, values: Mapping[str, Any]
+    ) -> None:
+        self._ctx = ctx
+        self._resource = resource
+        self._id = id_
+        self._values = values
+        self._fetched: dict[tuple[str, str], Any] = {}
+
+    def look_up(self, test: Test) -> Any:
+        if (found := _parent(self._resource, test)) is None:
+            return self._own(test.field)
+        parent, field = found
+        if (parent_id := self._own(f"{parent.name}_id")) is None:
+            return None
+        # A parent that the caller names must be one that the caller can see.
+        return self._fetch(
+            self._ctx.elevated() if self._id else self._ctx, parent, parent_id, field
+        )
+
+    def _own(self, field: str) -> Any:
+        if field in self._values or self._id is None:
+            return self._values.get(field)
+        return self._fetch(self._ctx.elevated(), self._resource, self._id, field)
+
+    def _fetch(self, ctx: Context, resource: Resource, id_: str, field: str) -> Any:
+        if (id_, field) not in self._fetched:
+            item = reading.show(ctx, resource, id_, frozenset({field}))
+            self._fetched[id_, field] = item.get(field)
+        return self._fetched[id_, field]
+
+
+def as_sql(condition: Condition, resource: Resource) -> sa.ColumnElement[bool]:
+    if isinstance(condition, bool):
+        return sa.true() if condition else sa.false()
+    if isinstance(condition, Test):
+        return _test_as_sql(condition, resource)
+    if isinstance(condition, Not):
+        return ~as_sql(condition.inner, resource)
+    # One order, so that all callers share a compiled statement.
+    parts = [as_sql(part, resource) for part in sorted(condition.parts, key=repr)]
+    return sa.and_(*parts) if condition.needs_all else sa.or_(*parts)
+
+
+def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
+    if found := _parent(resource, test):
+        parent, field = found
+        matching = _test_as_sql(Test(field, test.value, test.is_pattern), parent)
+        ids = sa.select(parent.kind.table.c.id).where(matching)
+        return resource.sources[f"{parent.name}_id"].in_(ids)
+    source, declared = resource.sortable.get(test.field), resource.fields.get(test.field)
+    if source is None:
+        if declared is None or declared.where is None or test.is_pattern:
+            return sa.false()
+        is_number = test.value.isdecimal()
+        return declared.where([declared.type.from_query(test.value) if is_number else test.value])
+    if isinstance(source.type, sa.Boolean):
+        return source.in_([value for value in (True, False) if test.passes(value)])
+    text = source if isinstance(source.type, sa.String) else sa.cast(source, sa.String(255))
+    matches = text.regexp_match(f"^({test.value})") if test.is_pattern else text == test.value
+    # NULL would stay NULL under a NOT.
+    return matches if getattr(source, "nullable", True) is False else source.is_not(None) & matches

@@ -1,0 +1,88 @@
+"""Keystone's libraries read their own options. They are imported late, because that is slow."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from deuteron.config.files import ConfigFiles
+from deuteron.config.parsers import readable_file
+from deuteron.config.settings import Nova, TokenFilter
+
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
+
+_NOVA_TIMEOUT = 30.0
+_FILE_OPTIONS = ("cafile", "certfile", "keyfile")
+_AUTHTOKEN = "keystone_authtoken"
+# Without these, a silent Keystone would hang requests, and access rules could not be checked.
+_AUTHTOKEN_DEFAULTS = {"http_connect_timeout": 10, "service_type": "network"}
+
+
+def compute_api(files: ConfigFiles, nova: Nova) -> "Adapter | None":
+    from keystoneauth1 import adapter, loading
+
+    conf = files.conf
+    loading.register_auth_conf_options(conf, "nova")
+    loading.register_session_conf_options(conf, "nova")
+    _check(files, "nova", (option.dest for option in loading.get_session_conf_options()))
+    auth = _with_credentials(
+        files, "nova", lambda: loading.load_auth_from_conf_options(conf, "nova")
+    )
+    if auth is None:
+        return None
+    session = loading.load_session_from_conf_options(
+        conf, "nova", auth=auth, timeout=conf["nova"].timeout or _NOVA_TIMEOUT
+    )
+    return adapter.Adapter(
+        session,
+        service_type="compute",
+        interface=nova.endpoint_type,
+        region_name=nova.region_name or None,
+    )
+
+
+def token_filter(files: ConfigFiles) -> TokenFilter:
+    from keystonemiddleware import auth_token
+
+    conf = files.conf
+    for section, options in auth_token.list_opts():
+        conf.register_opts(options, section)
+    for name, default in _AUTHTOKEN_DEFAULTS.items():
+        conf.set_default(name, default, _AUTHTOKEN)
+    # There is no later filter that could decide.
+    conf.set_override("delay_auth_decision", False, _AUTHTOKEN)
+    _check(files, _AUTHTOKEN, list(conf[_AUTHTOKEN]))
+    if not (conf[_AUTHTOKEN].auth_type or conf[_AUTHTOKEN].auth_section):
+        reason = "is required; to serve without authentication, set auth_strategy = noauth"
+        raise files.refusal(_AUTHTOKEN, "auth_type", reason)
+
+    def admit(_environ: Any, start_response: Any) -> list[bytes]:
+        start_response("200 OK", [])
+        return []
+
+    wsgi = _with_credentials(
+        files, _AUTHTOKEN, lambda: auth_token.AuthProtocol(admit, {"oslo_config_config": conf})
+    )
+    return TokenFilter(wsgi, conf[_AUTHTOKEN].token_cache_time)
+
+
+def _check(files: ConfigFiles, section: str, names: Iterable[str]) -> None:
+    for name in names:
+        with files.blaming(section, name):
+            value = files.conf[section][name]
+            if name in _FILE_OPTIONS and value:
+                readable_file(value)
+
+
+def _with_credentials(files: ConfigFiles, section: str, build: Callable[[], Any]) -> Any:
+    from keystoneauth1 import exceptions
+
+    with files.blaming(section, "auth_section"):
+        section = files.conf[section].auth_section or section
+    try:
+        with files.blaming(section, "auth_type"):
+            built = build()
+    except exceptions.ClientException as error:
+        raise files.refusal(section, "auth_type", str(error)) from None
+    if built is not None:
+        files.count_as_used(section, files.conf[section])
+    return built

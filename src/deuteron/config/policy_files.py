@@ -1,0 +1,53 @@
+"""Finds and reads the operator's policy rules, as text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from deuteron.config.files import ConfigFiles, read_text
+from deuteron.config.settings import PolicyOptions
+from deuteron.model.errors import CannotStart
+
+
+@dataclass(frozen=True)
+class PolicyFiles:
+    # Files and folders. They need not exist yet.
+    places: Sequence[Path] = ()
+
+    def stamp(self) -> list[tuple[Path, int]]:
+        """Differs after any of the files has changed."""
+        return [(path, path.stat().st_mtime_ns) for path in self._paths()]
+
+    def read(self) -> dict[str, tuple[object, Path]]:
+        """Each rule, and the last file that set it."""
+        rules: dict[str, tuple[object, Path]] = {}
+        for path in self._paths():
+            try:
+                # Every scalar stays a string, and tabs are allowed in JSON as people indent it.
+                found = yaml.load(read_text(path).expandtabs(1), yaml.BaseLoader) or {}
+            except (yaml.YAMLError, RecursionError) as error:
+                raise CannotStart(f"{path}: {' '.join(str(error).split())}") from None
+            if not isinstance(found, dict):
+                raise CannotStart(f'{path}: expected lines such as "get_port": "role:reader"')
+            rules.update((name, (rule, path)) for name, rule in found.items())
+        return rules
+
+    def _paths(self) -> list[Path]:
+        listed = (sorted(p.glob("[!.]*")) if p.is_dir() else [p] for p in self.places)
+        return [path for paths in listed for path in paths if path.is_file()]
+
+
+def policy_files(files: ConfigFiles) -> PolicyFiles:
+    """A relative name is looked for beside the config files, the last of them first."""
+    options = files.read(PolicyOptions)
+
+    def locate(name: str) -> Path:
+        candidates = [folder / name for folder in reversed(files.folders)] or [Path(name)]
+        return next((path for path in candidates if path.exists()), candidates[-1]).absolute()
+
+    main = locate(options.policy_file or "policy.yaml")
+    if options.policy_file and not main.is_file():
+        raise files.refusal("oslo_policy", "policy_file", f"there is no file {main}")
+    return PolicyFiles([main, *map(locate, options.policy_dirs)])

@@ -1,0 +1,94 @@
+"""How full each network's subnets are."""
+
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.resources.kinds import IP_AVAILABILITY
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import Field, Resource
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record, among
+
+_subnet_id = t.port_addresses.c.subnet_id
+_USED = sa.select(_subnet_id, sa.func.count()).where(among(_subnet_id)).group_by(_subnet_id)
+_DETAILS = "ip_availability_details"
+_COUNTS = tuple(
+    f"{count}_ips_in_{place}"
+    for count in ("total", "used")
+    for place in ("subnet", "allocation_pool")
+)
+
+
+def _fill(ctx: Context, networks: Mapping[str, Json]) -> None:
+    by_network = ctx.tx.grouped(t.subnets.c.network_id, networks)
+    ids = [subnet.id for subnets in by_network.values() for subnet in subnets]
+    used = {row.subnet_id: row[1] for row in ctx.tx.all_in(_USED, ids)}
+    free = ctx.tx.grouped(t.free_ranges.c.subnet_id, ids)
+    for network_id, subnets in by_network.items():
+        counted = [_count(subnet, used.get(subnet.id, 0), free[subnet.id]) for subnet in subnets]
+        networks[network_id].update(_totals(counted))
+
+
+def _count(subnet: Record, used: int, free: Sequence[Record]) -> Json:
+    cidr = ip_network(subnet.cidr)
+    edges = (
+        (ip_address(pool["start"]), ip_address(pool["end"])) for pool in subnet.allocation_pools
+    )
+    in_pools = sum(int(end) - int(start) + 1 for start, end in edges)
+    free_in_pools = sum(int(span.high, 16) - int(span.low, 16) + 1 for span in free)
+    reserved = 2 if cidr.version == 4 and cidr.num_addresses > 2 else 0
+    counts = cidr.num_addresses - reserved, in_pools, used, in_pools - free_in_pools
+    return {
+        "subnet_id": subnet.id,
+        "subnet_name": subnet.name,
+        "ip_version": subnet.ip_version,
+        "cidr": subnet.cidr,
+        "used_ips": used,
+        "total_ips": in_pools or cidr.num_addresses,
+        _DETAILS: dict(zip(_COUNTS, counts, strict=True)),
+    }
+
+
+def _totals(subnets: list[Json]) -> Json:
+    return {
+        "subnet_ip_availability": subnets,
+        **{name: sum(subnet[name] for subnet in subnets) for name in ("used_ips", "total_ips")},
+        _DETAILS: {name: sum(subnet[_DETAILS][name] for subnet in subnets) for name in _COUNTS},
+    }
+
+
+def _narrow(network: Json, filters: Mapping[str, Sequence[Any]]) -> None:
+    if "ip_version" in filters and "subnet_ip_availability" in network:
+        subnets = network["subnet_ip_availability"]
+        totals = _totals([s for s in subnets if s["ip_version"] in filters["ip_version"]])
+        network.update({name: value for name, value in totals.items() if name in network})
+
+
+def _has_version(versions: Sequence[int]) -> sa.ColumnElement[bool]:
+    subnets = t.subnets.c
+    return t.networks.c.id.in_(
+        sa.select(subnets.network_id).where(subnets.ip_version.in_(versions))
+    )
+
+
+IP_AVAILABILITIES = Resource(
+    IP_AVAILABILITY,
+    "network_ip_availabilities",
+    "network-ip-availabilities",
+    (
+        Field("network_id", v.UUID, source=t.networks.c.id),
+        Field("network_name", v.TEXT, source=t.networks.c.name),
+        Field("project_id", v.TEXT),
+        Field("tenant_id", v.TEXT, source=t.networks.c.project_id),
+        Field("ip_version", v.IP_VERSION, where=_has_version),
+        Field("total_ips", v.NON_NEGATIVE, fill=_fill),
+        Field("used_ips", v.NON_NEGATIVE, fill=_fill),
+        Field("subnet_ip_availability", v.list_of(v.OBJECT), fill=_fill),
+        Field(_DETAILS, v.OBJECT, fill=_fill),
+    ),
+    narrow=_narrow,
+)

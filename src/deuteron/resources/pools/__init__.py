@@ -1,0 +1,1 @@
+"""Subnet pools, and the address scopes that keep pools from overlapping."""

@@ -1,0 +1,111 @@
+"""Gives a new subnet its prefix from a pool, and keeps a network's subnets in one scope."""
+
+from collections.abc import Sequence
+from ipaddress import ip_network
+
+from deuteron.model.addresses import Network
+from deuteron.model.errors import BadRequest, Conflict, bad_request
+from deuteron.resources.kinds import SUBNETPOOL
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.pools import prefixes
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+# A pool's quota counts IPv4 addresses, and IPv6 /64s.
+_QUOTA_UNIT = {4: 32, 6: 64}
+
+
+def requested_pool(ctx: Context, values: Json) -> Record | None:
+    """The pool that a new subnet asks for, locked."""
+    pool_id, version = values["subnetpool_id"], values["ip_version"]
+    if values.get("cidr") and "prefixlen" in values:
+        raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
+    if values["use_default_subnetpool"]:
+        if pool_id:
+            raise bad_request(
+                "subnets", "subnetpool_id and use_default_subnetpool cannot both be specified"
+            )
+        defaults = ctx.tx.select(t.subnetpools.c.default_for, [version])
+        if not (visible := records.find(ctx, SUBNETPOOL, [pool.id for pool in defaults])):
+            raise bad_request("subnets", f"No default subnetpool found for IPv{version}")
+        pool_id = visible[0].id
+    if not values.get("cidr"):
+        if not pool_id:
+            raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
+        if "allocation_pools" in values:
+            raise bad_request(
+                "subnets", "allocation_pools allowed only for specific subnet requests."
+            )
+    if not pool_id:
+        return None
+    pool = records.lock(ctx, SUBNETPOOL, pool_id)
+    if pool.ip_version != version:
+        raise bad_request(
+            "subnets", f"Cannot allocate IPv{version} subnet from IPv{pool.ip_version} subnet pool"
+        )
+    return pool
+
+
+def allocate(ctx: Context, pool: Record, values: Json) -> Network:
+    asked = ip_network(values["cidr"], strict=False) if values.get("cidr") else None
+    length = asked.prefixlen if asked else values.get("prefixlen", pool.default_prefixlen)
+    for type_, word, bound, is_past in (
+        ("Max", "maximum", pool.max_prefixlen, length > pool.max_prefixlen),
+        ("Min", "minimum", pool.min_prefixlen, length < pool.min_prefixlen),
+    ):
+        if is_past:
+            raise BadRequest(
+                f"{type_}PrefixSubnetAllocationError",
+                f"Unable to allocate subnet with prefix length {length}, "
+                f"{word} allowed prefix is {bound}.",
+            )
+    subnets = ctx.tx.select(t.subnets.c.subnetpool_id, [pool.id])
+    _check_quota(pool, [s for s in subnets if s.project_id == values["project_id"]], length)
+    free = prefixes.without(
+        prefixes.compact(pool.prefixes), prefixes.compact(s.cidr for s in subnets)
+    )
+    if asked:
+        if prefixes.without([asked], free):
+            raise _no_room("Cannot allocate requested subnet from the available set of prefixes")
+        return asked
+    # The smallest block that fits, so that large ones stay whole.
+    fitting = [block for block in free if block.prefixlen <= length]
+    if not fitting:
+        raise _no_room(f"Insufficient prefix space to allocate subnet size /{length}")
+    return ip_network((max(fitting, key=lambda block: block.prefixlen).network_address, length))
+
+
+def check_affinity(ctx: Context, pool: Record | None, siblings: Sequence[Record]) -> None:
+    """`siblings`: the network's other subnets of the same IP version."""
+    pool_ids = {subnet.subnetpool_id for subnet in siblings}
+    pools = ctx.tx.select(t.subnetpools.c.id, filter(None, pool_ids))
+    scope_id = next(filter(None, (other.address_scope_id for other in pools)), None)
+    if pool and scope_id:
+        if pool.address_scope_id != scope_id:
+            raise scope_affinity_error()
+    elif pool_ids - {pool.id} if pool else pools:
+        raise BadRequest(
+            "NetworkSubnetPoolAffinityError",
+            "Subnets hosted on the same network must be allocated from the same subnet pool.",
+        )
+
+
+def scope_affinity_error() -> BadRequest:
+    return BadRequest(
+        "NetworkAddressScopeAffinityError",
+        "Subnets of the same address family hosted on the same network must all participate "
+        "in the same address scope.",
+    )
+
+
+def _check_quota(pool: Record, held: Sequence[Record], length: int) -> None:
+    lengths = [length, *(ip_network(subnet.cidr).prefixlen for subnet in held)]
+    used = sum(2 ** (_QUOTA_UNIT[pool.ip_version] - each) for each in lengths)
+    if pool.default_quota and used > pool.default_quota:
+        raise Conflict("SubnetPoolQuotaExceeded", "Per-project subnet pool prefix quota exceeded.")
+
+
+def _no_room(reason: str) -> Conflict:
+    # Neutron's type, which it sends with a 500.
+    return Conflict("SubnetAllocationError", f"Failed to allocate subnet: {reason}.")

@@ -1,0 +1,45 @@
+from deuteron.model.errors import invalid_input
+from deuteron.resources.kinds import EVERYONE, GRANT
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
+from deuteron.resources.machinery.standard import owned
+from deuteron.resources.sharing import grants
+from deuteron.store import tables as t
+
+
+def _object_type(name: str) -> str:
+    if (normal := name.strip().lower()) not in grants.SHAREABLE:
+        raise invalid_input(f"'{name}' is not a valid RBAC object type")
+    return normal
+
+
+def _target(project_id: str) -> str:
+    try:
+        return project_id if project_id == EVERYONE else str(v.UUID.parse(project_id))
+    except v.Invalid:
+        reason = f"'{project_id}' is not a valid target project ID; expected a UUID or '*'"
+        raise v.Invalid(reason) from None
+
+
+_TARGET = t.grants.c.target_project
+
+RBAC_POLICIES = Resource(
+    GRANT,
+    "rbac_policies",
+    "rbac-policies",
+    (
+        *owned(GRANT),
+        Field(
+            "object_type",
+            v.Type(v.refined(v.TEXT, _object_type).parse, v.one_of(*grants.SHAREABLE).schema),
+            ON_CREATE,
+            REQUIRED,
+        ),
+        Field("object_id", v.UUID, ON_CREATE, REQUIRED),
+        Field("action", v.TEXT, ON_CREATE, REQUIRED),
+        Field("target_tenant", v.refined(v.TEXT, _target), ALWAYS, REQUIRED, source=_TARGET),
+    ),
+    create=grants.create,
+    update=grants.update,
+    delete=grants.delete,
+)
