@@ -58,6 +58,9 @@ class Keystone:
             self._daemon.start()
         self._daemon.wait_until("Keystone", self._answers, timeout=120)
 
+    def signal(self, number):
+        self._daemon.signal(number)
+
     def authtoken(self):
         """The `[keystone_authtoken]` section of a service that trusts this Keystone."""
         return {

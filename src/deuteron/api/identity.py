@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from falcon.asgi import Request
 
+from deuteron.api.token_cache import TokenCache
+from deuteron.config.keystone import OWN_TOKEN_CACHE
 from deuteron.config.settings import TokenFilter
 from deuteron.model.errors import Forbidden, Unauthorized, Unavailable
 
@@ -19,6 +21,8 @@ log = logging.getLogger(__name__)
 _REMEMBER_SECONDS = 5
 _MOST_REMEMBERED = 10_000
 _THREADS = 8
+# Far beyond any format of Keystone's, and below what its web server would refuse.
+_LONGEST_TOKEN = 4096
 # What Neutron assumes without authentication.
 _NOAUTH_PROJECT = "fake_project_id"
 _NOAUTH_ROLES = "admin,member,reader"
@@ -50,6 +54,7 @@ class Keystone:
     def __init__(self, token_filter: TokenFilter) -> None:
         self._filter = token_filter
         self._threads = ThreadPoolExecutor(_THREADS, "keystone")
+        self._cache = TokenCache()
         self._verdicts: dict[tuple[str | None, ...], tuple[Identity, float]] = {}
 
     async def identify(self, req: Request) -> Identity:
@@ -77,11 +82,11 @@ class Keystone:
             "SERVER_PORT": "80",
             "wsgi.url_scheme": "http",
             "wsgi.input": io.BytesIO(),
+            OWN_TOKEN_CACHE: self._cache,
         }
-        # No Keystone has issued a token that could not stand in a header.
         for name, value in ("HTTP_X_AUTH_TOKEN", token), ("HTTP_X_SERVICE_TOKEN", service_token):
             if value is not None:
-                environ[name] = value if value.isascii() and value.isprintable() else "invalid"
+                environ[name] = value if _could_be_a_token(value) else "invalid"
         status, headers = self._run_filter(environ)
         if status.startswith("401"):
             raise Unauthorized(headers.get("www-authenticate", "Keystone"))
@@ -110,8 +115,13 @@ class Keystone:
         ends: list[float] = [time.time() + min(_REMEMBER_SECONDS, self._filter.cache_seconds)]
         ends.append(datetime.fromisoformat(token["expires_at"]).timestamp())
         if service := environ["keystone.token_auth"].service:
-            ends.append(service._stored_auth_ref.expires.timestamp())
+            ends.append(service.expires.timestamp())
         return min(ends)
+
+
+def _could_be_a_token(text: str) -> bool:
+    """Anything else would fail on its way to Keystone, and look like an outage."""
+    return len(text) <= _LONGEST_TOKEN and text.isascii() and text.isprintable()
 
 
 def _identity(environ: dict[str, Any]) -> Identity:

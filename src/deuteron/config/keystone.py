@@ -10,11 +10,19 @@ from deuteron.config.settings import Nova, TokenFilter
 if TYPE_CHECKING:
     from keystoneauth1.adapter import Adapter
 
+# The key under which a request offers the middleware a cache.
+OWN_TOKEN_CACHE = "deuteron.token_cache"
+
 _NOVA_TIMEOUT = 30.0
 _FILE_OPTIONS = ("cafile", "certfile", "keyfile")
 _AUTHTOKEN = "keystone_authtoken"
-# Without these, a silent Keystone would hang requests, and access rules could not be checked.
-_AUTHTOKEN_DEFAULTS = {"http_connect_timeout": 10, "service_type": "network"}
+_AUTHTOKEN_DEFAULTS = {
+    # A Keystone that is away must not hold the threads that other callers' tokens need.
+    "http_connect_timeout": 10,
+    "http_request_max_retries": 1,
+    # Access rules name it.
+    "service_type": "network",
+}
 
 
 def compute_api(files: ConfigFiles, nova: Nova) -> "Adapter | None":
@@ -50,7 +58,11 @@ def token_filter(files: ConfigFiles) -> TokenFilter:
         conf.set_default(name, default, _AUTHTOKEN)
     # There is no later filter that could decide.
     conf.set_override("delay_auth_decision", False, _AUTHTOKEN)
+    # Access rules are checked against it.
+    conf.set_override("include_service_catalog", True, _AUTHTOKEN)
     _check(files, _AUTHTOKEN, list(conf[_AUTHTOKEN]))
+    if not conf[_AUTHTOKEN].memcached_servers:
+        conf.set_override("cache", OWN_TOKEN_CACHE, _AUTHTOKEN)
     if not (conf[_AUTHTOKEN].auth_type or conf[_AUTHTOKEN].auth_section):
         reason = "is required; to serve without authentication, set auth_strategy = noauth"
         raise files.refusal(_AUTHTOKEN, "auth_type", reason)
