@@ -1,6 +1,6 @@
 """Where keystonemiddleware keeps Keystone's answers when there is no memcached.
 
-Its own fallback has a separate store for each busy thread, is unbounded, and is scanned on every use.
+Its own fallback has an unbounded store for each busy thread, and scans it on every use.
 """
 
 import threading

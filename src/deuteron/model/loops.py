@@ -6,6 +6,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
+from deuteron.model.errors import Unavailable
+
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAILURE = 0.5
@@ -20,7 +22,9 @@ async def forever(name: str, step: Callable[[], Awaitable[object]]) -> NoReturn:
             last_failure = None
         except Exception as error:
             if repr(error) != last_failure:
-                log.exception("%s failed and will try again", name)
+                # An outage is no fault of ours, and needs no traceback.
+                is_outage = isinstance(error, Unavailable)
+                log.error("%s failed and will try again: %s", name, error, exc_info=not is_outage)
             last_failure = repr(error)
             await asyncio.sleep(_PAUSE_AFTER_FAILURE)
 
