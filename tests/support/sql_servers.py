@@ -11,6 +11,12 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from deuteron.lab.processes import Daemon, LabError, run
+from deuteron.lab.server import free_port
+
+# PostgreSQL and Galera's state transfer do not work as root.
+_AS_OWNER = (
+    ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
+)
 
 
 class SqlServer:
@@ -45,7 +51,7 @@ class Sqlite(SqlServer):
 
 
 class _Daemonized(SqlServer):
-    stop_signal: int
+    stop_signal: signal.Signals
     first_database: str
     # The least helpful defaults that an operator's database may have.
     database_options: str
@@ -73,7 +79,11 @@ class _Daemonized(SqlServer):
         self._daemon.wait_until("the database", self._answers, timeout=60)
 
     def _launch(self, stack):
-        self._daemon = Daemon(self._prepare(), self.home / f"{type(self).__name__}.log")
+        if _AS_OWNER:
+            shutil.chown(self.home, "nobody")
+        # A change of user clears the parent-death signal.
+        argv = [*_AS_OWNER, "setpriv", f"--pdeathsig={self.stop_signal.name}", *self._prepare()]
+        self._daemon = Daemon(argv, self.home / f"{type(self).__name__}.log")
         stack.callback(self.stop)
         self.start()
 
@@ -85,7 +95,7 @@ class _Daemonized(SqlServer):
 
 
 class MariaDb(_Daemonized):
-    stop_signal = signal.SIGKILL
+    stop_signal = signal.SIGTERM
     first_database = "information_schema"
     database_options = "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"
 
@@ -96,7 +106,7 @@ class MariaDb(_Daemonized):
         return f"mysql+pymysql://root@localhost/{database}?unix_socket={self.home}/socket"
 
     def _prepare(self):
-        (self.home / "data").mkdir()
+        run([*_AS_OWNER, "mkdir", self.home / "data"])
         return [
             "mariadbd",
             "--no-defaults",
@@ -109,9 +119,39 @@ class MariaDb(_Daemonized):
             "--innodb-flush-log-at-trx-commit=2",
             "--innodb-log-file-size=16M",
             "--debug-no-sync",
-            *(["--user=root"] if os.geteuid() == 0 else []),
             *self._options,
         ]
+
+
+class GaleraNode(MariaDb):
+    """Starts a cluster on loopback, or joins its peer's."""
+
+    # Leaving a cluster in good order takes seconds.
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, peer=None):
+        self.address = f"127.0.0.1:{free_port()}"
+        provider = [
+            f"gmcast.listen_addr=tcp://{self.address}",
+            f"ist.recv_addr=127.0.0.1:{free_port()}",
+            "gcache.size=16M",
+        ]
+        super().__init__(
+            "--wsrep-on",
+            "--wsrep-provider=/usr/lib/galera/libgalera_smm.so",
+            f"--wsrep-provider-options={';'.join(provider)}",
+            f"--wsrep-cluster-address=gcomm://{peer.address if peer else ''}",
+            f"--wsrep-node-address={self.address}",
+            f"--wsrep-sst-receive-address=127.0.0.1:{free_port()}",
+            "--binlog-format=ROW",
+            "--innodb-autoinc-lock-mode=2",
+        )
+
+    def _prepare(self):
+        argv = super()._prepare()
+        # Galera keeps tables of its own there.
+        run([*_AS_OWNER, "mkdir", self.home / "data/mysql"])
+        return argv
 
 
 class PostgreSql(_Daemonized):
@@ -128,17 +168,10 @@ class PostgreSql(_Daemonized):
         initdb = max(found, key=lambda path: float(path.parts[-3]), default=None)
         if initdb is None:
             raise LabError("PostgreSQL is missing: run scripts/setup --dev")
-        as_owner = []
-        if os.geteuid() == 0:
-            # It refuses to run as root. A change of user clears the parent-death signal.
-            shutil.chown(self.home, "nobody")
-            as_owner = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
         data = f"-D{self.home}/data"
         choices = ["--username=deuteron", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"]
-        run([*as_owner, initdb, data, "--no-sync", *choices], timeout=120)
+        run([*_AS_OWNER, initdb, data, "--no-sync", *choices], timeout=120)
         return [
-            *(as_owner or ["setpriv"]),
-            "--pdeathsig=QUIT",
             initdb.with_name("postgres"),
             data,
             f"--unix_socket_directories={self.home}",

@@ -3,7 +3,7 @@
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql
+from sqlalchemy.ext.compiler import compiles
 
 # SQLite counts only a plain INTEGER key up by itself.
 SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -14,7 +14,20 @@ def text(length: int) -> sa.types.TypeEngine[Any]:
     return (
         sa.String(length)
         .with_variant(sa.String(length, collation="C"), "postgresql")
-        .with_variant(
-            mysql.VARCHAR(length, charset="utf8mb4", collation="utf8mb4_bin"), "mysql", "mariadb"
-        )
+        .with_variant(_ExactVarchar(length), "mysql")
     )
+
+
+def exact_collation(is_mariadb: bool) -> str:
+    """utf8mb4_bin, which both servers have, would ignore trailing spaces."""
+    return "utf8mb4_nopad_bin" if is_mariadb else "utf8mb4_0900_bin"
+
+
+class _ExactVarchar(sa.VARCHAR):
+    """Its collation is known only once the server has said what it is."""
+
+
+@compiles(_ExactVarchar)
+def _declare(type_: _ExactVarchar, compiler: Any, **_: Any) -> str:
+    collation = exact_collation(compiler.dialect.is_mariadb)
+    return f"VARCHAR({type_.length}) CHARACTER SET utf8mb4 COLLATE {collation}"

@@ -1,7 +1,7 @@
 """Connections, set up so that the three databases keep the same promises.
 
 A read sees one snapshot. A write sees whatever has been committed, so it locks a row before it
-relies on what belongs to that row. A commit is on disk.
+relies on what belongs to that row. A commit is on disk. Text is compared by code point.
 """
 
 from typing import Any
@@ -10,10 +10,25 @@ import msgspec
 import sqlalchemy as sa
 
 from deuteron.model.errors import CannotStart
+from deuteron.store.columns import exact_collation
 
-_SQLITE_BUSY_SECONDS = 20
-_CONNECT_SECONDS = 5
-_EXTRAS = {"mysql": "mysql", "mariadb": "mysql", "postgresql": "postgresql"}
+_SQLITE, _MYSQL, _POSTGRESQL = "sqlite", "mysql+pymysql", "postgresql+psycopg"
+# Races are told by one driver's errors, so that driver also serves the other usual spellings.
+_DRIVERS = {
+    **dict.fromkeys((_SQLITE, "sqlite+pysqlite"), _SQLITE),
+    **dict.fromkeys((_MYSQL, "mysql", "mysql+mysqldb", "mariadb", "mariadb+pymysql"), _MYSQL),
+    **dict.fromkeys((_POSTGRESQL, "postgresql", "postgresql+psycopg2"), _POSTGRESQL),
+}
+# A URL may say otherwise.
+_DEFAULTS = {
+    _SQLITE: {"timeout": "20"},
+    _MYSQL: {"connect_timeout": "5"},
+    _POSTGRESQL: {"connect_timeout": "5"},
+}
+# Neutron's URLs often say `charset=utf8`, which has no room for 4-byte characters.
+_ENCODINGS = {_MYSQL: {"charset": "utf8mb4"}, _POSTGRESQL: {"client_encoding": "utf8"}}
+# Galera's bits for reads, for updates and deletes, and for inserts.
+_CAUSAL = 7
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
@@ -26,42 +41,60 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         # Users' data stays out of error messages and logs.
         "hide_parameters": True,
     }
-    backend = url.get_backend_name()
-    if backend == "sqlite":
-        return _sqlite_engine(url, writes, options)
+    if url.drivername == _SQLITE:
+        options["connect_args"] = {"isolation_level": None}
+    else:
+        options["isolation_level"] = "READ COMMITTED" if writes else "REPEATABLE READ"
     try:
-        return sa.create_engine(
-            url,
-            isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
-            connect_args={"connect_timeout": _CONNECT_SECONDS},
-            **options,
-        )
-    except (ImportError, sa.exc.NoSuchModuleError) as error:
-        advice = f"install deuteron[{_EXTRAS[backend]}]"
-        raise CannotStart(f"[database] connection: {error}; {advice}") from None
+        engine = sa.create_engine(url, **options)
+    except ImportError as error:
+        raise _refusal(f"{error}; install deuteron[{url.get_backend_name()}]") from None
+    except (sa.exc.ArgumentError, ValueError, TypeError) as error:
+        raise _refusal(f"the URL has a bad option: {error}") from None
+    if url.drivername == _SQLITE:
+        _set_up_sqlite(engine, writes)
+    elif url.drivername == _MYSQL:
+        # SQLAlchemy's own handlers look at the SQL mode, and reset the collation.
+        sa.event.listen(engine, "connect", _set_mysql_mode, insert=True)
+        sa.event.listen(engine, "connect", _set_mysql_collation)
+    return engine
 
 
 def _parse(connection: str) -> sa.URL:
     try:
         url = sa.make_url(connection)
     except (sa.exc.ArgumentError, ValueError):
-        raise CannotStart("[database] connection is not a database URL") from None
-    backend = url.get_backend_name()
-    if backend == "sqlite":
-        if url.database in (None, "", ":memory:"):
-            raise CannotStart("[database] connection: SQLite needs a file")
-    elif backend not in _EXTRAS:
-        raise CannotStart(f"[database] connection: {backend} is not supported")
-    return url
+        raise _refusal("not a database URL") from None
+    driver = _DRIVERS.get(url.drivername)
+    if driver is None:
+        raise _refusal(
+            f"{url.drivername}:// is not supported; use {_SQLITE}://, {_MYSQL}:// or {_POSTGRESQL}://"
+        )
+    if driver == _SQLITE:
+        if url.database in (None, "", ":memory:") or url.host or url.username:
+            raise _refusal("SQLite needs a file, as in sqlite:////var/lib/deuteron/deuteron.db")
+        if unknown := url.query.keys() - _DEFAULTS[_SQLITE].keys():
+            raise _refusal(f"SQLite takes no option {min(unknown)}")
+    elif driver == _MYSQL and not url.database:
+        raise _refusal("the URL names no database")
+    query = {**_DEFAULTS[driver], **url.query, **_ENCODINGS.get(driver, {})}
+    query.pop("collation", None)
+    return url.set(drivername=driver, query=query)
 
 
-def _sqlite_engine(url: sa.URL, writes: bool, options: dict[str, Any]) -> sa.Engine:
-    arguments = {"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None}
-    engine = sa.create_engine(url, connect_args=arguments, **options)
+def _refusal(reason: str) -> CannotStart:
+    return CannotStart(f"[database] connection: {reason}")
 
+
+def _set_up_sqlite(engine: sa.Engine, writes: bool) -> None:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "foreign_keys = ON",
+            "case_sensitive_like = ON",
+        ):
             connection.execute(f"PRAGMA {pragma}")
 
     @sa.event.listens_for(engine, "begin")
@@ -70,4 +103,17 @@ def _sqlite_engine(url: sa.URL, writes: bool, options: dict[str, Any]) -> sa.Eng
         driver: Any = connection.connection.driver_connection
         driver.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
 
-    return engine
+
+def _set_mysql_mode(connection: Any, _record: Any) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SET SESSION sql_mode = 'TRADITIONAL', default_storage_engine = InnoDB")
+        # Without it, a Galera node may not yet show what a request has committed on another.
+        if cursor.execute("SHOW VARIABLES LIKE 'wsrep_sync_wait'"):
+            cursor.execute(f"SET SESSION wsrep_sync_wait = {_CAUSAL}")
+
+
+def _set_mysql_collation(connection: Any, _record: Any) -> None:
+    """For comparisons in which no column takes part."""
+    collation = exact_collation("MariaDB" in connection.get_server_info())
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET SESSION collation_connection = {collation}")

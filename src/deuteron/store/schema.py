@@ -1,5 +1,7 @@
 """Brings a database to this release's schema, and checks that it is there."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -21,7 +23,7 @@ def upgrade(engine: sa.Engine) -> None:
         return
     alembic = config.Config()
     alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    with engine.begin() as connection:
+    with _explained(engine, "upgrade"), engine.begin() as connection:
         alembic.attributes["connection"] = connection
         command.upgrade(alembic, "head")
 
@@ -33,24 +35,55 @@ def require_current(engine: sa.Engine) -> None:
 
 def _version(engine: sa.Engine) -> str | None:
     """None for an empty database. Anybody else's is refused."""
-    where = engine.url.render_as_string(hide_password=True)
-    try:
-        with engine.connect() as connection:
-            tables = set(sa.inspect(connection).get_table_names())
-            if tables & _ONLY_IN_NEUTRON:
-                raise CannotStart(
-                    f"{where} is Neutron's database, and stays as it is. "
-                    "Give Deuteron an empty one in [database] connection."
-                )
-            if VERSION_TABLE not in tables:
-                if tables:
-                    raise CannotStart(f"{where} holds another program's tables; use an empty one")
-                return None
-            version: str | None = connection.scalar(
-                sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
+    where = _name(engine)
+    with _explained(engine, "open"), _connect(engine) as connection:
+        if engine.name == "postgresql":
+            encoding = connection.scalar(sa.text("SHOW server_encoding"))
+            if encoding != "UTF8":
+                raise CannotStart(f"{where} has the encoding {encoding}; create it with UTF8")
+        tables = set(sa.inspect(connection).get_table_names())
+        if tables & _ONLY_IN_NEUTRON:
+            raise CannotStart(
+                f"{where} is Neutron's database, and stays as it is. "
+                "Give Deuteron an empty one in [database] connection."
             )
-    except sa.exc.DBAPIError as error:
-        raise CannotStart(f"Cannot open {where}: {error.orig}") from None
+        if VERSION_TABLE not in tables:
+            if tables:
+                raise CannotStart(f"{where} holds another program's tables; use an empty one")
+            return None
+        version: str | None = connection.scalar(
+            sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
+        )
+    if version is None and tables != {VERSION_TABLE}:
+        # MariaDB and MySQL cannot roll a CREATE TABLE back.
+        raise CannotStart(f"The first upgrade of {where} has not finished; use an empty database")
     if version is not None and version > HEAD:
         raise CannotStart(f"{where} has schema {version}, from a newer release than this one")
     return version
+
+
+def _connect(engine: sa.Engine) -> sa.Connection:
+    try:
+        return engine.connect()
+    except sa.exc.DBAPIError:
+        raise
+    except Exception as error:
+        # Drivers meet the URL's options only now, and raise all sorts of errors about them.
+        raise CannotStart(f"[database] connection: cannot be used: {_line(error)}") from None
+
+
+@contextlib.contextmanager
+def _explained(engine: sa.Engine, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        raise CannotStart(f"Cannot {verb} {_name(engine)}: {_line(error.orig)}") from None
+
+
+def _name(engine: sa.Engine) -> str:
+    """The options, too, may hold a password."""
+    return engine.url.set(query={}).render_as_string(hide_password=True)
+
+
+def _line(error: object) -> str:
+    return " ".join(str(error).split())

@@ -1,0 +1,78 @@
+"""Addresses, MACs, segments and quotas under parallel creates."""
+
+from ipaddress import ip_network
+
+import pytest
+
+from tests.databases.parallel import at_once, new_port, outcomes
+from tests.support.project import addresses, refusal
+
+FULL = "IpAddressGenerationFailure"
+# All of a /24 but its gateway. The metadata port takes one of them.
+POOL = sorted(map(str, list(ip_network("10.0.0.0/24").hosts())[1:]))
+
+
+def assert_pool_is_used_exactly(project, network):
+    ports = project.get("ports", network_id=network["id"])
+    assert sorted(address for port in ports for address in addresses(port)) == POOL
+    assert len({port["mac_address"] for port in ports}) == len(ports) == len(POOL)
+
+
+def test_250_parallel_creates_fit_and_only_an_empty_pool_refuses(project):
+    network = project.network("10.0.0.0/24")
+    assert outcomes(at_once(project, [new_port(network)] * 250)) == {201: 250}
+    assert outcomes(at_once(project, [new_port(network)] * 12)) == {201: 2, FULL: 10}
+    assert_pool_is_used_exactly(project, network)
+
+
+def test_parallel_bulks_fill_a_subnet_and_a_failed_one_leaks_nothing(project):
+    network = project.network("10.0.0.0/24")
+    port = {"network_id": network["id"]}
+    stray = {**port, "fixed_ips": [{"ip_address": "10.9.9.9"}]}
+    bulks = [[port] * 10] * 24 + [[*[port] * 9, stray]]
+    replies = at_once(project, [("POST", "ports", {"ports": bulk}) for bulk in bulks[::-1]])
+    assert [reply.status for reply in replies] == [400] + [201] * 24
+    assert refusal(project.call, "POST", "ports", {"ports": [port] * 13}).type == FULL
+    project.call("POST", "ports", {"ports": [port] * 12})
+    assert_pool_is_used_exactly(project, network)
+
+
+@pytest.mark.parametrize(
+    ("wish", "error"),
+    [
+        ({"fixed_ips": [{"ip_address": "10.0.0.7"}]}, "IpAddressAlreadyAllocated"),
+        ({"mac_address": "02:00:00:00:00:07"}, "MacAddressInUse"),
+    ],
+    ids=["address", "mac"],
+)
+def test_one_of_many_gets_what_all_ask_for(project, wish, error):
+    network = project.network("10.0.0.0/24")
+    assert outcomes(at_once(project, [new_port(network, **wish)] * 12)) == {201: 1, error: 11}
+
+
+def test_parallel_networks_get_segments_of_their_own(project):
+    replies = at_once(project, [("POST", "networks", {"network": {}})] * 32)
+    assert outcomes(replies) == {201: 32}
+    assert len({reply.body["network"]["provider:segmentation_id"] for reply in replies}) == 32
+    assert [group["name"] for group in project.get("security-groups", project_id=project.id)] == [
+        "default"
+    ]
+
+
+def test_one_of_many_overlapping_subnets_is_created(project):
+    subnet = {"network_id": project.network()["id"], "ip_version": 4}
+    bodies = [{"subnet": {**subnet, "cidr": f"10.0.0.0/{length}"}} for length in range(16, 28)]
+    replies = at_once(project, [("POST", "subnets", body) for body in bodies])
+    assert sorted(reply.status for reply in replies) == [201] + [400] * 11
+
+
+def test_no_quota_is_overshot(project):
+    # Ports on different networks share no lock but their project's.
+    networks = [project.network() for _ in range(4)]
+    used = len(project.get("ports", project_id=project.id))
+    project.update(f"quotas/{project.id}", port=used + 7, network=4 + 3)
+    ports = [new_port(network) for network in networks] * 8
+    assert outcomes(at_once(project, ports)) == {201: 7, "OverQuota": 25}
+    assert len(project.get("ports", project_id=project.id)) == used + 7
+    replies = at_once(project, [("POST", "networks", {"network": {}})] * 16)
+    assert outcomes(replies) == {201: 3, "OverQuota": 13}

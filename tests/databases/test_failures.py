@@ -1,0 +1,67 @@
+"""The database server, or Deuteron, dies at a bad moment."""
+
+import http.client
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+
+from deuteron.lab.processes import wait_for
+from tests.support.project import Project, addresses, refusal
+from tests.support.sql_servers import SQL_SERVERS
+
+# For each server, the transactions that wait for a row.
+WAITING = {
+    "mariadb": "SHOW GLOBAL STATUS WHERE variable_name = 'Innodb_row_lock_current_waits' AND value",
+    "postgresql": "SELECT 1 FROM pg_locks WHERE NOT granted",
+}
+
+
+@pytest.fixture(params=WAITING)
+def own_sql(request):
+    with SQL_SERVERS[request.param]() as server:
+        server.has_waiter = lambda: server.execute(WAITING[request.param])
+        yield server
+
+
+@pytest.fixture
+def project(own_sql, own_lab):
+    own_lab.start_server({"database": {"connection": own_sql.new_database()}})
+    with Project(own_lab) as project:
+        yield project
+
+
+@pytest.mark.warns("The database failed", "The database is unavailable", "WARNING psycopg")
+def test_a_restart_of_the_database_costs_only_the_requests_meanwhile(own_sql, project):
+    network = project.network("10.0.0.0/24")
+    ports = [project.port(network)]
+    own_sql.stop()
+    assert refusal(project.get, "ports").status == 503
+    assert refusal(project.port, network).status == 503
+    own_sql.start()
+    ports.append(project.port(network))
+    # This time no request finds out that the pooled connections are dead.
+    own_sql.stop()
+    own_sql.start()
+    ports.append(project.port(network))
+    stored = [project.get(f"ports/{port['id']}") for port in ports]
+    assert list(map(addresses, stored)) == [["10.0.0.3"], ["10.0.0.4"], ["10.0.0.5"]]
+
+
+def test_a_worker_killed_within_a_bulk_leaks_nothing(own_sql, project):
+    server = project.lab.server
+    network, last = project.network("10.0.0.0/28"), project.network()
+    before, port = project.get("ports"), {"network_id": network["id"]}
+    engine = sa.create_engine(server.config["database"]["connection"], poolclass=sa.NullPool)
+    with ThreadPoolExecutor(1) as thread, engine.connect() as blocker:
+        # The bulk takes nine addresses, and then waits here.
+        blocker.execute(sa.text("UPDATE networks SET name = 'held' WHERE id = :id"), last)
+        bulk = {"ports": [*[port] * 9, {"network_id": last["id"]}]}
+        sending = thread.submit(project.call, "POST", "ports", bulk)
+        wait_for("the bulk to wait", own_sql.has_waiter)
+        server.kill()
+        assert isinstance(sending.exception(), OSError | http.client.HTTPException)
+    server.start()
+    assert project.get("ports") == before
+    assert len(project.call("POST", "ports", {"ports": [port] * 12})) == 12
+    assert refusal(project.port, network).type == "IpAddressGenerationFailure"

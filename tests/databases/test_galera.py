@@ -1,0 +1,81 @@
+"""Two controllers, each on a Galera node of its own. The nodes share no row locks."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+
+from deuteron.lab.cloud import Lab
+from deuteron.lab.processes import wait_for
+from deuteron.lab.server import Server, free_port, merged
+from deuteron.store import tables
+from deuteron.store.database import Database
+from tests.databases.parallel import at_once, new_port, outcomes
+from tests.support.project import addresses
+from tests.support.sql_servers import GaleraNode
+from tests.support.watch import watched
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with GaleraNode() as first, GaleraNode(first) as second:
+        first.execute("CREATE DATABASE cloud")
+        yield first, second
+
+
+@pytest.fixture(scope="module")
+def _controllers(nodes):
+    with Lab() as lab:
+        lab.start_server({"database": {"connection": nodes[0].url("cloud")}})
+        own = {
+            "DEFAULT": {"bind_port": free_port()},
+            "database": {"connection": nodes[1].url("cloud")},
+        }
+        second = Server(merged(lab.server.config, own), lab.home / "second.conf", lab.server.log)
+        lab.stack.callback(second.kill)
+        yield lab, [lab.server.port, second.port]
+
+
+@pytest.fixture
+def lab(_controllers, request):
+    with watched(_controllers[0], request):
+        yield _controllers[0]
+
+
+@pytest.fixture
+def ports(_controllers):
+    return _controllers[1]
+
+
+def test_a_read_waits_for_a_node_that_lags(nodes, project):
+    network, url = project.network(name="old"), nodes[1].url("cloud")
+    database, engine = Database(url), sa.create_engine(url, poolclass=sa.NullPool)
+
+    def read_name():
+        (row,) = asyncio.run(
+            database.read(lambda tx: tx.select(tables.networks.c.id, [network["id"]]))
+        )
+        return row.name
+
+    assert read_name() == "old"
+    with ThreadPoolExecutor(1) as thread, engine.connect() as brake:
+        brake.exec_driver_sql("FLUSH TABLES WITH READ LOCK")
+        project.update(f"networks/{network['id']}", name="new")
+        reading = thread.submit(read_name)
+        held = "SELECT 1 FROM processlist WHERE info LIKE 'SELECT networks.id%%'"
+        wait_for("the read to be held", lambda: reading.done() or nodes[1].execute(held))
+        brake.exec_driver_sql("UNLOCK TABLES")
+        assert reading.result() == "new"
+    database.close()
+
+
+def test_creates_on_both_nodes_share_a_pool_and_a_quota(project, ports):
+    network = project.network("10.0.0.0/26")
+    project.update(f"quotas/{project.id}", port=-1, network=6)
+    replies = at_once(project, [new_port(network)] * 70, ports)
+    assert outcomes(replies) == {201: 60, "IpAddressGenerationFailure": 10}
+    stored = project.get("ports", network_id=network["id"])
+    assert len({address for port in stored for address in addresses(port)}) == len(stored) == 61
+    replies = at_once(project, [("POST", "networks", {"network": {}})] * 16, ports)
+    assert outcomes(replies) == {201: 5, "OverQuota": 11}

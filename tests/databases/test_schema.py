@@ -1,0 +1,129 @@
+"""Setting a database up, and refusing the wrong one."""
+
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from deuteron.model.errors import CannotStart
+from deuteron.store import schema, tables
+from deuteron.store.engines import create_engine
+from tests.support.sql_servers import PostgreSql
+
+SPELLINGS = {
+    "sqlite": ["sqlite+pysqlite"],
+    "mysql+pymysql": ["mysql", "mysql+mysqldb", "mariadb", "mariadb+pymysql"],
+    "postgresql+psycopg": ["postgresql", "postgresql+psycopg2"],
+}
+
+
+@pytest.fixture
+def engine(sql):
+    engine = create_engine(sql.new_database(), writes=True)
+    yield engine
+    engine.dispose()
+
+
+def upgrade(url):
+    engine = create_engine(url, writes=True)
+    try:
+        schema.upgrade(engine)
+    finally:
+        engine.dispose()
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(engine):
+    schema.upgrade(engine)
+    with engine.connect() as connection:
+        options = {"version_table": schema.VERSION_TABLE}
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, tables.metadata) == []
+        assert context.get_current_revision() == schema.HEAD
+
+
+def test_the_usual_spellings_of_a_url_reach_the_same_database(sql):
+    scheme, _, rest = sql.new_database().partition(":")
+    upgrade(f"{scheme}:{rest}")
+    for spelling in SPELLINGS[scheme]:
+        engine = create_engine(f"{spelling}:{rest}", writes=False)
+        with engine.connect() as connection:
+            assert (
+                connection.scalar(sa.text(f"SELECT * FROM {schema.VERSION_TABLE}")) == schema.HEAD
+            )
+        engine.dispose()
+
+
+@pytest.mark.parametrize(
+    ("names", "complaint"),
+    [
+        (["networks", "standardattributes"], "is Neutron's database"),
+        (["instances"], "another program's tables"),
+        ([schema.VERSION_TABLE, "networks"], "has not finished"),
+    ],
+)
+def test_a_database_that_is_not_ours_is_refused_untouched(engine, names, complaint):
+    with engine.begin() as connection:
+        for name in names:
+            connection.exec_driver_sql(f"CREATE TABLE {name} (version_num VARCHAR(32))")
+    for step in schema.upgrade, schema.require_current:
+        with pytest.raises(CannotStart, match=complaint):
+            step(engine)
+    assert sorted(sa.inspect(engine).get_table_names()) == names
+
+
+def test_postgresql_must_have_room_for_any_character():
+    with PostgreSql() as server:
+        server.execute("CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+        with pytest.raises(CannotStart, match="has the encoding LATIN1"):
+            upgrade(server.url("latin"))
+
+
+@pytest.mark.parametrize(
+    ("url", "complaint"),
+    [
+        ("deuteron.db", "not a database URL"),
+        ("mysql://me:hush@localhost:port/db", "not a database URL"),
+        ("sqlite+nope:///{tmp}/db", "sqlite+nope:// is not supported"),
+        ("postgresql+asyncpg://me:hush@/db?host={tmp}", "postgresql+asyncpg:// is not supported"),
+        ("sqlite://", "needs a file"),
+        ("sqlite://folder/db", "needs a file"),
+        ("sqlite:///{tmp}/db?timeout=abc", "bad option"),
+        ("sqlite:///{tmp}/db?timeout=1&timeout=2", "bad option"),
+        ("sqlite:///{tmp}/db?mode=memory", "takes no option mode"),
+        ("sqlite:///{tmp}/missing/db", "unable to open"),
+        ("sqlite:///{tmp}/text", "not a database"),
+        ("mysql://me:hush@localhost?unix_socket={tmp}/no", "names no database"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no", "Can't connect"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&timeout=abc", "'timeout'"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&connect_timeout=abc", "bad option"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&connect_timeout=-1", "connect_timeout"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&plugin=counter", "counter"),
+        ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&ssl_ca={tmp}/no", "No such file"),
+        ("postgresql://me@/db?host={tmp}&password=hush", "No such file"),
+        ("postgresql://me:hush@/db?host={tmp}&timeout=abc", '"timeout"'),
+        ("postgresql://me:hush@/db?host={tmp}&port=abc", "bad option"),
+    ],
+)
+def test_a_bad_url_is_explained_in_one_line_without_its_password(tmp_path, url, complaint):
+    (tmp_path / "text").write_text("Not SQLite's. " * 100)
+    with pytest.raises(CannotStart) as raised:
+        upgrade(url.format(tmp=tmp_path))
+    (line,) = str(raised.value).splitlines()
+    assert complaint in line
+    assert "hush" not in line
+
+
+@pytest.mark.parametrize(("extra", "driver"), [("mysql", "pymysql"), ("postgresql", "psycopg")])
+def test_a_missing_driver_names_the_extra_that_brings_it(tmp_path, extra, driver):
+    file = tmp_path / "neutron.conf"
+    url = f"{extra}:///db?host={tmp_path}"
+    file.write_text(f"[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = {url}\n")
+    program = f"import sys; sys.modules['{driver}'] = None; import deuteron.__main__"
+    argv = [sys.executable, "-c", program, "db", "upgrade", "--config-file", file]
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=60)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert line.endswith(f"install deuteron[{extra}]")
