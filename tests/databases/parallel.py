@@ -4,7 +4,12 @@ import collections
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from deuteron.lab.client import ApiClient
+
+# On a busy machine, a worker may lose one key to the others several times, and then tries later.
+CONTENDED = pytest.mark.warns("other writers keep changing it")
 
 
 def at_once(project, requests, ports=None):

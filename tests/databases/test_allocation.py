@@ -4,8 +4,10 @@ from ipaddress import ip_network
 
 import pytest
 
-from tests.databases.parallel import at_once, new_port, outcomes
+from tests.databases.parallel import CONTENDED, at_once, new_port, outcomes
 from tests.support.project import addresses, refusal
+
+pytestmark = CONTENDED
 
 FULL = "IpAddressGenerationFailure"
 # All of a /24 but its gateway. The metadata port takes one of them.

@@ -11,7 +11,7 @@ from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, free_port, merged
 from deuteron.store import tables
 from deuteron.store.database import Database
-from tests.databases.parallel import at_once, new_port, outcomes
+from tests.databases.parallel import CONTENDED, at_once, new_port, outcomes
 from tests.support.project import addresses
 from tests.support.sql_servers import GaleraNode
 from tests.support.watch import watched
@@ -70,6 +70,7 @@ def test_a_read_waits_for_a_node_that_lags(nodes, project):
     database.close()
 
 
+@CONTENDED
 def test_creates_on_both_nodes_share_a_pool_and_a_quota(project, ports):
     network = project.network("10.0.0.0/26")
     project.update(f"quotas/{project.id}", port=-1, network=6)
