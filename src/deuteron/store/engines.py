@@ -29,6 +29,8 @@ _DEFAULTS = {
 _ENCODINGS = {_MYSQL: {"charset": "utf8mb4"}, _POSTGRESQL: {"client_encoding": "utf8"}}
 # Galera's bits for reads, for updates and deletes, and for inserts.
 _CAUSAL = 7
+# A transaction that waits longer starts again. The server's 50 s would outlast a client's patience.
+_LOCK_WAIT_SECONDS = 5
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
@@ -107,6 +109,7 @@ def _set_up_sqlite(engine: sa.Engine, writes: bool) -> None:
 def _set_mysql_mode(connection: Any, _record: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute("SET SESSION sql_mode = 'TRADITIONAL', default_storage_engine = InnoDB")
+        cursor.execute(f"SET SESSION innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}")
         # Without it, a Galera node may not yet show what a request has committed on another.
         if cursor.execute("SHOW VARIABLES LIKE 'wsrep_sync_wait'"):
             cursor.execute(f"SET SESSION wsrep_sync_wait = {_CAUSAL}")
