@@ -145,6 +145,9 @@ class GaleraNode(MariaDb):
             f"--wsrep-sst-receive-address=127.0.0.1:{free_port()}",
             "--binlog-format=ROW",
             "--innodb-autoinc-lock-mode=2",
+            # When both nodes write one row, MariaDB's applier now and then waits this long for a
+            # local transaction that it should have aborted, and the node stands still.
+            "--innodb-lock-wait-timeout=1",
         )
 
     def _prepare(self):
