@@ -82,6 +82,7 @@ def test_the_demo_shows_every_step_and_leaves_nothing(scratch):
     ] == [2] * 8
     assert "ping allowed" in done.stdout
     assert "TCP 22 denied" in done.stdout
+    assert "reached from outside" in done.stdout
     assert (list(scratch.iterdir()), processes_using(scratch)) == ([], [])
 
 

@@ -80,9 +80,9 @@ def is_running(pid):
 @pytest.mark.warns("starting another")
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
-    own_lab.start_server({"DEFAULT": {"api_workers": 3, "service_plugins": "qos"}})
+    own_lab.start_server({"DEFAULT": {"api_workers": 3, "service_plugins": "vpnaas"}})
     server = own_lab.server
-    assert "not advertised: qos" in server.log.read_text()
+    assert "not advertised: vpnaas" in server.log.read_text()
     victim = min(wait_for("three workers", lambda: len(found := workers(server)) == 3 and found))
     os.kill(victim, signal.SIGKILL)
     wait_for("a new worker", lambda: len(workers(server) - {victim}) == 3)

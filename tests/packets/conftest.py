@@ -4,12 +4,18 @@ from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
 from tests.support.watch import watched
 
+FAST_FAILOVER = {"ha_failover_strategy": "manual", "bfd_min_rx": 200, "bfd_min_tx": 200}
+CONFIG = {
+    "DEFAULT": {"agent_down_time": 4},
+    "ovn": {"dns_servers": "192.0.2.53", **FAST_FAILOVER},
+}
+
 
 @pytest.fixture(scope="package")
 def _lab_with_hosts():
     with Lab() as lab:
-        lab.add_hosts(2)
-        lab.start_server({"DEFAULT": {"agent_down_time": 4}, "ovn": {"dns_servers": "192.0.2.53"}})
+        lab.add_hosts(2, gateways=2)
+        lab.start_server(CONFIG)
         yield lab
 
 
@@ -41,3 +47,9 @@ def boot(lab, compute):
         return guest
 
     return boot
+
+
+@pytest.fixture
+def settle(lab):
+    """Returns when every host has installed what NB holds."""
+    return lambda: lab.central.nbctl("--wait=hv", "sync")

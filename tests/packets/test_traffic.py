@@ -82,6 +82,9 @@ def test_a_provider_network_crosses_hosts_on_its_wire(project, boot, network_typ
         assert not one.can_ping(two.ip)
     finally:
         one.host.fabric.run("ip", "link", "set", "provider1", "up")
+    for guest in (one, two):
+        project.delete(f"ports/{guest.port_id}")
+    project.delete(f"networks/{network['id']}")
 
 
 def test_unplugging_takes_the_port_down(lab, project, boot):

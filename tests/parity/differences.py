@@ -28,7 +28,7 @@ def _row(name, row):
     ids = row.get("external_ids", {})
     if name.startswith("Logical_Switch "):
         # Neutron does not write the switch when a subnet raises the network's revision.
-        del ids["neutron:revision_number"]
+        ids.pop("neutron:revision_number", None)
         if ids["neutron:network_name"] == "once external":
             row["other_config"].pop("broadcast-arps-to-all-routers", None)
     if name.startswith("Logical_Switch_Port ovnmeta-"):
@@ -36,7 +36,7 @@ def _row(name, row):
         del ids["neutron:mtu"]
     if name.startswith(("Address_Set", "Logical_Router", "Logical_Switch_Port router")):
         # Neutron builds these in several steps, and writes only some of their revisions.
-        del ids["neutron:revision_number"]
+        ids.pop("neutron:revision_number", None)
     return row
 
 
@@ -69,22 +69,9 @@ def _reply(ask, value):
             _drop(value, "description", "name", "project_id", "updated_at")
         if value.get("type") == "RbacPolicyInUse":
             value["message"] = value["message"].partition("Details")[0]
-        _drop(value, "floatingip", "router_route")
-        if "external_gateway_info" in value:
-            _drop(
-                value,
-                *[
-                    "availability_zone_hints",
-                    "availability_zones",
-                    "enable_default_route_bfd",
-                    "enable_default_route_ecmp",
-                    "enable_snat",
-                    "external_gateways",
-                    "flavor_id",
-                    "ha",
-                    "routes",
-                ],
-            )
+        if ask.startswith("PUT subnetpools") and "name" in value:
+            # In this one reply they are numbers.
+            value.update({name: str(value[name]) for name in value if name.endswith("prefixlen")})
         if ask.startswith("PUT networks") and "provider:segmentation_id" in ask:
             value.pop("revision_number", None)
         for item in value.values():

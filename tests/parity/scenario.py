@@ -7,15 +7,22 @@ SERVER = "11111111-1111-4111-8111-111111111111"
 
 # What both must be configured with.
 CONFIG = {
-    "DEFAULT": {"dns_domain": "openstackgate.local."},
+    "DEFAULT": {
+        "dns_domain": "openstackgate.local.",
+        "service_plugins": "ovn-router,network_segment_range",
+    },
     "quotas": {
         "quota_router": 100,
         "quota_floatingip": 500,
         "quota_security_group": 150,
         "quota_security_group_rule": 1000,
     },
-    "ml2": {"type_drivers": "local,flat,vlan,geneve", "project_network_types": "geneve"},
-    "ml2_type_geneve": {"vni_ranges": "1:4000"},
+    "ml2": {
+        "extension_drivers": "port_security",
+        "type_drivers": "local,flat,vlan,geneve",
+        "project_network_types": "geneve",
+    },
+    "ml2_type_geneve": {"vni_ranges": "1001:4000"},
     "ml2_type_vlan": {"network_vlan_ranges": "foo:1:10,public"},
     "ovn": {"ovn_metadata_enabled": True, "dns_servers": "192.0.2.53,2001:db8::53"},
 }

@@ -2,18 +2,18 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 from deuteron.lab.client import singular
-from deuteron.lab.processes import wait_for
+from deuteron.lab.processes import run, wait_for
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
-
-RECORDING = Path(__file__).with_name("neutron.jsonl")
 
 _UUID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}")
 _RANDOM = {
     re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"): "<time>",
+    re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"): "<time>",
     re.compile(r"fa:16:3e(:[0-9a-f]{2}){3}"): "<mac>",
     re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
     re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
@@ -27,6 +27,8 @@ class Transcript:
         self._labels = {}
         self._rows = {}
         self.entries = []
+        # Seconds for which NB must stand still before it is read.
+        self.quiet = 0.05
 
     def chassis(self, host, **options):
         return FakeChassis(self._ovn, self._sb, host, **options)
@@ -65,6 +67,20 @@ class Transcript:
     def label(self, value, kind):
         self._labels.setdefault(value, f"<{kind} {len(self._labels)}>")
 
+    def wait_until(self, path, **fields):
+        """The first item at the path has these values."""
+
+        def holds():
+            reply = self._api.request("GET", path)
+            found = reply.status == 200 and next(iter(reply.body.values()))
+            item = found[0] if isinstance(found, list) and found else found
+            return item and all(item[name] == value for name, value in fields.items())
+
+        wait_for(f"{path} to have {fields}", holds)
+
+    def nbctl(self, *args):
+        return run([self._ovn.program("ovn-nbctl"), f"--db={self._nb}", *args])
+
     def wait_for_status(self, port, status):
         def has_landed():
             now = self._api.get(f"ports/{port['id']}")
@@ -81,9 +97,16 @@ class Transcript:
 
     def rows(self, title):
         """Notes each NB row that is new or has changed, and which have gone."""
-        tables = northbound.dump(self._ovn, self._nb)
+        tables = self._settled()
+        members = {row["_uuid"]: row for row in tables.pop("HA_Chassis")}
+        for group in tables["HA_Chassis_Group"]:
+            listed = map(members.get, northbound.as_list(group["ha_chassis"]))
+            group["ha_chassis"] = {row["chassis_name"]: row["priority"] for row in listed}
         found = {row.pop("_uuid"): (table, row) for table in tables for row in tables[table]}
         names = {uuid: self._row_name(table, row) for uuid, (table, row) in found.items()}
+        for router in tables["Logical_Router"]:
+            for uuid in northbound.as_list(router["static_routes"]):
+                names[uuid] += f" of {self._steady(router['name'])}"
         now = {names[uuid]: self._row(row, names) for uuid, (_, row) in found.items()}
         assert len(now) == len(found), "two rows have one name"
         before, self._rows = self._rows, now
@@ -92,9 +115,27 @@ class Transcript:
         }
         self._note(f"NB {title}", changed)
 
+    def settle(self):
+        self._settled()
+
+    def _settled(self):
+        """Neutron writes some rows in answer to others, with nothing to wait on but quiet."""
+        before, self._same_since = None, 0
+
+        def is_quiet():
+            nonlocal before
+            now = northbound.dump(self._ovn, self._nb)
+            if now != before:
+                before, self._same_since = now, time.monotonic()
+            return time.monotonic() - self._same_since >= self.quiet
+
+        wait_for("NB to settle", is_quiet)
+        return before
+
     def _row_name(self, table, row):
         ids = row["external_ids"]
-        parts = [row.get("name") or row.get("match") or ids.get("subnet_id"), ids.get("port_id")]
+        naming = ("name", "match", "ip_prefix", "nexthop", "external_ip", "logical_ip", "dst_ip")
+        parts = [*map(row.get, naming), ids.get("subnet_id"), ids.get("port_id")]
         if row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
         elif table == "Logical_Router_Port":
@@ -144,10 +185,14 @@ def _canonical(value):
     return json.dumps(value, sort_keys=True)
 
 
-def save(entries):
+def recording(name):
+    return Path(__file__).with_name("recordings") / f"{name}.jsonl"
+
+
+def save(name, entries):
     lines = (json.dumps(entry, sort_keys=True, separators=(",", ":")) for entry in entries)
-    RECORDING.write_text("\n".join(lines) + "\n")
+    recording(name).write_text("\n".join(lines) + "\n")
 
 
-def load():
-    return [json.loads(line) for line in RECORDING.read_text().splitlines()]
+def load(name):
+    return [json.loads(line) for line in recording(name).read_text().splitlines()]

@@ -7,12 +7,13 @@ from tests.support.northbound import transact
 
 
 class FakeChassis:
-    def __init__(self, ovn, remote, host=None, physnets=(), bridge=None):
+    def __init__(
+        self, ovn, remote, host=None, physnets=(), bridge=None, gateway=False, zones=(), name=None
+    ):
         self._ovn, self._remote = ovn, remote
         self.host = host or f"fake-{uuid.uuid4().hex[:8]}"
-        self.name, self.uuid = f"chassis-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
-        mappings = ",".join(f"{physnet}:br-{physnet}" for physnet in physnets)
-        config = ["map", [["datapath-type", "system"], ["ovn-bridge-mappings", mappings]]]
+        self.name, self.uuid = name or f"chassis-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
+        config = _config(physnets, gateway, zones)
         ip = "198.18." + ".".join(map(str, uuid.UUID(self.uuid).bytes[:2]))
         encap = {"type": "geneve", "ip": ip, "chassis_name": self.name}
         chassis = {"name": self.name, "hostname": self.host, "other_config": config}
@@ -48,6 +49,19 @@ class FakeChassis:
             {"op": "update", "table": "Chassis", "where": where, "row": {"hostname": host}}
         )
 
+    def reconfigure(self, physnets=(), gateway=True, zones=()):
+        row, where = (
+            {"other_config": _config(physnets, gateway, zones)},
+            [["name", "==", self.name]],
+        )
+        self._transact({"op": "update", "table": "Chassis", "where": where, "row": row})
+
+    def remove(self):
+        where = [["name", "==", self.name]]
+        self._transact(
+            *({"op": "delete", "table": t, "where": where} for t in ("Chassis", "Chassis_Private"))
+        )
+
     def fall_silent(self):
         row = {"nb_cfg": -5, "nb_cfg_timestamp": 0}
         where = [["name", "==", self.name]]
@@ -66,3 +80,15 @@ class FakeChassis:
 
     def _transact(self, *operations):
         transact(self._ovn, self._remote, "OVN_Southbound", *operations)
+
+
+def _config(physnets, gateway, zones):
+    options = ["enable-chassis-as-gw"] * gateway + [f"availability-zones={':'.join(zones)}"] * bool(
+        zones
+    )
+    config = {
+        "datapath-type": "system",
+        "ovn-bridge-mappings": ",".join(f"{physnet}:br-{physnet}" for physnet in physnets),
+        "ovn-cms-options": ",".join(options),
+    }
+    return ["map", list(config.items())]

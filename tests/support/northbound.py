@@ -14,7 +14,8 @@ from deuteron.store.database import Database
 
 TABLES = (
     *("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL"),
-    *("Address_Set", "Logical_Router", "Logical_Router_Port"),
+    *("Address_Set", "Logical_Router", "Logical_Router_Port", "Logical_Router_Static_Route"),
+    *("NAT", "BFD", "Load_Balancer", "HA_Chassis_Group", "HA_Chassis"),
 )
 # northd's.
 NOT_OURS = ("_version", "up", "tag", "dynamic_addresses", "status", "ipv6_prefix")

@@ -6,6 +6,7 @@ import pytest
 
 from deuteron.lab import nova
 from deuteron.lab.client import ApiClient, Refused
+from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
 
 
@@ -49,6 +50,28 @@ class Project(ApiClient):
         self.lab.nova.servers[server.id] = server
         owner = {"device_id": server.id, "device_owner": "compute:nova"}
         return self.port(network, {"binding:host_id": host, **owner}, **values)
+
+    def router(self, public=None, *networks, **values):
+        gateway = {"external_gateway_info": public and {"network_id": public["id"]}}
+        router = self.create("routers", {**gateway, **values})
+        for subnet_id in (id_ for network in networks for id_ in network["subnets"]):
+            self.act(router, "add_router_interface", subnet_id=subnet_id)
+        return router
+
+    def act(self, router, action, /, **body):
+        return self.call("PUT", f"routers/{router['id']}/{action}", body)
+
+    def public_network(self, cidr="203.0.113.0/24", physnet=PHYSNET):
+        wire = {"provider:network_type": "flat", "provider:physical_network": physnet}
+        network = self.network(**{"router:external": True}, **(wire if physnet else {}))
+        self.subnet(network, cidr, enable_dhcp=False)
+        return self.get(f"networks/{network['id']}")
+
+    def floating_ip(self, public, port_id=None):
+        return self.create("floatingips", floating_network_id=public["id"], port_id=port_id)
+
+    def gateway_port(self, router):
+        return self.get("ports", device_id=router["id"], device_owner="network:router_gateway")[0]
 
     def status(self, port):
         return self.get(f"ports/{port['id']}")["status"]

@@ -7,7 +7,7 @@ DATABASE = "[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = sqlite:/
 OPERATORS = f"""# Réseau
 [DEFAULT]
 core_plugin = ml2
-service_plugins = ovn-router,qos
+service_plugins = ovn-router,vpnaas
 bind_port = 9700
 state_path = /var/log
 log_file = $state_path/server.log
@@ -16,7 +16,7 @@ rpc_workers = 0
 [ml2]
 mechanism_drivers = ovn
 tenant_network_types = geneve
-extension_drivers = port_security,dns
+extension_drivers = port_security,magic
 
 [ml2_type_vlan]
 network_vlan_ranges = foo:1:10, foo:20:30, public
@@ -56,8 +56,8 @@ def test_an_operators_file_is_read_however_it_was_saved(tmp_path, encoding, newl
 
 def test_what_is_not_used_is_named(tmp_path):
     assert load(tmp_path, OPERATORS).notices == (
-        "Service plug-ins not supported, so not advertised: ovn-router, qos",
-        "Extension drivers not supported, so not advertised: dns",
+        "Service plug-ins not supported, so not advertised: vpnaas",
+        "Extension drivers not supported, so not advertised: magic",
         "Ignored in [DEFAULT]: state_path, rpc_workers",
     )
 

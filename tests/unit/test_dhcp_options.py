@@ -12,6 +12,7 @@ from deuteron.model.dhcp import overrides, to_ovn
         ("67", "boot\\x64\\", ("bootfile_name", r'"boot\\x64\\"')),
         ("dns-server", "10.0.0.1,10.0.0.2", ("dns_server", "{10.0.0.1,10.0.0.2}")),
         ("mtu", "1400", ("mtu", "1400")),
+        ("dns-server", "fd00::53", None),
         ("tag:!ipxe,67", "anything", None),
     ],
 )
@@ -29,7 +30,6 @@ def test_a_value_stays_one_value(name, value, expected):
         ("router", "{}"),
         ("router", "beef"),
         ("dns-server", "999.1.1.1"),
-        ("dns-server", "::1"),
         ("121", "10.0.0.0/8"),
         ("121", "10.0.0.1/8,10.0.0.1"),
         ("67", "a\nb"),

@@ -5,6 +5,8 @@ import re
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Collection
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,28 +30,30 @@ _REQUEST_ID_HEADER = "X-OpenStack-Request-ID"
 _CALLERS_REQUEST_ID = re.compile(r"req-[0-9a-f-]{36}")
 _OPEN_TO_ALL = ("/", "/openapi")
 # Clients write collections with dashes and with underscores.
-_SPELLINGS = {
-    resource.path.replace(*swap): resource.path
-    for resource in catalog.RESOURCES
-    for swap in ("-_", "_-")
+_COLLECTIONS = {
+    *(resource.path.split("/")[0] for resource in catalog.RESOURCES),
+    *(endpoint.path.split("/")[0] for endpoint in catalog.ENDPOINTS),
 }
+_SPELLINGS = {name.replace(*swap): name for name in _COLLECTIONS for swap in ("-_", "_-")}
 
 
 def create_app(cloud: Cloud) -> falcon.asgi.App[Request, Response]:
     app = falcon.asgi.App(middleware=[_Envelope(cloud.settings)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
-    parts = Parts(cloud, Lister(cloud))
-    responders: dict[str, dict[str, Any]] = defaultdict(dict, {"/openapi": {"on_get": _openapi}})
-    for route in routes():
+    parts, features = Parts(cloud, Lister(cloud)), cloud.settings.features
+    responders: dict[str, dict[str, Any]] = defaultdict(
+        dict, {"/openapi": {"on_get": partial(_openapi, features)}}
+    )
+    for route in routes(features):
         responders[route.path][f"on_{route.method.lower()}"] = route.bind(parts)
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))
     return app
 
 
-async def _openapi(_req: Request, resp: Response) -> None:
-    wire.send(resp, openapi.document())
+async def _openapi(features: Collection[str], _req: Request, resp: Response) -> None:
+    wire.send(resp, openapi.document(features))
 
 
 class _Envelope:

@@ -5,7 +5,7 @@ from typing import Any
 from deuteron.api.policy.authority import Authority
 from deuteron.model.errors import malformed
 from deuteron.resources.machinery.context import Json
-from deuteron.resources.machinery.declaration import ABSENT, REQUIRED, Resource, Write
+from deuteron.resources.machinery.declaration import REQUIRED, Resource, Write
 from deuteron.resources.machinery.values import Invalid, Type
 
 
@@ -31,16 +31,13 @@ def unwrap_bulk(resource: Resource, items: Any, most: int) -> list[Json]:
 
 def for_create(resource: Resource, given: Json, authority: Authority) -> Json:
     _check_names(resource, given)
-    values = {}
     for name, field in resource.fields.items():
         if Write.ON_CREATE not in field.write:
             if name in given:
                 raise malformed(f"Attribute '{name}' not allowed in POST")
         elif name not in given and field.default is REQUIRED:
             raise malformed(f"Failed to parse request. Required attribute '{name}' not specified")
-        elif field.default not in (ABSENT, REQUIRED):
-            values[field.stored_as] = field.default
-    values |= _parse_all(resource, given)
+    values = {**resource.defaults, **_parse_all(resource, given)}
     own = authority.caller.project_id
     values["project_id"] = values.get("project_id") or values.pop("tenant_id", None) or own
     if values["project_id"] != own and not authority.may_act_for_others:

@@ -1,7 +1,7 @@
 """Show, create, update, delete and the actions, for any declared resource."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from falcon.asgi import Request, Response
@@ -22,15 +22,16 @@ class Crud:
         self._resource = resource
         self._limits = cloud.settings.api
 
-    async def show(self, req: Request, resp: Response, id: str) -> None:
+    async def show(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         fields, lens = queries.fields(resource, queries.parameters(req)), authority.lens(resource)
         item = await self._cloud.read(
-            authority.caller, lambda ctx: reading.show(ctx, resource, id, fields, lens)
+            authority.caller,
+            lambda ctx: reading.show(ctx, resource, self._own_id(ctx, id, child), fields, lens),
         )
         wire.send(resp, {resource.name: item})
 
-    async def create(self, req: Request, resp: Response) -> None:
+    async def create(self, req: Request, resp: Response, id: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         body = await wire.read_json(req, self._limits)
         is_bulk = isinstance(body, dict) and resource.collection in body
@@ -40,11 +41,15 @@ class Crud:
         else:
             given = [bodies.unwrap(resource.name, body)]
         batch = [bodies.for_create(resource, item, authority) for item in given]
+        if parent := resource.parent:
+            batch = [{**values, f"{parent.name}_id": id} for values in batch]
         if is_bulk and resource.check_bulk:
             resource.check_bulk(batch)
 
         def work(ctx: Context) -> Sequence[Json]:
             assert resource.create
+            if parent:
+                records.lock(ctx, parent.kind, id)
             ids = []
             for values, item in zip(batch, given, strict=True):
                 authority.check_create(ctx, resource, values, item)
@@ -56,26 +61,28 @@ class Crud:
         items = wire.result_of(resp, await self._cloud.write(authority.caller, work))
         wire.send(resp, {resource.collection: items} if is_bulk else {resource.name: items[0]}, 201)
 
-    async def update(self, req: Request, resp: Response, id: str) -> None:
+    async def update(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         body = await wire.read_json(req, self._limits)
         values = bodies.for_update(resource, bodies.unwrap(resource.name, body))
 
         def work(ctx: Context) -> Json:
             assert resource.update
+            own = self._own_id(ctx, id, child, records.lock)
             resource.update(
-                ctx, claim(ctx, req, resource, id, f"update_{resource.name}", values), values
+                ctx, claim(ctx, req, resource, own, resource.rule("update"), values), values
             )
-            return {resource.name: self._replies(ctx, authority, [id])[0]}
+            return {resource.name: self._replies(ctx, authority, [own])[0]}
 
         wire.send(resp, wire.result_of(resp, await self._cloud.write(authority.caller, work)))
 
-    async def delete(self, req: Request, resp: Response, id: str) -> None:
+    async def delete(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource = self._resource
 
         def work(ctx: Context) -> None:
             assert resource.delete
-            resource.delete(ctx, claim(ctx, req, resource, id, f"delete_{resource.name}"))
+            own = self._own_id(ctx, id, child, records.lock)
+            resource.delete(ctx, claim(ctx, req, resource, own, resource.rule("delete")))
 
         wire.result_of(resp, await self._cloud.write(req.context.authority.caller, work))
         resp.status = 204
@@ -85,12 +92,26 @@ class Crud:
         values = bodies.parse(action.name, action.body, await wire.read_json(req, self._limits))
 
         def work(ctx: Context) -> Any:
-            reply = action.run(ctx, claim(ctx, req, resource, id, action.name), values)
+            record = claim(ctx, req, resource, id, action.name)
+            authority.check_action(ctx, resource, id, action.name, values)
+            reply = action.run(ctx, record, values)
             return (
                 {resource.name: self._replies(ctx, authority, [id])[0]} if reply is None else reply
             )
 
         wire.send(resp, wire.result_of(resp, await self._cloud.write(authority.caller, work)))
+
+    def _own_id(
+        self, ctx: Context, id_: str, child: str, fetch: Callable[..., Record] = records.get
+    ) -> str:
+        """A child is reached only through its own parent."""
+        resource = self._resource
+        if resource.parent is None:
+            return id_
+        fetch(ctx, resource.parent.kind, id_)
+        if getattr(records.get(ctx, resource.kind, child), f"{resource.parent.name}_id") != id_:
+            raise resource.kind.not_found(child)
+        return child
 
     def _replies(self, ctx: Context, authority: Authority, ids: Sequence[str]) -> Sequence[Json]:
         """Whoever has written a resource sees it, but only the fields that policy shows."""

@@ -1,11 +1,13 @@
 """What a client asks before anything else: versions, resources and extensions."""
 
+from collections.abc import Collection
+
 from falcon.asgi import Request, Response
 
 from deuteron.api import wire
 from deuteron.model.errors import NotFound
 from deuteron.resources import catalog
-from deuteron.resources.extensions import EXTENSIONS
+from deuteron.resources.extensions import advertised
 from deuteron.resources.machinery.context import Json
 
 
@@ -26,18 +28,18 @@ async def resources(req: Request, resp: Response) -> None:
     wire.send(resp, {"resources": listed})
 
 
-async def extensions(_req: Request, resp: Response) -> None:
-    wire.send(resp, {"extensions": [_extension(alias) for alias in EXTENSIONS]})
+async def extensions(features: Collection[str], _req: Request, resp: Response) -> None:
+    wire.send(resp, {"extensions": [_extension(*entry) for entry in advertised(features).items()]})
 
 
-async def extension(_req: Request, resp: Response, alias: str) -> None:
-    if alias not in EXTENSIONS:
+async def extension(features: Collection[str], _req: Request, resp: Response, alias: str) -> None:
+    if (found := advertised(features).get(alias)) is None:
         raise NotFound("HTTPNotFound", f"Extension with alias {alias} does not exist")
-    wire.send(resp, {"extension": _extension(alias)})
+    wire.send(resp, {"extension": _extension(alias, found)})
 
 
-def _extension(alias: str) -> Json:
-    name, description = EXTENSIONS[alias]
+def _extension(alias: str, about: tuple[str, str]) -> Json:
+    name, description = about
     # Clients expect a date here, and none acts on it.
     updated = "2026-01-01T00:00:00-00:00"
     return {

@@ -9,7 +9,7 @@ from falcon.asgi import Request, Response
 
 from deuteron.api import queries, wire
 from deuteron.model import loops
-from deuteron.resources.machinery import reading
+from deuteron.resources.machinery import reading, records
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import Caller, Json
 from deuteron.resources.machinery.declaration import Resource
@@ -26,10 +26,13 @@ class Lister:
         self._cloud = cloud
         self._one_at_a_time = asyncio.Lock()
 
-    async def list(self, resource: Resource, req: Request, resp: Response) -> None:
+    async def list(self, resource: Resource, req: Request, resp: Response, id: str = "") -> None:
         authority, params = req.context.authority, queries.parameters(req)
         query = queries.query(resource, params, self._cloud.settings.api)
         query = replace(query, lens=authority.lens(resource))
+        if parent := resource.parent:
+            await self._cloud.read(authority.caller, lambda ctx: records.get(ctx, parent.kind, id))
+            query = replace(query, parent_id=id)
         await self._prepare(resource, req, params)
         short = partial(reading.search_if_few, resource=resource, query=query, few=PART)
         items = await self._cloud.read(authority.caller, short)

@@ -1,6 +1,7 @@
 """The OpenAPI document, from the routes and the declarations."""
 
 import re
+from collections.abc import Collection
 from importlib.metadata import version
 
 from deuteron.api.routes import Route, routes
@@ -15,13 +16,13 @@ _ERROR = v.object_of(
 )
 
 
-def document() -> Json:
+def document(features: Collection[str]) -> Json:
     paths: dict[str, Json] = {}
-    for route in routes():
+    for route in routes(features):
         paths.setdefault(route.path.replace(":path", ""), {})[route.method.lower()] = _operation(
             route
         )
-    schemas = {resource.name: _schema(resource) for resource in catalog.RESOURCES}
+    schemas = {resource.name: _schema(resource) for resource in catalog.resources(features)}
     token = {"type": "apiKey", "in": "header", "name": "X-Auth-Token"}
     return {
         "openapi": "3.1.0",
@@ -48,8 +49,9 @@ def _operation(route: Route) -> Json:
     names = re.findall(r"{(\w+)", route.path)
     parameters = [{"name": n, "in": "path", "required": True, "schema": _STRING} for n in names]
     success: Json = {"description": "Done"}
-    if (resource := route.resource) and re.fullmatch(r"/v2.0/[^/]+(/{id})?", route.path):
-        is_list = route.method == "GET" and not names
+    if (resource := route.resource) and re.search(rf"/{resource.path}(/{{\w+}})?$", route.path):
+        is_one = route.path.endswith("}")
+        is_list = route.method == "GET" and not is_one
         item = _reference(resource.name)
         wrapped = (
             {resource.collection: {"type": "array", "items": item}}
@@ -60,7 +62,7 @@ def _operation(route: Route) -> Json:
             success |= _content({"type": "object", "properties": wrapped})
         if route.method == "GET":
             parameters += _query(resource, is_list)
-        elif names:
+        elif is_one:
             parameters.append({"name": "If-Match", "in": "header", "schema": _STRING})
     failure = {"description": "Refused", **_content(_reference("error"))}
     operation = {

@@ -1,10 +1,10 @@
 """Every route, in one table. The application, the OpenAPI document and tests are built from it."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deuteron.api import discovery
+from deuteron.api import discovery, endpoints
 from deuteron.api.crud import Crud
 from deuteron.api.listing import Lister
 from deuteron.api.quotas import Quotas
@@ -13,6 +13,7 @@ from deuteron.resources import catalog, quotas
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.declaration import Resource, Write
+from deuteron.resources.machinery.endpoint import Endpoint
 from deuteron.resources.machinery.standard import TAG_LIST
 
 Responder = Callable[..., Awaitable[None]]
@@ -35,16 +36,24 @@ class Parts(NamedTuple):
     lister: Lister
 
 
-def routes() -> Iterator[Route]:
+def routes(features: Collection[str]) -> Iterator[Route]:
     yield Route("GET", "/", lambda _: discovery.versions)
     yield Route("GET", "/v2.0", lambda _: discovery.resources)
-    yield Route("GET", "/v2.0/extensions", lambda _: discovery.extensions)
-    yield Route("GET", "/v2.0/extensions/{alias}", lambda _: discovery.extension)
+    yield Route("GET", "/v2.0/extensions", lambda _: partial(discovery.extensions, features))
+    yield Route("GET", "/v2.0/extensions/{alias}", lambda _: partial(discovery.extension, features))
     yield from _quota_routes()
-    for resource in catalog.RESOURCES:
+    for resource in catalog.resources(features):
         yield from _resource_routes(resource)
         if "tags" in resource.fields:
             yield from _tag_routes(resource)
+    for endpoint in catalog.endpoints(features):
+        bind = partial(_to_endpoint, endpoint)
+        path = f"/v2.0/{endpoint.path}"
+        yield Route(endpoint.method, path, bind, endpoint.rule, endpoint.status, endpoint.body)
+
+
+def _to_endpoint(endpoint: Endpoint, parts: Parts) -> Responder:
+    return endpoints.Responder(parts.cloud, endpoint).respond
 
 
 def _quota_routes() -> Iterator[Route]:
@@ -72,18 +81,20 @@ def _resource_routes(resource: Resource) -> Iterator[Route]:
     def to(method: Responder, *first: Any) -> Callable[[Parts], Responder]:
         return lambda parts: partial(method, Crud(parts.cloud, resource), *first)
 
-    route, name = partial(Route, resource=resource), resource.name
-    many, one = f"/v2.0/{resource.path}", f"/v2.0/{resource.path}/{{id}}"
-    yield route("GET", many, lambda parts: partial(parts.lister.list, resource), f"get_{name}")
-    yield route("GET", one, to(Crud.show), f"get_{name}")
+    route, rule = partial(Route, resource=resource), resource.rule
+    under = f"{resource.parent.path}/{{id}}/" if resource.parent else ""
+    many = f"/v2.0/{under}{resource.path}"
+    one = many + ("/{child}" if under else "/{id}")
+    yield route("GET", many, lambda parts: partial(parts.lister.list, resource), rule("get"))
+    yield route("GET", one, to(Crud.show), rule("get"))
     if resource.create:
         body = resource.body(Write.ON_CREATE)
-        yield route("POST", many, to(Crud.create), f"create_{name}", 201, body)
+        yield route("POST", many, to(Crud.create), rule("create"), 201, body)
     if resource.update:
         body = resource.body(Write.ON_UPDATE)
-        yield route("PUT", one, to(Crud.update), f"update_{name}", 200, body)
+        yield route("PUT", one, to(Crud.update), rule("update"), 200, body)
     if resource.delete:
-        yield route("DELETE", one, to(Crud.delete), f"delete_{name}", 204)
+        yield route("DELETE", one, to(Crud.delete), rule("delete"), 204)
     for action in resource.actions:
         yield route(
             "PUT", f"{one}/{action.name}", to(Crud.act, action), action.name, 200, action.body

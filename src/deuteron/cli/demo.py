@@ -23,10 +23,10 @@ def demo(args: Namespace) -> int:
     with Lab(ovn) as lab:
         report("OVN started", "NB, SB and northd")
         try:
-            lab.add_hosts(2)
+            lab.add_hosts(2, gateways=1)
         except NoHosts as error:
             raise LabError(f"The demo needs root or user namespaces. {error}") from None
-        report("hosts registered", ", ".join(host.name for host in lab.hosts))
+        report("hosts registered", ", ".join(host.name for host in lab.hosts + lab.gateways))
         lab.start_server()
         report("API serving", f"http://127.0.0.1:{lab.server.port}, on SQLite")
         network = lab.api.create("networks", name="web")
@@ -47,6 +47,7 @@ def demo(args: Namespace) -> int:
             lab.compute.first_breath(guests[-1], report)
             address = port["fixed_ips"][0]["ip_address"]
         _show_filtering(lab, group, guests[0], guests[1], address)
+        _show_routing(lab, group, subnet, guests[1])
     elapsed = time.monotonic() - started
     console.print(
         f"\nAll of it happened, in {elapsed:.1f} s. Nothing is left behind.", style="bold"
@@ -68,6 +69,32 @@ def _show_filtering(lab: Lab, group: Json, source: Guest, target: Guest, address
     if source.can_connect(target, address, _CLOSED_PORT):
         raise LabError(f"TCP {_CLOSED_PORT} got through without a rule")
     report(f"TCP {_CLOSED_PORT} denied", "web-2 listens, but no rule admits it; no reply in 1 s")
+
+
+def _show_routing(lab: Lab, group: Json, subnet: Json, guest: Guest) -> None:
+    report, outside = Timeline("Between web-2 and the outside, through a router"), lab.outside
+    public = lab.create_public_network()
+    router = lab.api.create(
+        "routers", name="edge", external_gateway_info={"network_id": public["id"]}
+    )
+    lab.api.call("PUT", f"routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    report("router created", f"with a gateway to {outside.CIDR}")
+    gateway = {"device_id": router["id"], "device_owner": "network:router_gateway"}
+    host = wait_for("the gateway", lambda: lab.api.get("ports", gateway)[0]["binding:host_id"])
+    report("gateway active", f"on {host}")
+    source = wait_for(
+        "SNAT", lambda: guest.seen_as(outside, outside.FAR_AWAY, _OPEN_PORT, timeout=0.3)
+    )
+    report("outside reached", f"as {source}")
+    ports = {"port_range_min": _OPEN_PORT, "port_range_max": _OPEN_PORT}
+    _allow(lab, group, protocol="tcp", remote_group_id=None, **ports)
+    floating_ip = lab.api.create(
+        "floatingips", floating_network_id=public["id"], port_id=guest.port_id
+    )
+    address = floating_ip["floating_ip_address"]
+    report("floating IP associated", address)
+    wait_for("the floating IP", lambda: outside.can_connect(guest, address, _OPEN_PORT, 0.3))
+    report("reached from outside", f"TCP {_OPEN_PORT} at {address}")
 
 
 def _allow(lab: Lab, group: Json, **match: object) -> Json:

@@ -14,9 +14,10 @@ from typing import Any, NoReturn, TextIO
 
 from deuteron.cli.timeline import Timeline, clean_up_on_signals, console
 from deuteron.lab.cloud import Lab
-from deuteron.lab.console import GuestConsole
+from deuteron.lab.console import OUTSIDE, GuestConsole
 from deuteron.lab.hosts import PHYSNET, NoHosts
 from deuteron.lab.installation import Installation
+from deuteron.lab.machines import Outside
 from deuteron.lab.processes import LabError, environment
 
 _CONTROL = "control"
@@ -28,7 +29,7 @@ def run(args: Namespace) -> NoReturn:
     with _exclusive(data), Lab(Installation(args.ovn_prefix)) as lab:
         try:
             if args.hosts:
-                lab.add_hosts(args.hosts)
+                lab.add_hosts(args.hosts, gateways=1)
         except NoHosts as error:
             console.print(f"No hosts, so no guests; the API works all the same. {error}")
         overrides: dict[str, dict[str, object]] = {
@@ -104,7 +105,8 @@ def _instructions(args: Namespace, lab: Lab, data: Path) -> str:
   {dev} boot web-1
   {dev} exec web-1 -- ip addr
 
-Hosts: {", ".join(host.name for host in lab.hosts)}, on physical network {PHYSNET}"""
+Hosts: {", ".join(host.name for host in lab.hosts)}, and one for gateways.
+A flat network on {PHYSNET} with {Outside.CIDR} leads to what `exec` knows as {OUTSIDE}."""
     return f"""The API is at {url}, without authentication. In another terminal:
 
   export OS_AUTH_TYPE=none OS_ENDPOINT={url}

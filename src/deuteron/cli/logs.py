@@ -1,20 +1,17 @@
 import logging
 import logging.handlers
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from deuteron.config.settings import Logging
 from deuteron.model.errors import CannotStart
 from deuteron.model.request_id import REQUEST_ID
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+from deuteron.model.text import harmless
 
 
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        # Users' text must neither start a line of its own nor steer a terminal.
-        message = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], record.message)
+        message = harmless(record.message)
         request = f" [{request_id}]" if (request_id := REQUEST_ID.get()) else ""
         origin = f"{record.process} {record.levelname} {record.name}{request}"
         return f"{self.formatTime(record)} {origin} {message}"

@@ -1,6 +1,7 @@
 """The `deuteron` command. Each subcommand is imported only when it runs, to start quickly."""
 
 import argparse
+import contextlib
 import importlib
 import signal
 import sys
@@ -39,10 +40,42 @@ def _parser() -> argparse.ArgumentParser:
     _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
     _config_options(_command(commands, "agent", "agent:agent", "Serve metadata on a compute host."))
 
+    _gateway_commands(_command(commands, "gateways", "", "Manage the hosts that carry gateways."))
+
     demo = _command(commands, "demo", "demo:demo", "Boot two guests on a private OVN, and time it.")
     _ovn_prefix_option(demo)
     _dev_commands(_command(commands, "dev", "dev:run", "Run an embedded cloud until interrupted."))
     return parser
+
+
+def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
+    commands = gateways.add_subparsers(required=True, metavar="COMMAND")
+    show = _command(commands, "list", "gateways:show", "Show the hosts, and the routers on them.")
+    drain = _command(commands, "drain", "gateways:drain", "Move all routers off a host.")
+    undrain = _command(commands, "undrain", "gateways:drain", "Let a host be a standby again.")
+    rebalance = _command(commands, "rebalance", "gateways:rebalance", "Even out the routers.")
+    for command in (show, drain, undrain, rebalance):
+        _config_options(command)
+        _json_option(command)
+    for command in (drain, undrain):
+        command.add_argument("host", metavar="HOST")
+        command.set_defaults(is_drained=command is drain)
+    for command in (drain, undrain, rebalance):
+        command.add_argument("--dry-run", action="store_true", help="only say what would move")
+    rebalance.add_argument(
+        "--pace", type=_seconds, default=1.0, metavar="SECONDS", help="between moves (default: 1)"
+    )
+
+
+def _json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) <= 3600:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 3600")
 
 
 def _dev_commands(dev: argparse.ArgumentParser) -> None:

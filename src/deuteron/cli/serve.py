@@ -64,7 +64,7 @@ def _listen(settings: ServerSettings) -> socket.socket:
 def _prepare_database(settings: ServerSettings) -> None:
     def follow_the_files(tx: Tx) -> None:
         if published.publish(tx, settings.rows, settings.saved_at):
-            ctx = Context(tx, settings, HostView({}))
+            ctx = Context(tx, settings, HostView())
             ranges.adopt_configured(ctx)
             metadata_port.ensure_everywhere(ctx)
 

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import sys
-from collections.abc import Collection, Coroutine
+from collections.abc import Collection, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,10 @@ from deuteron.api.app import create_app
 from deuteron.api.protocol import limited_protocol
 from deuteron.config.settings import ServerSettings
 from deuteron.model.keys import Key
-from deuteron.ovn import endpoints
+from deuteron.ovn import endpoints, neighbours
 from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.observers.balancers import BalancerObserver
+from deuteron.ovn.observers.gateways import GatewayObserver
 from deuteron.ovn.observers.hosts import ChassisHosts
 from deuteron.ovn.observers.liveness import ping_chassis
 from deuteron.ovn.observers.port_status import PortStatusObserver
@@ -23,8 +25,9 @@ from deuteron.ovn.reconciler import Reconciler
 from deuteron.ovn.repair import Repairer
 from deuteron.ovn.southbound import Southbound
 from deuteron.ovsdb.client import Client
-from deuteron.peers.nova import NovaSender
+from deuteron.peers import nova
 from deuteron.resources.machinery.cloud import Cloud
+from deuteron.store.courier import Courier
 from deuteron.store.database import Database
 
 _SECONDS_TO_FINISH_REQUESTS = 5
@@ -35,15 +38,16 @@ _LONGEST_TURN_OF_A_THREAD = 0.001
 @dataclass(frozen=True)
 class _Wake:
     reconciler: Reconciler
-    nova: NovaSender | None
+    couriers: Sequence[Courier]
     patience: float
 
     async def reconcile(self, keys: Collection[Key]) -> bool:
         return await self.reconciler.land(keys, self.patience)
 
-    def deliver(self) -> None:
-        if self.nova:
-            self.nova.has_work.set()
+    def deliver(self, peer: str) -> None:
+        for courier in self.couriers:
+            if courier.peer == peer:
+                courier.has_work.set()
 
 
 def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any]]]:
@@ -53,9 +57,11 @@ def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any
     north = Client(endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), nb.replica)
     south = Client(endpoints.SOUTHBOUND, endpoints.southbound(settings.ovsdb), sb.replica)
     reconciler = Reconciler(database, north, nb)
-    nova = NovaSender(database, settings.compute_api) if settings.compute_api else None
+    couriers = [neighbours.courier(database, south, reconciler)]
+    if settings.compute_api:
+        couriers.append(nova.courier(database, settings.compute_api))
     hosts = ChassisHosts(south, sb, patience)
-    cloud = Cloud(database, settings, hosts, _Wake(reconciler, nova, patience))
+    cloud = Cloud(database, settings, hosts, _Wake(reconciler, couriers, patience))
     repairer = Repairer(database, north, nb, reconciler, heal_drift=settings.reconciling.heal_drift)
     return cloud, [
         north.run(),
@@ -65,7 +71,9 @@ def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any
         repairer.run(),
         PortStatusObserver(cloud, reconciler, (north, south), nb, sb).run(),
         ping_chassis(north, settings.networking.agent_down_time),
-        *([nova.run()] if nova else []),
+        GatewayObserver(cloud, south).run(),
+        BalancerObserver(cloud, north, nb).run(),
+        *(courier.run() for courier in couriers),
     ]
 
 

@@ -5,20 +5,12 @@ from collections.abc import Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
-from deuteron.config import keystone
+from deuteron.config import features, keystone
 from deuteron.config import settings as s
 from deuteron.config.files import ConfigFiles
 from deuteron.config.policy_files import policy_files
 
 _RESOLVER_FILE = Path("/etc/resolv.conf")
-_BUILT_IN_EXTENSION_DRIVERS = {"port_security", "tag_ports_during_bulk_creation"}
-_BUILT_IN_SERVICES = {
-    "network_segment_range",
-    "network_ip_availability",
-    "tag",
-    "timestamp",
-    "revisions",
-}
 
 
 def database_settings(sources: Sequence[Path]) -> s.Database:
@@ -27,7 +19,7 @@ def database_settings(sources: Sequence[Path]) -> s.Database:
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     files = ConfigFiles(sources)
-    notices = _missing_plugins(files.read(s.Plugins))
+    enabled, notices = features.chosen(files.read(s.Plugins))
     nova = files.read(s.Nova)
     compute_api = None
     if nova.on_status_changes or nova.on_data_changes:
@@ -48,6 +40,8 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         rows=_with_system_resolvers(files.read(s.RowSettings)),
         segments=_segments(files),
         networking=files.read(s.Networking),
+        routing=files.read(s.Routing),
+        features=enabled,
         quotas=files.read(s.Quotas),
         nova=nova,
         compute_api=compute_api,
@@ -73,17 +67,6 @@ def _database(files: ConfigFiles) -> s.Database:
         reason = "is required, for example sqlite:////var/lib/deuteron/deuteron.db"
         raise files.refusal("database", "connection", reason)
     return database
-
-
-def _missing_plugins(plugins: s.Plugins) -> list[str]:
-    drivers = [d for d in plugins.extension_drivers if d not in _BUILT_IN_EXTENSION_DRIVERS]
-    services = [name for name in plugins.service_plugins if name not in _BUILT_IN_SERVICES]
-    missing = {"Service plug-ins": services, "Extension drivers": drivers}
-    return [
-        f"{kind} not supported, so not advertised: {', '.join(names)}"
-        for kind, names in missing.items()
-        if names
-    ]
 
 
 def _ovsdb(files: ConfigFiles) -> s.Ovsdb:

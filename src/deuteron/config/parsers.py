@@ -111,6 +111,12 @@ def domain(text: str) -> str:
     return text
 
 
+def ovn_provider(text: str) -> str:
+    if text.startswith("L3_ROUTER_NAT:") and text.split(":")[1] != "ovn":
+        raise ValueError("routers have no provider but ovn")
+    return text
+
+
 def base_mac(text: str) -> str:
     if not re.fullmatch(r"[0-9a-f][02468ace](:[0-9a-f]{2}){5}", text.lower()):
         raise ValueError(f"'{text}' is not a unicast MAC address such as fa:16:3e:00:00:00")

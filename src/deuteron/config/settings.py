@@ -124,6 +124,19 @@ class RowSettings:
     ovn_dhcp6_global_options: Mapping[str, str] = option("ovn", p.dhcp_options(6), {})
     ovn_metadata_enabled: bool = option("ovn", p.boolean, False)
     mac_binding_age_threshold: int = option("ovn", p.integer(0), 300)
+    default_availability_zones: tuple[str, ...] = option("DEFAULT", p.words, ())
+    enable_distributed_floating_ip: bool = option("ovn", p.boolean, False)
+    ovn_router_indirect_snat: bool = option("ovn", p.boolean, True)
+    stateless_nat_enabled: bool = option("ovn", p.boolean, False)
+    ha_failover_strategy: str = option(
+        "ovn", p.one_of("normal", "aggressive", "conservative", "manual"), "normal"
+    )
+    bfd_min_rx: int = option("ovn", p.integer(1), 1000)
+    bfd_min_tx: int = option("ovn", p.integer(1), 100)
+    bfd_mult: int = option("ovn", p.integer(1, 255), 3)
+    ignore_lsp_down: bool = option("ovn_nb_global", p.boolean, False)
+    fdb_removal_limit: int = option("ovn_nb_global", p.integer(0), 0)
+    mac_binding_removal_limit: int = option("ovn_nb_global", p.integer(0), 0)
     localnet_learn_fdb: bool = option("ovn", p.boolean, False)
     fdb_age_threshold: int = option("ovn", p.integer(0), 300)
     broadcast_arps_to_all_routers: bool = option("ovn", p.boolean, True)
@@ -170,6 +183,15 @@ class Networking:
 
 
 @dataclass(frozen=True)
+class Routing:
+    enable_snat_by_default: bool = option("DEFAULT", p.boolean, True)
+    enable_default_route_ecmp: bool = option("DEFAULT", p.boolean, False)
+    enable_default_route_bfd: bool = option("DEFAULT", p.boolean, False)
+    ovn_l3_scheduler: str = option("ovn", p.one_of("leastloaded", "chance"), "leastloaded")
+    chassis_grace: float = option("deuteron", p.seconds, 10.0)
+
+
+@dataclass(frozen=True)
 class Quotas:
     """Each field is named after its resource. A negative limit is none."""
 
@@ -181,11 +203,14 @@ class Quotas:
     subnetpool: int = option("quotas", p.quota, -1, "default_quota")
     rbac_policy: int = option("quotas", p.quota, 10, "quota_rbac_policy")
     router: int = option("quotas", p.quota, 10, "quota_router")
+    floatingip: int = option("quotas", p.quota, 50, "quota_floatingip")
+    # For each router, so no usage is counted.
+    router_route: int = option("quotas", p.quota, 30, "quota_router_route")
 
 
 @dataclass(frozen=True)
 class Plugins:
-    """What Neutron would load. Read only to refuse, or to name, what Deuteron lacks."""
+    """What Neutron would load. It turns features on; what we lack is named or refused."""
 
     core_plugin: str = option(
         "DEFAULT", p.one_of("ml2", "neutron.plugins.ml2.plugin.Ml2Plugin"), "ml2"
@@ -194,6 +219,7 @@ class Plugins:
     mechanism_drivers: tuple[str, ...] = option("ml2", p.some_of("ovn", "logger"), ("ovn",))
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
+    service_provider: str = option("service_providers", p.ovn_provider, "")
     enable_security_group: bool = option("securitygroup", p.only(True), True)
     logical_switch_per_vlan_segment: bool = option("ovn", p.only(False), False)
 
@@ -222,6 +248,9 @@ class ServerSettings:
     rows: RowSettings
     segments: Segments
     networking: Networking
+    routing: Routing
+    # The optional features that the files ask for; see `features.py`.
+    features: frozenset[str]
     quotas: Quotas
     nova: Nova
     # None: nobody is told about ports.

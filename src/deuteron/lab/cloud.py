@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Self
 
 from deuteron.lab.central import Central
-from deuteron.lab.client import ApiClient
+from deuteron.lab.client import ApiClient, Json
 from deuteron.lab.compute import Compute
 from deuteron.lab.hosts import PHYSNET, Host, make_fabric
 from deuteron.lab.installation import Installation
+from deuteron.lab.machines import Outside
 from deuteron.lab.nova import Nova
 from deuteron.lab.server import Config, Server, free_port, merged
 
@@ -21,6 +22,7 @@ class Lab:
     def __init__(self, ovn: Installation | None = None) -> None:
         self.ovn = ovn or Installation()
         self.hosts: list[Host] = []
+        self.gateways: list[Host] = []
         self.stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -40,16 +42,28 @@ class Lab:
     def __exit__(self, *_: object) -> None:
         self._exit.close()
 
-    def add_hosts(self, count: int) -> None:
-        """Raises NoHosts where there cannot be any."""
+    def add_hosts(self, count: int, gateways: int = 0) -> None:
+        """Raises NoHosts where there cannot be any. Gateway hosts come with an outside."""
         fabric = make_fabric(self.stack, self.ovn)
-        self.hosts = [Host(self.stack, self.ovn, fabric, self.home, n + 1) for n in range(count)]
-        for host in self.hosts:
-            host.start(self.central, self.nova)
+        names = [f"host-{n + 1}" for n in range(count)] + [
+            f"gateway-{n + 1}" for n in range(gateways)
+        ]
+        everyone = [
+            Host(self.stack, self.ovn, fabric, self.home, n + 1, name)
+            for n, name in enumerate(names)
+        ]
+        self.hosts, self.gateways = everyone[:count], everyone[count:]
+        for host in everyone:
+            host.start(self.central, is_gateway=host in self.gateways)
+            if host in self.hosts:
+                host.start_agent(self.central, self.nova)
+        if gateways:
+            self.outside = Outside(fabric)
+            self.stack.callback(self.outside.namespace.close)
         # Closed from within, the namespace takes its processes along and leaves no orphans.
         self.stack.callback(fabric.close)
-        for host in self.hosts:
-            host.meet(self.hosts)
+        for host in everyone:
+            host.meet(everyone)
             self.central.sbctl("wait-until", "Chassis_Private", host.chassis)
         self.central.nbctl("--wait=hv", "sync")
 
@@ -62,6 +76,16 @@ class Lab:
         self.compute = Compute(self.api, self.nova, self.central)
         self.stack.callback(self.compute.close)
 
+    def create_public_network(self) -> Json:
+        """The one that leads to the outside."""
+        wire = {"provider:network_type": "flat", "provider:physical_network": PHYSNET}
+        network: Json = self.api.create(
+            "networks", {**wire, "router:external": True}, name="public"
+        )
+        addresses = {"cidr": Outside.CIDR, "gateway_ip": Outside.NEXT_HOP, "ip_version": 4}
+        self.api.create("subnets", addresses, network_id=network["id"], enable_dhcp=False)
+        return network
+
     def config(self) -> Config:
         return {
             "DEFAULT": {
@@ -69,6 +93,7 @@ class Lab:
                 "bind_host": "127.0.0.1",
                 "bind_port": free_port(),
                 "api_workers": 1,
+                "service_plugins": "ovn-router,port_forwarding",
             },
             "database": {"connection": f"sqlite:///{self.home}/deuteron.db"},
             "ml2": {"project_network_types": "geneve"},

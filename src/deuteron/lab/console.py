@@ -12,7 +12,9 @@ from deuteron.lab.client import Json
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import DEVICE_OWNER, Report
 from deuteron.lab.hosts import Host
-from deuteron.lab.processes import LabError
+from deuteron.lab.processes import LabError, refuse_metadata_requests
+
+OUTSIDE = "outside"
 
 
 class GuestConsole:
@@ -48,6 +50,10 @@ class GuestConsole:
         with channel.makefile() as lines:
             action, name, arguments = json.loads(lines.readline())
         try:
+            if (action, name) == ("command", OUTSIDE) and self._lab.gateways:
+                refuse_metadata_requests(arguments["argv"])
+                say("result", self._lab.outside.namespace.command(arguments["argv"]))
+                return
             port, result = self._port(name), None
             if action == "boot":
                 self._boot(port, arguments["host"], lambda *step: say("step", step))

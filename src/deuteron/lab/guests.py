@@ -1,10 +1,10 @@
 """A guest is a namespace with the kernel's own network stack, on a veth into a host's bridge."""
 
-import socket
 import subprocess
 
 from deuteron.lab import processes
 from deuteron.lab.hosts import Host
+from deuteron.lab.machines import Machine
 from deuteron.lab.namespaces import Namespace
 from deuteron.model import names
 
@@ -26,7 +26,7 @@ done
 _ASKED_FOR = ("staticroutes", "mtu", "tftp", "bootfile", "ntpsrv")
 
 
-class Guest:
+class Guest(Machine):
     def __init__(self, host: Host, port_id: str, mac: str, bridge: str = "br-int") -> None:
         self.host = host
         self.port_id = port_id
@@ -59,6 +59,7 @@ class Guest:
         self.namespace.close()
 
     def run(self, *argv: str, timeout: float = 30) -> "subprocess.CompletedProcess[str]":
+        """A guest alone may ask for the metadata addresses."""
         return processes.attempt(self.namespace.command(argv), timeout=timeout)
 
     def lease(self, tries: int = 10) -> dict[str, str] | None:
@@ -80,16 +81,3 @@ class Guest:
     def fetch_metadata(self, path: str, *wget_options: str) -> "subprocess.CompletedProcess[str]":
         url = f"http://{names.METADATA_IPV4}{path}"
         return self.run("timeout", "3", "busybox", "wget", "-q", "-O-", *wget_options, url)
-
-    def can_ping(self, address: str, *options: str) -> bool:
-        return self.run("busybox", "ping", "-c1", "-W1", *options, address).returncode == 0
-
-    def can_connect(self, other: "Guest", address: str, port: int, timeout: float = 1.0) -> bool:
-        """The other guest listens meanwhile, so that only the network can stand in the way."""
-        family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        with other.namespace.socket(family) as listener, self.namespace.socket(family) as client:
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            listener.bind(("", port))
-            listener.listen()
-            client.settimeout(timeout)
-            return client.connect_ex((address, port)) == 0

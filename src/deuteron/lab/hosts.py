@@ -1,4 +1,4 @@
-"""Compute hosts: Open vSwitch on its userspace datapath, ovn-controller and our agent.
+"""Hosts: Open vSwitch on its userspace datapath, ovn-controller and, for guests, our agent.
 
 Two Linux bridges in the fabric join them, one for tunnels and one for the physical network.
 """
@@ -47,9 +47,15 @@ def make_fabric(stack: ExitStack, ovn: Installation) -> Namespace:
 
 class Host:
     def __init__(
-        self, stack: ExitStack, ovn: Installation, fabric: Namespace, home: Path, number: int
+        self,
+        stack: ExitStack,
+        ovn: Installation,
+        fabric: Namespace,
+        home: Path,
+        number: int,
+        name: str,
     ) -> None:
-        self.name = f"host-{number}"
+        self.name = name
         self.chassis = str(uuid.uuid5(uuid.NAMESPACE_DNS, self.name))
         self.home = home / self.name
         self.home.mkdir()
@@ -73,16 +79,27 @@ class Host:
         )
         self.namespace.script("ip link set underlay up", "ip link set provider up")
 
-    def start(self, central: Central, nova: Nova) -> None:
+    def start(self, central: Central, *, is_gateway: bool) -> None:
         self._database = OvsdbServer(self._ovn, "openvswitch/vswitch.ovsschema", self.home, "db")
         self._stack.callback(self._database.kill)
-        self._configure_switch(central)
+        self._configure_switch(central, is_gateway)
         flags = ["--disable-system", *(["--enable-dummy"] if self.datapath == "dummy" else [])]
         self.vswitchd = self._daemon("ovs-vswitchd", self._database.remote, "--pidfile", *flags)
-        self.vswitchd.wait_until("the bridges", (self.home / "br-phy.mgmt").exists)
-        self._address_tunnels()
+        self._wire()
         self.controller = self._daemon("ovn-controller", self._database.remote)
-        self._start_agent(central, nova)
+
+    def crash(self) -> None:
+        for daemon in (self.vswitchd, self.controller):
+            daemon.kill()
+        for stale in (*self.home.glob("*.mgmt"), *self.home.glob("ovs-vswitchd.*")):
+            if stale.suffix != ".log":
+                stale.unlink()
+
+    def recover(self, peers: Sequence["Host"]) -> None:
+        self.vswitchd.start()
+        self._wire()
+        self.meet(peers)
+        self.controller.start()
 
     def meet(self, peers: Sequence["Host"]) -> None:
         """Without this, the first packet to each peer is lost to ARP."""
@@ -98,7 +115,7 @@ class Host:
     def agent_namespaces(self) -> set[str]:
         return {path.name for path in Path(f"/proc/{self.namespace.pid}/root/run").glob("netns/*")}
 
-    def _configure_switch(self, central: Central) -> None:
+    def _configure_switch(self, central: Central, is_gateway: bool) -> None:
         settings = {
             "external_ids:system-id": self.chassis,
             "external_ids:hostname": self.name,
@@ -107,6 +124,7 @@ class Host:
             "external_ids:ovn-encap-ip": self._ip,
             "external_ids:ovn-bridge-datapath-type": self.datapath,
             "external_ids:ovn-bridge-mappings": f"{PHYSNET}:br-ex",
+            "external_ids:ovn-cms-options": "enable-chassis-as-gw" if is_gateway else "",
             "other_config:n-handler-threads": "1",
             "other_config:n-revalidator-threads": "1",
         }
@@ -128,14 +146,19 @@ class Host:
             args += [f"datapath_type={self.datapath}", *more]
         self.vsctl(*args)
 
-    def _address_tunnels(self) -> None:
+    def _wire(self) -> None:
+        self.vswitchd.wait_until("the bridges", (self.home / "br-phy.mgmt").exists)
         if self.datapath == "netdev":
-            self.namespace.script(f"ip addr add {self._ip}/24 dev br-phy", "ip link set br-phy up")
+            self.namespace.script(
+                f"ip addr replace {self._ip}/24 dev br-phy", "ip link set br-phy up"
+            )
             return
         # The bridge has no kernel device. Newer versions insist that the kernel knows the address
         # too, and adding it makes vswitchd forget the routes that it has not got from the kernel.
         self._appctl("netdev-dummy/ip4addr", "br-phy", f"{self._ip}/24")
-        self.namespace.run("ip", "addr", "add", f"{self._ip}/32", "dev", "lo")
+        self.namespace.script(
+            f"ip addr del {self._ip}/32 dev lo || true", f"ip addr add {self._ip}/32 dev lo"
+        )
         wait_for("vswitchd's routes", lambda: "br-phy" not in self._appctl("ovs/route/show"))
         self._appctl("ovs/route/add", f"{_UNDERLAY}.0/24", "br-phy")
 
@@ -151,7 +174,7 @@ class Host:
         self._stack.callback(daemon.kill)
         return daemon
 
-    def _start_agent(self, central: Central, nova: Nova) -> None:
+    def start_agent(self, central: Central, nova: Nova) -> None:
         # The host has no way out, so Nova comes to its loopback.
         listener = self.namespace.socket()
         listener.bind(("127.0.0.1", _NOVA_METADATA_PORT))

@@ -116,6 +116,9 @@ def to_ovn(version: int, name: str, value: str | None) -> tuple[str, str] | None
     braced = value[0] == "{" and value[-1] == "}"
     atoms = value[1:-1] if braced else value
     if not _is_right(option, atoms.split(",")):
+        # Clients leave `ip_version` out of options that are meant for the other one.
+        if option.accepts in (_IPV4, _IPV6) and (_IPV6 if version == 4 else _IPV4)(atoms):
+            return None
         raise ValueError(f"DHCP option {name} cannot take '{value}'")
     is_list = option.is_list and (braced or "," in atoms or option.accepts is _PREFIX)
     return option.ovn_name, f"{{{atoms}}}" if is_list else atoms

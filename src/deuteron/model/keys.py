@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class KeyKind(StrEnum):
-    """Each kind's rows refer only to rows of the kinds above it."""
+    """The kinds of resource that have NB rows."""
 
     GLOBAL = "global"
     NETWORK = "network"
@@ -16,6 +16,9 @@ class KeyKind(StrEnum):
     SECURITY_GROUP = "security_group"
     SECURITY_GROUP_RULE = "security_group_rule"
     PORT = "port"
+    FLOATING_IP = "floatingip"
+    # One load balancer of a floating IP's port forwardings; see `names.forwarding_ids`.
+    FORWARDING = "forwarding"
 
 
 class Key(NamedTuple):

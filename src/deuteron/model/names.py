@@ -7,11 +7,14 @@ LOCALNET_PREFIX = "provnet-"
 PORT_GROUP_PREFIX = "pg_"
 ADDRESS_SET_PREFIX = "ag_"
 ROUTER_PORT_PREFIX = "lrp-"
+FORWARDING_PREFIX = "pf-floatingip-"
 METADATA_PREFIX = "ovnmeta-"
 DROP_GROUP = "neutron_pg_drop"
 DEFAULT_BRIDGE = "br-int"
-# In Chassis_Private: where the agent says that its host plugs ports.
+# In Chassis_Private: where the agent's host plugs ports, who it is, and the last ping it answered.
 BRIDGE_KEY = "neutron:ovn-bridge"
+METADATA_AGENT_ID_KEY = "neutron:ovn-metadata-id"
+METADATA_AGENT_PING_KEY = "neutron:ovn-metadata-sb-cfg"
 
 METADATA_IPV4 = "169.254.169.254"
 METADATA_IPV6 = "fe80::a9fe:a9fe"
@@ -49,6 +52,12 @@ def port_group_name(security_group_id: str) -> str:
 
 def address_set_name(address_group_id: str, ip_version: int | str) -> str:
     return f"{ADDRESS_SET_PREFIX}{address_group_id.replace('-', '_')}_ip{ip_version}"
+
+
+def forwarding_ids(floating_ip_id: str, protocol: str, low: int, high: int) -> list[str]:
+    """A floating IP's single ports share a load balancer. Each port of a range has its own."""
+    shared = f"{floating_ip_id}-{protocol}"
+    return [shared] if low == high else [f"{shared}-{port}" for port in range(low, high + 1)]
 
 
 def metadata_name(network_id: str) -> str:

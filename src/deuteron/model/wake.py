@@ -12,5 +12,5 @@ class Wake(Protocol):
     async def reconcile(self, keys: Collection[Key]) -> bool:
         """Bring OVN up to date for these keys. False if that took too long to wait for."""
 
-    def deliver(self) -> None:
-        """The outbox has new messages."""
+    def deliver(self, peer: str) -> None:
+        """The outbox has new messages for this peer."""

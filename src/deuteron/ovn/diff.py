@@ -87,7 +87,7 @@ class _KeyDiff:
         self._generation = target.generation
         old_anchor = nb.find(self._anchor)
         self.edits = Edits(self._guard(old_anchor))
-        leftovers = {row["_uuid"]: table for table, row in nb.owned_by(key)}
+        leftovers = {row["_uuid"]: id_.table for id_, row in nb.owned_by(key)}
         if old_anchor:
             leftovers[old_anchor["_uuid"]] = self._anchor.table
         for desired in target.rows:

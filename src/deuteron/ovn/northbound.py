@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from deuteron.model.keys import Key
-from deuteron.ovn.ownership import GENERATION, TABLES
-from deuteron.ovn.rows.row import RowId, anchor
+from deuteron.ovn import recognition
+from deuteron.ovn.ownership import GENERATION, TABLES, Table
+from deuteron.ovn.rows.row import LOAD_BALANCER, RowId, anchor
 from deuteron.ovsdb.replica import Change, Replica, Row
-
-GLOBAL = "NB_Global"
 
 
 class Northbound:
@@ -17,13 +16,14 @@ class Northbound:
             name: (*table.columns, *table.maps, *table.containers, *table.observed)
             for name, table in TABLES.items()
         }
-        self.replica = Replica({**columns, GLOBAL: ("nb_cfg", "external_ids")})
+        self.replica = Replica(columns)
         self._by_owner = {name: self.replica.index(name, partial(_owners, name)) for name in TABLES}
         self._containers = [
             (name, column, member_table, self.replica.containers(name, column))
             for name, table in TABLES.items()
             for column, member_table in table.containers.items()
         ]
+        self.balancers_by_member = self.replica.index(LOAD_BALANCER, recognition.balancer_members)
 
     def find(self, row_id: RowId) -> Row | None:
         """The UUID that we would give it comes first: it finds a row whose name was damaged."""
@@ -31,12 +31,18 @@ class Northbound:
         if row := self.replica.tables[table].get(row_id.uuid):
             return row
         owned = self._by_owner[table].get(row_id.owner)
-        return next((row for row in owned if TABLES[table].identify(row) == row_id), None)
+        if row := next((row for row in owned if TABLES[table].identify(row) == row_id), None):
+            return row
+        if row_id.part and TABLES[table].as_child:
+            return next((row for id_, row in self.owned_by(row_id.owner) if id_ == row_id), None)
+        return None
 
-    def owned_by(self, key: Key) -> Iterator[tuple[str, Row]]:
+    def owned_by(self, key: Key) -> Iterator[tuple[RowId, Row]]:
         for table, index in self._by_owner.items():
             for row in index.get(key):
-                yield table, row
+                if row_id := TABLES[table].identify(row):
+                    yield row_id, row
+                    yield from self._children(key, table, row)
 
     def holders_of(self, table: str, uuid: str) -> set[tuple[str, str, str]]:
         """The table, UUID and column of each set that holds the row, if that set is ours."""
@@ -65,15 +71,37 @@ class Northbound:
         if table is None:
             return
         before, after = change.before, change.after
-        ours = (*table.columns, *table.maps)
-        if before is None or after is None or any(before[name] != after[name] for name in ours):
+        is_ours = before is None or after is None or _differ(table, before, after)
+        if is_ours or (change.members and table.children):
             for row in change.rows:
                 yield from _owners(change.table, row)
+            for name, uuid, _ in (
+                self.holders_of(change.table, change.rows[0]["_uuid"]) if table.as_child else ()
+            ):
+                yield from _owners(name, self.replica.tables[name][uuid])
         for member_table in table.containers.values():
             rows = self.replica.tables[member_table]
             for uuid in change.members:
                 if uuid in rows:
                     yield from _owners(member_table, rows[uuid])
+
+    def _children(self, key: Key, table: str, row: Row) -> Iterator[tuple[RowId, Row]]:
+        for column, name in TABLES[table].children.items():
+            held, as_child = row[column], TABLES[name].as_child
+            for uuid in [held] if isinstance(held, str) else sorted(held or ()):
+                child = self.replica.tables[name].get(uuid)
+                if child and as_child and (part := as_child(child)):
+                    yield RowId(name, key, part), child
+                    yield from self._children(key, name, child)
+
+
+def _differ(table: Table, before: Row, after: Row) -> bool:
+    return any(before[name] != after[name] for name in table.columns) or any(
+        before[name].get(key) != after[name].get(key)
+        for name, keys in table.maps.items()
+        if before[name] is not after[name]
+        for key in keys
+    )
 
 
 def _owners(table: str, row: Row) -> Iterable[Key]:

@@ -3,18 +3,17 @@
 Everything else stays as it is: other programs' rows and keys, and what northd writes.
 """
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from deuteron.model import names
-from deuteron.model.keys import GLOBAL_KEY, Key, KeyKind
+from deuteron.ovn import recognition
+from deuteron.ovn.rows import chassis_groups, routers
 from deuteron.ovn.rows import row as r
+from deuteron.ovn.rows.cloud import GLOBAL_ROW
 from deuteron.ovn.rows.networks import PHYSNET
 from deuteron.ovn.rows.ports import UP_ON_HOST
-from deuteron.ovn.rows.routers import ROUTER_PORT_PART
-from deuteron.ovn.rows.row import RowId, anchor
-from deuteron.ovn.rows.security_groups import DROP_GROUP, DROP_MATCHES, RULE_ID, address_set
+from deuteron.ovn.rows.row import RowId
+from deuteron.ovn.rows.security_groups import RULE_ID
 from deuteron.ovsdb.replica import Row
 
 GENERATION = "deuteron:generation"
@@ -22,7 +21,6 @@ GENERATION = "deuteron:generation"
 
 @dataclass(frozen=True)
 class Table:
-    # Recognises our rows by what Neutron would have written, whatever their UUIDs.
     identify: Callable[[Row], RowId | None]
     # Columns that are wholly ours.
     columns: tuple[str, ...]
@@ -32,57 +30,14 @@ class Table:
     containers: Mapping[str, str] = field(default_factory=dict)
     # Columns that we only read.
     observed: tuple[str, ...] = ()
+    # References to rows that may belong to this row's key, and those rows' table.
+    children: Mapping[str, str] = field(default_factory=dict)
+    # Which part of its holder's key such a row is, if any.
+    as_child: Callable[[Row], str | None] | None = None
 
 
-def _anchor(kind: KeyKind, text: str | None, prefix: str = "") -> RowId | None:
-    if text is not None and text.startswith(prefix) and names.is_uuid(id_ := text[len(prefix) :]):
-        return anchor(kind, id_)
+def _only_as_child(_row: Row) -> None:
     return None
-
-
-def _switch(row: Row) -> RowId | None:
-    return _anchor(KeyKind.NETWORK, row["name"], names.SWITCH_PREFIX)
-
-
-def _switch_port(row: Row) -> RowId | None:
-    name = row["name"]
-    return _anchor(KeyKind.PORT, name) or _anchor(KeyKind.SEGMENT, name, names.LOCALNET_PREFIX)
-
-
-def _dhcp_options(row: Row) -> RowId | None:
-    if names.is_uuid(port_id := row["external_ids"].get("port_id", "")):
-        version = "v6" if ":" in row["cidr"] else "v4"
-        return RowId(r.DHCP_OPTIONS, Key(KeyKind.PORT, port_id), version)
-    return _anchor(KeyKind.SUBNET, row["external_ids"].get("subnet_id"))
-
-
-def _port_group(row: Row) -> RowId | None:
-    if row["name"] == names.DROP_GROUP:
-        return DROP_GROUP
-    prefix, name = names.PORT_GROUP_PREFIX, row["name"]
-    return _anchor(KeyKind.SECURITY_GROUP, name[:3] + name[3:].replace("_", "-"), prefix)
-
-
-def _acl(row: Row) -> RowId | None:
-    if row["action"] == "drop" and row["match"] == DROP_MATCHES.get(row["direction"]):
-        return RowId(r.ACL, GLOBAL_KEY, row["direction"])
-    return _anchor(KeyKind.SECURITY_GROUP_RULE, row["external_ids"].get(RULE_ID))
-
-
-def _address_set(row: Row) -> RowId | None:
-    match = re.fullmatch(rf"{names.ADDRESS_SET_PREFIX}(\w+)_ip([46])", row["name"])
-    if match and names.is_uuid(group_id := match[1].replace("_", "-")):
-        return address_set(group_id, match[2])
-    return None
-
-
-def _router(row: Row) -> RowId | None:
-    return _anchor(KeyKind.ROUTER, row["name"], names.SWITCH_PREFIX)
-
-
-def _router_port(row: Row) -> RowId | None:
-    port = _anchor(KeyKind.PORT, row["name"], names.ROUTER_PORT_PREFIX)
-    return port and RowId(r.ROUTER_PORT, port.owner, ROUTER_PORT_PART)
 
 
 def _ids(neutrons: str, *others: str) -> frozenset[str]:
@@ -95,7 +50,7 @@ def _words(text: str) -> frozenset[str]:
 
 TABLES = {
     r.SWITCH: Table(
-        _switch,
+        recognition.switch,
         ("name",),
         {
             "external_ids": _ids(
@@ -106,10 +61,10 @@ TABLES = {
                 "broadcast-arps-to-all-routers"
             ),
         },
-        containers={"ports": r.SWITCH_PORT},
+        containers={"ports": r.SWITCH_PORT, "load_balancer": r.LOAD_BALANCER},
     ),
     r.SWITCH_PORT: Table(
-        _switch_port,
+        recognition.switch_port,
         (
             *("name", "type", "enabled", "addresses", "port_security", "tag_request"),
             *("dhcpv4_options", "dhcpv6_options"),
@@ -118,51 +73,112 @@ TABLES = {
             "external_ids": _ids(
                 "port_name project_id device_id device_owner network_name cidrs mtu vnic_type "
                 "security_group_ids subnet_pool_addr_scope4 subnet_pool_addr_scope6 "
-                "port_capabilities",
+                "port_capabilities port_fip",
                 r.REVISION,
                 PHYSNET,
                 UP_ON_HOST,
             ),
             "options": _words(
                 "requested-chassis network_name mcast_flood mcast_flood_reports localnet_learn_fdb "
-                "router-port"
+                "router-port nat-addresses exclude-lb-vips-from-garp"
             ),
         },
         observed=("up",),
     ),
     r.DHCP_OPTIONS: Table(
-        _dhcp_options,
+        recognition.dhcp_options,
         ("cidr", "options"),
         {"external_ids": _ids("network_id", r.REVISION, "subnet_id", "port_id")},
     ),
     r.PORT_GROUP: Table(
-        _port_group,
+        recognition.port_group,
         ("name",),
         {"external_ids": _ids("security_group_id")},
         containers={"ports": r.SWITCH_PORT, "acls": r.ACL},
     ),
     r.ACL: Table(
-        _acl,
+        recognition.acl,
         ("direction", "priority", "match", "action"),
         {"external_ids": _ids("", RULE_ID)},
     ),
     r.ADDRESS_SET: Table(
-        _address_set, ("name", "addresses"), {"external_ids": _ids("address_group_id", r.REVISION)}
+        recognition.address_set,
+        ("name", "addresses"),
+        {"external_ids": _ids("address_group_id", r.REVISION)},
     ),
     r.ROUTER: Table(
-        _router,
+        recognition.router,
         ("name", "enabled"),
         {
             "external_ids": _ids("router_name availability_zone_hints", r.REVISION),
             "options": _words(
-                "always_learn_from_arp_request dynamic_neigh_routers mac_binding_age_threshold"
+                "always_learn_from_arp_request dynamic_neigh_routers mac_binding_age_threshold "
+                "chassis"
             ),
         },
-        containers={"ports": r.ROUTER_PORT},
+        containers={
+            "ports": r.ROUTER_PORT,
+            "static_routes": r.STATIC_ROUTE,
+            "nat": r.NAT,
+            "load_balancer": r.LOAD_BALANCER,
+        },
+        children={"static_routes": r.STATIC_ROUTE, "nat": r.NAT},
     ),
     r.ROUTER_PORT: Table(
-        _router_port,
-        ("name", "mac", "networks", "ipv6_ra_configs"),
-        {"external_ids": _ids("subnet_ids network_name router_name is_ext_gw", r.REVISION)},
+        recognition.router_port,
+        ("name", "mac", "networks", "ipv6_ra_configs", "ha_chassis_group", "gateway_chassis"),
+        {
+            "external_ids": _ids("subnet_ids network_name router_name is_ext_gw", r.REVISION),
+            "options": _words("reside-on-redirect-chassis gateway_mtu redirect-type"),
+        },
+    ),
+    r.STATIC_ROUTE: Table(
+        _only_as_child,
+        ("ip_prefix", "nexthop", "output_port", "bfd"),
+        {"external_ids": _ids("is_static_route is_ext_gw subnet_id")},
+        children={"bfd": r.BFD},
+        as_child=recognition.static_route_part,
+    ),
+    r.BFD: Table(_only_as_child, ("logical_port", "dst_ip"), {}, as_child=routers.bfd_part),
+    r.NAT: Table(
+        recognition.floating_ip,
+        ("type", "external_ip", "logical_ip", "logical_port", "external_mac", "gateway_port"),
+        {
+            "external_ids": _ids(
+                "fip_id fip_port_id fip_external_mac fip_network_id router_name", r.REVISION
+            ),
+            "options": _words("stateless"),
+        },
+        as_child=recognition.snat_part,
+    ),
+    r.LOAD_BALANCER: Table(
+        recognition.forwarding,
+        ("name", "protocol", "vips"),
+        {"external_ids": _ids("device_owner fip_id router_name")},
+    ),
+    r.CHASSIS_GROUP: Table(
+        recognition.chassis_group,
+        ("name",),
+        {"external_ids": _ids("availability_zone_hints router_id network_id")},
+        containers={"ha_chassis": r.GROUPED_CHASSIS},
+        children={"ha_chassis": r.GROUPED_CHASSIS},
+    ),
+    r.GROUPED_CHASSIS: Table(
+        _only_as_child,
+        ("chassis_name", "priority"),
+        {},
+        as_child=lambda row: chassis_groups.member_part(row["chassis_name"]),
+    ),
+    r.GLOBAL: Table(
+        lambda _row: GLOBAL_ROW,
+        (),
+        {
+            "external_ids": _ids("fip-distributed"),
+            "options": _words(
+                "bfd-min-rx bfd-min-tx bfd-mult ignore_lsp_down fdb_removal_limit "
+                "mac_binding_removal_limit"
+            ),
+        },
+        observed=("nb_cfg",),
     ),
 }

@@ -8,6 +8,7 @@ from deuteron.model.keys import Key
 from deuteron.ovn import targets
 from deuteron.ovn.diff import Edits, Target, diff
 from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.projections import Foreign
 from deuteron.store import pending
 from deuteron.store.database import Database
 
@@ -26,10 +27,10 @@ class Plan:
 
 async def plan(database: Database, nb: Northbound, keys: Collection[Key]) -> Plan:
     """The plan also covers the keys whose missing rows these refer to."""
-    batch = set(keys)
+    batch, foreign = set(keys), Foreign(nb.balancers_by_member.keys())
     while True:
         seen = {key: nb.generation(key) for key in batch}
-        snapshot = await database.read(partial(targets.load, keys=batch))
+        snapshot = await database.read(partial(targets.load, keys=batch, foreign=foreign))
         result = _judge(nb, seen, snapshot)
         result.edits = diff(nb, result.targets)
         needed = {key for edits in result.edits.values() for key in edits.needs}

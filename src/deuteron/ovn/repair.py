@@ -15,8 +15,6 @@ from deuteron.store import pending
 from deuteron.store.database import Database
 
 _INTERVAL = 0.5
-# Younger keys are most likely in their own worker's hands.
-_ABANDONED_AFTER = 1.0
 _SWEEP = 2000
 
 
@@ -62,7 +60,9 @@ class Repairer:
             self._changed |= changed
             raise
         if self._client.connected.is_set():
-            abandoned = partial(pending.pending_keys, older_than=_ABANDONED_AFTER, most=_SWEEP)
+            abandoned = partial(
+                pending.pending_keys, older_than=pending.ABANDONED_AFTER, most=_SWEEP
+            )
             self._reconciler.recheck(await self._database.read(abandoned), first=True)
 
     async def _look_at_everything(self) -> None:

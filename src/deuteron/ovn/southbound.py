@@ -1,11 +1,15 @@
 """The server's SB replica: the chassis, and which of them has each port up. No I/O."""
 
-from deuteron.ovsdb.replica import Replica
+from collections.abc import Iterable
+
+from deuteron.model import names
+from deuteron.ovsdb.replica import Replica, Row
 
 GLOBAL = "SB_Global"
 CHASSIS = "Chassis"
 CHASSIS_PRIVATE = "Chassis_Private"
 PORT_BINDING = "Port_Binding"
+REDIRECT_PREFIX = "cr-"
 
 
 class Southbound:
@@ -24,8 +28,17 @@ class Southbound:
         self._bindings = self.replica.index(PORT_BINDING, lambda row: [row["logical_port"]])
 
     def host_with_port_up(self, port_id: str) -> str | None:
-        for binding in self._bindings.get(port_id):
-            chassis = self.replica.tables[CHASSIS].get(binding["chassis"])
-            if chassis and binding["up"]:
+        return self._host(row for row in self._bindings.get(port_id) if row["up"])
+
+    def host_of_gateway(self, port_id: str) -> str | None:
+        """The second is the binding of a router that is pinned."""
+        router_port = names.ROUTER_PORT_PREFIX + port_id
+        return self._host(
+            self._bindings.get(REDIRECT_PREFIX + router_port) or self._bindings.get(router_port)
+        )
+
+    def _host(self, bindings: Iterable[Row]) -> str | None:
+        for binding in bindings:
+            if chassis := self.replica.tables[CHASSIS].get(binding["chassis"]):
                 return str(chassis["hostname"])
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from deuteron.model.keys import Key, KeyKind
 from deuteron.ovn import published
 from deuteron.ovn.diff import Target
-from deuteron.ovn.loaders import PROJECTIONS
+from deuteron.ovn.projections import PROJECTIONS, Foreign
 from deuteron.store import pending
 from deuteron.store.transaction import Tx
 
@@ -21,7 +21,7 @@ class Snapshot:
     failures: dict[Key, str] = field(default_factory=dict)
 
 
-def load(tx: Tx, keys: Collection[Key]) -> Snapshot:
+def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
     settings = published.load(tx)
     generations = pending.read(tx, keys)
     by_kind: dict[KeyKind, list[str]] = defaultdict(list)
@@ -34,7 +34,9 @@ def load(tx: Tx, keys: Collection[Key]) -> Snapshot:
         for id_ in ids:
             key = Key(kind, id_)
             try:
-                rows = projection.project(states[id_], settings) if id_ in states else []
+                rows = []
+                if id_ in states:
+                    rows = projection.project(projection.inform(states[id_], foreign), settings)
             except Exception as error:
                 snapshot.failures[key] = f"its projection failed: {error!r}"
             else:

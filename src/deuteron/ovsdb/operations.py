@@ -23,6 +23,10 @@ def delete(table: str, uuid: str) -> Operation:
     return {"op": "delete", "table": table, "where": [_is(uuid)]}
 
 
+def delete_where(table: str, column: str, value: str) -> Operation:
+    return {"op": "delete", "table": table, "where": [(column, "==", value)]}
+
+
 def require_row(table: str, uuid: str, *conditions: Clause) -> Operation:
     """Abort the transaction unless the row exists and meets the conditions."""
     return _wait(table, [_is(uuid), *conditions], until="!=")

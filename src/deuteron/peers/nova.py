@@ -3,28 +3,19 @@
 import asyncio
 import logging
 import time
-import uuid
 from collections.abc import Sequence
-from functools import partial
-from typing import NoReturn
 
 from keystoneauth1.adapter import Adapter
 from keystoneauth1.exceptions import ClientException
 
-from deuteron.model import loops
 from deuteron.resources.ports import nova_events
-from deuteron.resources.ports.nova_events import PEER
-from deuteron.store import outbox, tables
+from deuteron.store import tables
+from deuteron.store.courier import Courier
 from deuteron.store.database import Database
 from deuteron.store.transaction import Record, Tx
 
 log = logging.getLogger(__name__)
 
-_BATCH = 200
-# How soon another worker's messages are found, and how long after its death they are free.
-_POLL = 0.5
-_LEASE = 3.0
-_LONGEST_PAUSE = 2.0
 # A server gets its host within moments of its port, or never.
 _WAIT_FOR_A_HOST = 60.0
 # After these, a 500 may well be about one server, which must not hold up the others.
@@ -32,34 +23,17 @@ _ATTEMPTS_TOGETHER = 2
 _HEADERS = {"OpenStack-API-Version": "compute 2.1", "X-OpenStack-Nova-API-Version": "2.1"}
 
 
-class NovaSender:
-    def __init__(self, database: Database, compute_api: Adapter) -> None:
-        self._database = database
+def courier(database: Database, compute_api: Adapter) -> Courier:
+    return Courier(database, nova_events.PEER, _Sender(compute_api).send, _still_news)
+
+
+class _Sender:
+    def __init__(self, compute_api: Adapter) -> None:
         self._compute_api = compute_api
         self._last_trouble = ""
-        self.has_work = asyncio.Event()
 
-    async def run(self) -> NoReturn:
-        await loops.forever("Telling Nova", self._step)
-
-    async def _step(self) -> None:
-        await loops.wait(self.has_work, _POLL)
-        self.has_work.clear()
-        while await self._database.read(partial(outbox.has_ready, peer=PEER)):
-            holder = str(uuid.uuid4())
-            messages = (await self._database.write(partial(_take, holder=holder))).result
-            if messages:
-                settled = await self._send_under_lease(messages, holder)
-                pause = loops.backoff(messages[0].attempts + 1, 0.25, _LONGEST_PAUSE)
-                await self._database.write(
-                    partial(_settle, holder=holder, settled=settled, pause=pause)
-                )
-
-    async def _send_under_lease(self, messages: Sequence[Record], holder: str) -> list[int]:
-        sending = asyncio.create_task(asyncio.to_thread(self._send, messages))
-        while not (await asyncio.wait([sending], timeout=_LEASE / 3))[0]:
-            await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
-        return sending.result()
+    async def send(self, messages: Sequence[Record]) -> list[int]:
+        return await asyncio.to_thread(self._send, messages)
 
     def _send(self, messages: Sequence[Record]) -> list[int]:
         """Returns the ids of the messages that need not be sent again."""
@@ -121,9 +95,8 @@ def _is_settled(message: Record, code: int) -> bool:
     return True
 
 
-def _take(tx: Tx, holder: str) -> list[Record]:
-    """Drops the events that are no longer true, or that a later one repeats."""
-    messages = outbox.take(tx, PEER, holder, _LEASE, _BATCH)
+def _still_news(tx: Tx, messages: Sequence[Record]) -> list[Record]:
+    """Without the events that are no longer true, or that a later one repeats."""
     ports = {port.id: port for port in tx.select(tables.ports.c.id, {m.subject for m in messages})}
     latest = {
         (m.subject, m.body["name"], m.body["server_uuid"]): m.id
@@ -131,10 +104,4 @@ def _take(tx: Tx, holder: str) -> list[Record]:
         if nova_events.is_still_true(m.body, ports.get(m.subject))
     }
     kept = set(latest.values())
-    outbox.remove(tx, [message.id for message in messages if message.id not in kept])
     return [message for message in messages if message.id in kept]
-
-
-def _settle(tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:
-    outbox.remove(tx, settled)
-    outbox.give_back(tx, holder, pause)

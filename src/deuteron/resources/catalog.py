@@ -1,10 +1,17 @@
 """Every resource that is served."""
 
+from collections.abc import Collection
+
+from deuteron.resources import agents, topology, zones
+from deuteron.resources.floating import declaration as floating
+from deuteron.resources.machinery.declaration import Resource
+from deuteron.resources.machinery.endpoint import Endpoint
 from deuteron.resources.networks.availability import IP_AVAILABILITIES
 from deuteron.resources.networks.declaration import NETWORKS
 from deuteron.resources.networks.ranges import SEGMENT_RANGES
 from deuteron.resources.pools.declaration import ADDRESS_SCOPES, SUBNETPOOLS
 from deuteron.resources.ports.declaration import PORTS
+from deuteron.resources.routers import flavors, hosting
 from deuteron.resources.routers.declaration import ROUTERS
 from deuteron.resources.security_groups.address_groups import ADDRESS_GROUPS
 from deuteron.resources.security_groups.declaration import SECURITY_GROUP_RULES, SECURITY_GROUPS
@@ -25,4 +32,24 @@ RESOURCES = (
     SEGMENT_RANGES,
     IP_AVAILABILITIES,
     ROUTERS,
+    floating.FLOATING_IPS,
+    floating.PORT_FORWARDINGS,
+    flavors.FLAVORS,
+    flavors.SERVICE_PROFILES,
 )
+ENDPOINTS = (
+    *agents.ENDPOINTS,
+    *zones.ENDPOINTS,
+    *hosting.ENDPOINTS,
+    *flavors.ENDPOINTS,
+    *topology.ENDPOINTS,
+    *floating.ENDPOINTS,
+)
+
+
+def resources(features: Collection[str]) -> list[Resource]:
+    return [r.with_only(features) for r in RESOURCES if r.feature is None or r.feature in features]
+
+
+def endpoints(features: Collection[str]) -> list[Endpoint]:
+    return [e for e in ENDPOINTS if e.feature is None or e.feature in features]

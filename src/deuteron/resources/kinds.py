@@ -124,3 +124,23 @@ ROUTER = Kind(
     KeyKind.ROUTER,
     first_revision=1,
 )
+FLOATING_IP = Kind(
+    "floatingip",
+    t.floatingips,
+    ("FloatingIPNotFound", "Floating IP {id} could not be found"),
+    _own(t.floatingips),
+    KeyKind.FLOATING_IP,
+)
+FORWARDING = Kind(
+    "port_forwarding",
+    t.port_forwardings,
+    ("PortForwardingNotFound", "Port Forwarding {id} could not be found."),
+    _in_own(t.floatingips, t.port_forwardings.c.floatingip_id),
+)
+FLAVOR = Kind("flavor", t.flavors, ("FlavorNotFound", "Flavor {id} could not be found."), sa.true())
+SERVICE_PROFILE = Kind(
+    "service_profile",
+    t.service_profiles,
+    ("ServiceProfileNotFound", "Service Profile {id} could not be found."),
+    sa.true(),
+)

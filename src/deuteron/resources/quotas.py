@@ -17,13 +17,7 @@ _RESET = _OF_PROJECT.where(_c.own_limit.is_not(None))
 _CUSTOMISED = sa.select(quotas).where(_c.own_limit.is_not(None)).order_by(_c.project_id)
 
 
-def _limit(number: int) -> int:
-    if number < -1:
-        raise v.Invalid(f"'{number}' is too small - must be at least '-1'")
-    return number
-
-
-_LIMITS = {field.name: v.refined(v.INTEGER, _limit) for field in dataclasses.fields(Quotas)}
+_LIMITS = {field.name: v.between(-1, v.MAX_INTEGER) for field in dataclasses.fields(Quotas)}
 # Limits are checked against usage unless `force` is set, so `check_limit` changes nothing.
 SETTABLE = {**_LIMITS, "force": v.BOOLEAN, "check_limit": v.BOOLEAN}
 

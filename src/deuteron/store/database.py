@@ -34,7 +34,7 @@ _POSTGRESQL_RACES = {"40001", "40P01"}  # Serialization failure, deadlock.
 class Committed(Generic[T]):
     result: T
     marked: set[Key]
-    has_posted: bool
+    posted_to: set[str]
 
 
 class Database:
@@ -77,7 +77,7 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
                 result = work(tx)
                 pending.store_marks(tx)
                 committing = True
-            return Committed(result, tx.marked, tx.has_posted)
+            return Committed(result, tx.marked, tx.posted_to)
         except (Contended, sa.exc.IntegrityError) as error:
             lost: Exception = error
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sqlite3.OperationalError) as error:

@@ -38,7 +38,7 @@ _HELD = outbox.update().where(_c.holder == sa.bindparam("by"))
 def post(tx: Tx, peer: str, subject: str, body: Mapping[str, Any]) -> None:
     row = {"peer": peer, "subject": subject, "body": body, "created_at": tx.now}
     tx.insert(outbox, {**row, "attempts": 0, "held_until": 0.0})
-    tx.has_posted = True
+    tx.posted_to.add(peer)
 
 
 def has_ready(tx: Tx, peer: str) -> bool:

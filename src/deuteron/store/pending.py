@@ -8,6 +8,9 @@ from deuteron.model.keys import Key
 from deuteron.store.tables import generations
 from deuteron.store.transaction import Tx
 
+# Younger keys are most likely in their own worker's hands.
+ABANDONED_AFTER = 1.0
+
 _c = generations.c
 _generation = sa.bindparam("generation", type_=sa.BigInteger)
 
@@ -30,10 +33,15 @@ _MARK_ALL = generations.update().values(wanted=_c.wanted + 1, pending_since=sa.b
 
 def store_marks(tx: Tx) -> None:
     # One order for all writers spares them deadlocks.
-    names = sorted(map(str, tx.marked))
-    rows = [{"name": name, "wanted": 1, "applied": 0, "pending_since": tx.now} for name in names]
+    names, since = sorted(map(str, tx.marked)), tx.now - ABANDONED_AFTER * tx.hands_over
+    rows = [{"name": name, "wanted": 1, "applied": 0, "pending_since": since} for name in names]
     if rows:
         tx.add_to(_c.wanted, *rows)
+
+
+def hand_over(tx: Tx) -> None:
+    """This process will not write NB itself, so the servers need not wait for it to."""
+    tx.hands_over = True
 
 
 def mark_all(tx: Tx) -> None:

@@ -203,12 +203,76 @@ rule_templates = sa.Table(
     _column("used_in_non_default_sg", Boolean),
 )
 
+flavors = sa.Table(
+    "flavors",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("turn", BigInteger),
+    _column("name", NAME),
+    _column("description", text(1024), null=True),
+    _column("service_type", WORD),
+    _column("enabled", Boolean),
+)
+
+service_profiles = sa.Table(
+    "service_profiles",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("turn", BigInteger),
+    _column("description", text(1024), null=True),
+    _column("driver", text(1024)),
+    _column("metainfo", text(4096)),
+    _column("enabled", Boolean),
+)
+
+flavor_profiles = sa.Table(
+    "flavor_profiles",
+    metadata,
+    _reference("flavor_id", flavors, cascade=True, primary_key=True),
+    _reference("service_profile_id", service_profiles, primary_key=True, index=True),
+)
+
 routers = _resource(
     "routers",
     _column("name", NAME),
     _column("admin_state_up", Boolean),
-    _column("gw_port_id", ID, null=True, index=True),
+    # The first of its gateways.
+    _column("gw_port_id", ID, null=True),
     _column("enable_snat", Boolean),
+    _column("enable_default_route_ecmp", Boolean),
+    _column("enable_default_route_bfd", Boolean),
+    _column("routes", JSON),
+    _column("availability_zone_hints", JSON),
+    _reference("flavor_id", flavors, null=True, index=True),
+)
+
+# The chassis that may carry gateways, as SB last showed them.
+gateway_hosts = sa.Table(
+    "gateway_hosts",
+    metadata,
+    _column("chassis", NAME, primary_key=True),
+    _column("host", NAME),
+    _column("physnets", JSON),
+    _column("zones", JSON),
+)
+
+drained_hosts = sa.Table("drained_hosts", metadata, _column("host", NAME, primary_key=True))
+
+router_chassis = sa.Table(
+    "router_chassis",
+    metadata,
+    _reference("router_id", routers, cascade=True, primary_key=True),
+    _column("chassis", NAME, primary_key=True),
+    _column("priority", Integer),
+    sa.Index("ix_router_chassis_load", "chassis", "priority"),
+)
+
+topologies = sa.Table(
+    "topologies",
+    metadata,
+    _column("project_id", NAME, primary_key=True),
+    _reference("network_id", networks, cascade=True, index=True),
+    _column("router_id", ID),
 )
 
 ports = _resource(
@@ -220,7 +284,7 @@ ports = _resource(
     _column("status", WORD),
     _column("device_id", NAME, index=True),
     _column("device_owner", NAME),
-    # Clients can write `device_id`; only adding an interface sets this.
+    # Clients can write `device_id`; only a router sets this, on its interfaces and gateways.
     _reference("router_id", routers, null=True, index=True),
     _column("port_security_enabled", Boolean),
     _column("extra_dhcp_opts", JSON),
@@ -237,6 +301,9 @@ ports = _resource(
     # The host on which the port was last announced to be up.
     _column("up_on_host", NAME, null=True),
     sa.UniqueConstraint("network_id", "mac_address"),
+    # These find the few special ports of a large network.
+    sa.Index("ix_ports_network_routers", "network_id", "router_id"),
+    sa.Index("ix_ports_network_owners", "network_id", "device_owner"),
 )
 
 port_addresses = sa.Table(
@@ -267,6 +334,34 @@ provisioning_blocks = sa.Table(
     metadata,
     _reference("port_id", ports, cascade=True, primary_key=True),
     _column("entity", WORD, primary_key=True),
+)
+
+floatingips = _resource(
+    "floatingips",
+    _reference("floating_network_id", networks, index=True),
+    _reference("floating_port_id", ports, unique=True),
+    _column("floating_ip_address", ADDRESS, index=True),
+    _reference("port_id", ports, null=True),
+    _column("fixed_ip_address", ADDRESS, null=True),
+    _reference("router_id", routers, null=True, index=True),
+    # Since the association. From then on, the port's own host can answer for the address.
+    _column("port_was_up", Boolean),
+    sa.UniqueConstraint("port_id", "fixed_ip_address", "floating_network_id"),
+)
+
+port_forwardings = sa.Table(
+    "port_forwardings",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _reference("floatingip_id", floatingips, index=True),
+    _column("description", text(1024)),
+    _column("protocol", WORD),
+    _column("external_low", Integer),
+    _column("external_high", Integer),
+    _reference("internal_port_id", ports, index=True),
+    _column("internal_ip_address", ADDRESS),
+    _column("internal_low", Integer),
+    _column("internal_high", Integer),
 )
 
 # Who else may use a resource. Exactly one of the references is set, and repeated in `object_id`.

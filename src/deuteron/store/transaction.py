@@ -31,7 +31,8 @@ class Tx:
         self.now = time.time()
         # Keys whose NB rows this transaction may have changed. Stored just before the commit.
         self.marked: set[Key] = set()
-        self.has_posted = False
+        self.hands_over = False
+        self.posted_to: set[str] = set()
 
     def all(self, statement: sa.Executable, **params: Any) -> Sequence[Record]:
         return self.connection.execute(statement, params).all()

@@ -46,7 +46,7 @@ class Authority:
 
     def lens(self, resource: Resource) -> Lens:
         if resource not in self._lenses:
-            rule = f"get_{resource.name}"
+            rule = resource.rule("get")
             rows = self.condition(rule)
             fields = {
                 name: self.condition(f"{rule}:{name}")
@@ -67,8 +67,8 @@ class Authority:
     def check_create(self, ctx: Context, resource: Resource, values: Json, given: Json) -> None:
         named = resource.by_field_name(values)
         chosen = {n: named[n] for n in given if named[n] != resource.fields[n].default}
-        rules = [*self._with_attributes(f"create_{resource.name}", chosen)]
-        if not self._all_hold(rules, Target(ctx, resource, None, named)):
+        rules = [*self._with_attributes(resource.rule("create"), chosen)]
+        if not self._all_hold(rules, Target(ctx, resource, None, values | named)):
             raise _refusal(rules)
 
     def check_change(
@@ -79,9 +79,17 @@ class Authority:
         rules = [*self._with_attributes(rule, named)]
         if self._all_hold(rules, Target(ctx, resource, id_, named)):
             return
-        if self._all_hold([f"get_{resource.name}"], Target(ctx, resource, id_, {})):
+        if self._all_hold([resource.rule("get")], Target(ctx, resource, id_, {})):
             raise _refusal(rules)
         raise NotFound("HTTPNotFound", "The resource could not be found.")
+
+    def check_action(
+        self, ctx: Context, resource: Resource, id_: str, rule: str, body: Json
+    ) -> None:
+        """The rules for the attributes of an action's body."""
+        rules = [*self._with_attributes(rule, body.get(resource.name, body))]
+        if rules[1:] and not self._all_hold(rules, Target(ctx, resource, id_, {})):
+            raise _refusal(rules)
 
     def _all_hold(self, rules: Iterable[str], target: Target) -> bool:
         return all(holds(self.condition(rule), target.look_up) for rule in rules)

@@ -29,6 +29,15 @@ def _owned(name: str, *also_read: str, tags: bool = False) -> dict[str, str]:
     return rules
 
 
+def _child(name: str) -> dict[str, str]:
+    """It belongs to its parent's project."""
+    writes = f"create_{name} update_{name} delete_{name}"
+    return {
+        **_allow(writes, "(role:member and rule:ext_parent_owner)"),
+        **_allow(f"get_{name}", "(role:reader and rule:ext_parent_owner)"),
+    }
+
+
 _NAMED_CHECKS = {
     "context_is_admin": "role:admin",
     "context_is_advsvc": "role:advsvc",
@@ -40,6 +49,8 @@ _NAMED_CHECKS = {
     "default": "rule:admin_or_owner",
     "owner": "project_id:%(project_id)s",
     "network_owner": "project_id:%(network:project_id)s",
+    "ext_parent_owner": "project_id:%(ext_parent:project_id)s",
+    "admin_or_ext_parent_owner": "rule:context_is_admin or rule:ext_parent_owner",
     "sg_owner": "project_id:%(security_group:project_id)s",
     "admin_or_owner": "rule:context_is_admin or rule:owner",
     "admin_or_network_owner": "rule:context_is_admin or rule:network_owner",
@@ -80,7 +91,6 @@ _SUBNETS = {
     **_allow("create_subnet", _NETWORK_MEMBER),
     **_allow("update_subnet delete_subnet", _MEMBER, _NETWORK_MEMBER),
     **_allow("create_subnet update_subnet delete_subnet", _MEMBER, _NETWORK_MEMBER, fields="tags"),
-    **_allow("create_subnet update_subnet", fields="service_types"),
     **_allow("get_subnet", *_SUBNET_READERS, _SERVICE),
     **_allow("get_subnet", *_SUBNET_READERS, fields="tags"),
     **_owned("subnetpool", "rule:shared_subnetpools", tags=True),
@@ -152,7 +162,27 @@ _ROUTERS = {
         _WRITE_ROUTER,
         fields="external_gateway_info:enable_snat external_gateway_info:external_fixed_ips",
     ),
+    **_allow(_WRITE_ROUTER, fields="ha enable_default_route_bfd enable_default_route_ecmp"),
+    **_allow("get_router", fields="ha"),
     **_allow("add_router_interface remove_router_interface", _MEMBER),
+    **_allow("add_extraroutes remove_extraroutes", _MEMBER),
+    **_allow("add_external_gateways update_external_gateways remove_external_gateways", _MEMBER),
+    **_allow(
+        "add_external_gateways update_external_gateways",
+        fields="external_gateways:enable_snat external_gateways:external_fixed_ips",
+    ),
+    **_owned("floatingip", tags=True),
+    **_allow("create_floatingip", _MANAGER, fields="floating_ip_address"),
+    **_child("floatingip_port_forwarding"),
+    **_allow("get_floatingip_pool get_auto_allocated_topology", _READER),
+    **_allow("delete_auto_allocated_topology", _MEMBER),
+    **_allow("create_flavor update_flavor delete_flavor"),
+    **_allow("create_service_profile update_service_profile delete_service_profile"),
+    **_allow("get_service_profile create_flavor_service_profile delete_flavor_service_profile"),
+    **dict.fromkeys(("get_flavor", "get_service_provider", "get_availability_zone"), "role:reader"),
+    **_allow("get_agent update_agent delete_agent get_l3-agents get_l3-routers"),
+    **_allow("create_l3-router update_l3-router delete_l3-router"),
+    **_allow("get_dhcp-agents get_dhcp-networks create_dhcp-network delete_dhcp-network"),
 }
 
 RULES = {

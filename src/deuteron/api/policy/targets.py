@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from deuteron.api.policy.conditions import Condition, Not, Test
 from deuteron.resources import catalog
-from deuteron.resources.machinery import reading
+from deuteron.resources.machinery import reading, records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.declaration import Resource
 
@@ -17,6 +17,8 @@ def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
     if test.field in resource.sources or test.field in resource.fills:
         return None
     name, _, field = test.field.partition(":")
+    if resource.parent and name in ("ext_parent", resource.parent.name):
+        return resource.parent, field
     for parent in catalog.RESOURCES:
         if f"{parent.name}_id" in resource.sources:
             if parent.collection == test.collection:
@@ -52,6 +54,9 @@ class Target:
     def _own(self, field: str) -> Any:
         if field in self._values or self._id is None:
             return self._values.get(field)
+        kind = self._resource.kind
+        if field not in self._resource.fields and field in kind.table.c:
+            return getattr(records.get(self._ctx.elevated(), kind, self._id), field)
         return self._fetch(self._ctx.elevated(), self._resource, self._id, field)
 
     def _fetch(self, ctx: Context, resource: Resource, id_: str, field: str) -> Any:
@@ -78,7 +83,10 @@ def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
         parent, field = found
         matching = _test_as_sql(Test(field, test.value, test.is_pattern), parent)
         ids = sa.select(parent.kind.table.c.id).where(matching)
-        return resource.sources[f"{parent.name}_id"].in_(ids)
+        reference = f"{parent.name}_id"
+        return resource.sources.get(reference, resource.kind.table.c.get(reference, sa.null())).in_(
+            ids
+        )
     source, declared = resource.sortable.get(test.field), resource.fields.get(test.field)
     if source is None:
         if declared is None or declared.where is None or test.is_pattern:

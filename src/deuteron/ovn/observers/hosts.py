@@ -1,13 +1,14 @@
-"""Keeps the hosts that ports can be bound to, from SB's chassis."""
+"""Keeps the hosts, from SB's chassis."""
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 
 from deuteron.model import names
 from deuteron.model.errors import Unavailable
 from deuteron.model.hosts import Host, HostView
-from deuteron.ovn import southbound
-from deuteron.ovn.southbound import Southbound
+from deuteron.ovn.southbound import CHASSIS, CHASSIS_PRIVATE, GLOBAL, Southbound
+from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change, Row
 from deuteron.ovsdb.session import Disconnected
@@ -18,62 +19,78 @@ class ChassisHosts:
         self._client = client
         self._sb = sb
         self._patience = patience
-        # Transactions read this on their own threads, so each entry is replaced whole.
+        # Transactions read these on their own threads, so each entry is replaced whole.
         self._by_name: dict[str, Host] = {}
+        self._by_chassis: dict[str, Host] = {}
         client.on_load.append(self._reload)
         client.on_change.append(self._note)
 
-    def view(self) -> HostView:
-        row = self._sb.replica.only_row(southbound.GLOBAL)
-        return HostView(self._by_name, row["nb_cfg"] if row else 0)
+    def view(self, *, confirmed: bool = False) -> HostView:
+        row = self._sb.replica.only_row(GLOBAL)
+        return HostView(self._by_name, self._by_chassis, row["nb_cfg"] if row else 0, confirmed)
 
     async def confirmed_view(self) -> HostView:
+        await self._transact([])
+        return self.view(confirmed=True)
+
+    async def note(self, chassis: str, key: str, value: str) -> None:
+        edits = ops.map_edits("external_ids", {key: value})
+        rows = self._sb.private_by_name.get(chassis)
+        await self._transact([ops.mutate(CHASSIS_PRIVATE, row["_uuid"], *edits) for row in rows])
+
+    async def forget(self, chassis: str) -> None:
+        tables = CHASSIS, CHASSIS_PRIVATE
+        await self._transact([ops.delete_where(table, "name", chassis) for table in tables])
+
+    async def _transact(self, operations: Sequence[ops.Operation]) -> None:
         with contextlib.suppress(TimeoutError, Disconnected):
             async with asyncio.timeout(self._patience):
                 await self._client.connected.wait()
-                await self._client.catch_up()
-            return HostView(self._by_name, self.view().last_ping_sent, confirmed=True)
-        raise Unavailable(
-            "ServiceUnavailable",
-            "The port cannot be bound now: OVN's Southbound database is unavailable.",
-        )
+                await self._client.transact(operations)
+            return
+        raise Unavailable("ServiceUnavailable", "OVN's Southbound database is unavailable.")
 
     def _reload(self) -> None:
-        for name in {*self._by_name, *self._sb.chassis_by_host.keys()}:
-            self._refresh(name)
+        for chassis in {*self._by_chassis, *self._sb.chassis_by_name.keys()}:
+            self._refresh(chassis)
 
     def _note(self, changes: list[Change]) -> None:
         for change in changes:
-            if change.table == southbound.CHASSIS:
-                chassis = change.rows
-            elif change.table == southbound.CHASSIS_PRIVATE:
-                chassis = self._sb.chassis_by_name.get(change.rows[0]["name"])
-            else:
-                continue
-            for row in chassis:
-                self._refresh(row["hostname"])
+            for row in change.rows if change.table in (CHASSIS, CHASSIS_PRIVATE) else ():
+                self._refresh(row["name"])
 
-    def _refresh(self, name: str) -> None:
-        hosts = [
-            _host(chassis, private)
-            for chassis in self._sb.chassis_by_host.get(name)
-            for private in self._sb.private_by_name.get(chassis["name"])
-        ]
-        if hosts:
+    def _refresh(self, chassis: str) -> None:
+        old = self._by_chassis.get(chassis)
+        rows, private = self._sb.chassis_by_name.get(chassis), self._sb.private_by_name.get(chassis)
+        new = _host(rows[0], private[0]) if rows and private else None
+        _put(self._by_chassis, chassis, new)
+        for name in {host.name for host in (old, new) if host}:
+            named = (
+                self._by_chassis.get(row["name"]) for row in self._sb.chassis_by_host.get(name)
+            )
             # A reinstalled host leaves its former chassis behind.
-            self._by_name[name] = max(hosts, key=lambda h: (h.last_ping_answered, h.answered_at))
-        else:
-            self._by_name.pop(name, None)
+            hosts = sorted(filter(None, named), key=lambda h: (h.last_ping_answered, h.answered_at))
+            _put(self._by_name, name, hosts[-1] if hosts else None)
+
+
+def _put(hosts: dict[str, Host], key: str, host: Host | None) -> None:
+    if host:
+        hosts[key] = host
+    else:
+        hosts.pop(key, None)
 
 
 def _host(chassis: Row, private: Row) -> Host:
     config = chassis["other_config"]
-    mappings = config.get("ovn-bridge-mappings", "").split(",")
+    options = (word.strip().partition("=") for word in config.get("ovn-cms-options", "").split(","))
     return Host(
+        name=chassis["hostname"],
         chassis=chassis["name"],
         bridge=private["external_ids"].get(names.BRIDGE_KEY) or names.DEFAULT_BRIDGE,
         datapath_type=config.get("datapath-type", ""),
-        physnets=frozenset(mapping.partition(":")[0].strip() for mapping in mappings if mapping),
+        bridge_mappings=config.get("ovn-bridge-mappings", ""),
+        options={name: value for name, _, value in options},
+        notes=private["external_ids"],
         last_ping_answered=private["nb_cfg"],
         answered_at=private["nb_cfg_timestamp"] / 1000,
     )

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from deuteron.model import loops
-from deuteron.ovn.northbound import GLOBAL
+from deuteron.ovn.rows.row import GLOBAL
 from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client, Rejected
 from deuteron.ovsdb.session import Disconnected

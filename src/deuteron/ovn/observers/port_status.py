@@ -14,20 +14,20 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
-from deuteron.model import loops
+from deuteron.model import loops, names
 from deuteron.model.keys import KeyKind
 from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.reconciler import Reconciler
 from deuteron.ovn.rows.ports import UP_ON_HOST
 from deuteron.ovn.rows.row import SWITCH_PORT, anchor
-from deuteron.ovn.southbound import CHASSIS, PORT_BINDING, Southbound
+from deuteron.ovn.southbound import CHASSIS, PORT_BINDING, REDIRECT_PREFIX, Southbound
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change, Row
 from deuteron.ovsdb.session import Disconnected
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM, Context
 from deuteron.resources.ports import status
-from deuteron.resources.ports.status import Standing
+from deuteron.resources.ports.status import Sighting, Standing
 from deuteron.store.transaction import Record, chunks
 
 log = logging.getLogger(__name__)
@@ -67,9 +67,8 @@ class PortStatusObserver:
     def _note(self, changes: list[Change]) -> None:
         for change in changes:
             if column := _PORT_NAME_COLUMNS.get(change.table):
-                port_id = change.rows[0][column]
-                row = self._row(port_id)
-                if row is None or self._shown_up_on(port_id) != row["external_ids"].get(UP_ON_HOST):
+                name = change.rows[0][column].removeprefix(REDIRECT_PREFIX)
+                if self._is_worth_a_look(port_id := name.removeprefix(names.ROUTER_PORT_PREFIX)):
                     self._suspects.add(port_id)
                     self._has_work.set()
             elif change.table == CHASSIS and len({row["hostname"] for row in change.rows}) > 1:
@@ -78,11 +77,18 @@ class PortStatusObserver:
     def _row(self, port_id: str) -> Row | None:
         return self._nb.find(anchor(KeyKind.PORT, port_id))
 
-    def _shown_up_on(self, port_id: str) -> str | None:
+    def _is_worth_a_look(self, port_id: str) -> bool:
         row = self._row(port_id)
-        if row is None or not row["up"] or row["enabled"] is False:
-            return None
-        return self._sb.host_with_port_up(port_id)
+        if row is None or row["type"] == "router":
+            return True
+        shown = self._shown(port_id)
+        return bool((shown.host if shown.is_up else None) != row["external_ids"].get(UP_ON_HOST))
+
+    def _shown(self, port_id: str) -> Sighting:
+        if (row := self._row(port_id)) is None:
+            return Sighting(False, None)
+        find = self._sb.host_of_gateway if row["type"] == "router" else self._sb.host_with_port_up
+        return Sighting(bool(row["up"]) and row["enabled"] is not False, find(port_id))
 
     async def _step(self) -> None:
         await self._has_work.wait()
@@ -104,7 +110,7 @@ class PortStatusObserver:
         for batch in chunks(self._out_of_date(ports), _BATCH):
             for client in self._clients:
                 await client.catch_up()
-            verdicts = [(p, p.is_up(self._shown_up_on(p.id))) for p in self._out_of_date(batch)]
+            verdicts = [(p, p.verdict(self._shown(p.id))) for p in self._out_of_date(batch)]
             if not verdicts:
                 continue
             committed = await self._cloud.commit(SYSTEM, partial(_record, verdicts=verdicts))
@@ -114,11 +120,11 @@ class PortStatusObserver:
                     self._suspects.add(seen.id)
                     self._has_work.set()
                 else:
-                    log.info("Port %s is %s on host %s", port.id, port.status, port.host)
+                    log.info("Port %s is %s on host %s", port.id, port.status, port.host or "-")
 
     def _out_of_date(self, ports: Sequence[Standing]) -> list[Standing]:
-        return sorted(port for port in ports if port.is_out_of_date(self._shown_up_on(port.id)))
+        return sorted(port for port in ports if port.is_out_of_date(self._shown(port.id)))
 
 
-def _record(ctx: Context, verdicts: Sequence[tuple[Standing, bool]]) -> list[Record | None]:
-    return [status.record(ctx, port, is_up) for port, is_up in verdicts]
+def _record(ctx: Context, verdicts: Sequence[tuple[Standing, Sighting]]) -> list[Record | None]:
+    return [status.record(ctx, port, verdict) for port, verdict in verdicts]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
 from deuteron.model.keys import KeyKind
+from deuteron.ovn.rows.chassis_groups import ZONES, group_rows, zone_hints
 from deuteron.ovn.rows.row import REVISION, DesiredRow, anchor, flag
 
 PHYSNET = "neutron:provnet-physical-network"
@@ -28,13 +29,16 @@ class Network:
     external: bool
     availability_zone_hints: list[str]
     segments: list[Segment]
+    # The router that it follows, so that ports outside OVN are served where its gateway is.
+    router_id: str | None
+    priorities: dict[str, int]
 
 
 def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
     external_ids = {
         "neutron:network_name": network.name,
         "neutron:mtu": str(network.mtu),
-        "neutron:availability_zone_hints": ",".join(network.availability_zone_hints),
+        ZONES: zone_hints(network.availability_zone_hints, settings),
         "neutron:provnet-network-type": "",
         REVISION: str(network.revision_number),
     }
@@ -53,7 +57,11 @@ def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
         other_config["broadcast-arps-to-all-routers"] = flag(settings.broadcast_arps_to_all_routers)
     columns = {"external_ids": external_ids, "other_config": other_config}
     switch = anchor(KeyKind.NETWORK, network.id)
-    return [DesiredRow(switch, {"name": names.switch_name(network.id), **columns})]
+    rows = [DesiredRow(switch, {"name": names.switch_name(network.id), **columns})]
+    if network.router_id:
+        ids = {"neutron:network_id": network.id, "neutron:router_id": network.router_id}
+        rows += group_rows(switch.owner, network.priorities, {**ids, ZONES: external_ids[ZONES]})
+    return rows
 
 
 def segment_rows(segment: Segment, settings: RowSettings) -> list[DesiredRow]:

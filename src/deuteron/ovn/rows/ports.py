@@ -6,9 +6,8 @@ from typing import Any
 from deuteron.config.settings import RowSettings
 from deuteron.model import dhcp, names
 from deuteron.model.keys import Key, KeyKind
-from deuteron.ovn.rows.routers import Interface, interface_row
+from deuteron.ovn.rows.cloud import DROP_GROUP
 from deuteron.ovn.rows.row import DHCP_OPTIONS, REVISION, DesiredRow, RowId, anchor
-from deuteron.ovn.rows.security_groups import DROP_GROUP
 from deuteron.ovn.rows.subnets import Subnet, dhcp_columns
 
 UP_ON_HOST = "neutron:host_id"
@@ -36,6 +35,7 @@ class Port:
     profile: dict[str, Any]
     up_on_host: str | None
     mtu: int
+    floating_ip: str | None
     addresses: list[tuple[str, Subnet]]
     # Each is a MAC and an address or prefix.
     pairs: list[tuple[str, str]]
@@ -60,17 +60,10 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
         "external_ids": _external_ids(port, group_ids),
         **dhcp_references,
     }
-    if port.router_id and port.addresses:
-        interface = Interface(
-            port.id,
-            port.router_id,
-            port.network_id,
-            port.revision_number,
-            port.mac_address,
-            port.addresses,
-        )
-        own_rows.append(interface_row(interface, settings))
+    if port.router_id:
         options = {"router-port": names.ROUTER_PORT_PREFIX + port.id}
+        if port.device_owner == names.ROUTER_GATEWAY_OWNER:
+            options |= {"nat-addresses": "router", "exclude-lb-vips-from-garp": "true"}
         columns |= {"type": "router", "addresses": {"router"}, "options": options}
     holders = [anchor(KeyKind.NETWORK, port.network_id)]
     holders += [anchor(KeyKind.SECURITY_GROUP, group_id) for group_id in group_ids]
@@ -126,6 +119,7 @@ def _external_ids(port: Port, group_ids: list[str]) -> dict[str, str]:
         "neutron:port_capabilities": ";".join(port.profile.get("capabilities", ())),
         "neutron:mtu": str(port.mtu) if _is_local(port) else "",
         REVISION: str(port.revision_number),
+        **({"neutron:port_fip": port.floating_ip} if port.floating_ip else {}),
         **({UP_ON_HOST: port.up_on_host} if port.up_on_host else {}),
     }
 

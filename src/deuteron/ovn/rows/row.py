@@ -16,6 +16,13 @@ ACL = "ACL"
 ADDRESS_SET = "Address_Set"
 ROUTER = "Logical_Router"
 ROUTER_PORT = "Logical_Router_Port"
+STATIC_ROUTE = "Logical_Router_Static_Route"
+NAT = "NAT"
+BFD = "BFD"
+CHASSIS_GROUP = "HA_Chassis_Group"
+GROUPED_CHASSIS = "HA_Chassis"
+LOAD_BALANCER = "Load_Balancer"
+GLOBAL = "NB_Global"
 
 REVISION = "neutron:revision_number"
 
@@ -29,6 +36,8 @@ _ANCHOR_TABLES = {
     KeyKind.SECURITY_GROUP: PORT_GROUP,
     KeyKind.SECURITY_GROUP_RULE: ACL,
     KeyKind.PORT: SWITCH_PORT,
+    KeyKind.FLOATING_IP: NAT,
+    KeyKind.FORWARDING: LOAD_BALANCER,
 }
 _UUID_NAMESPACE = uuid.UUID("6f0c5a52-30c7-4a4b-9f0e-d3e07e2a11d2")
 
@@ -42,7 +51,7 @@ class RowId(NamedTuple):
     @property
     def uuid(self) -> str:
         """The UUID that we give the row, so that inserting it twice fails."""
-        if not self.part and self.owner.kind is not KeyKind.GLOBAL:
+        if not self.part and self.owner.kind not in (KeyKind.GLOBAL, KeyKind.FORWARDING):
             return self.owner.id
         return str(uuid.uuid5(_UUID_NAMESPACE, f"{self.owner}/{self.part}"))
 

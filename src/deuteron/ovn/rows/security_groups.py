@@ -4,17 +4,11 @@ from dataclasses import dataclass
 
 from deuteron.config.settings import RowSettings
 from deuteron.model import names, protocols
-from deuteron.model.keys import GLOBAL_KEY, KeyKind
-from deuteron.ovn.rows.row import ACL, REVISION, DesiredRow, RowId, anchor
+from deuteron.model.keys import KeyKind
+from deuteron.ovn.rows.row import REVISION, DesiredRow, RowId, anchor
 
-DROP_GROUP = anchor(*GLOBAL_KEY)
 RULE_ID = "neutron:security_group_rule_id"
-DROP_MATCHES = {
-    "to-lport": f"outport == @{names.DROP_GROUP} && ip",
-    "from-lport": f"inport == @{names.DROP_GROUP} && ip",
-}
 
-_DROP_PRIORITY = 1000
 _ALLOW_PRIORITY = 1002
 # OVN can match the ports of only these.
 _TRANSPORTS = {protocols.number(name): name for name in ("tcp", "udp", "sctp")}
@@ -45,18 +39,6 @@ class Rule:
     normalized_cidr: str | None
     remote_group_id: str | None
     remote_address_group_id: str | None
-
-
-def global_rows(_state: object, _settings: RowSettings) -> list[DesiredRow]:
-    drops = [
-        DesiredRow(
-            RowId(ACL, GLOBAL_KEY, direction),
-            {"direction": direction, "priority": _DROP_PRIORITY, "match": match, "action": "drop"},
-            ((DROP_GROUP, "acls"),),
-        )
-        for direction, match in DROP_MATCHES.items()
-    ]
-    return [DesiredRow(DROP_GROUP, {"name": names.DROP_GROUP}), *drops]
 
 
 def group_rows(group: Group, _settings: RowSettings) -> list[DesiredRow]:

@@ -1,9 +1,9 @@
 """Runs rules as transactions, and sees that OVN and the outbox hear of what they committed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from deuteron.config.settings import ServerSettings
 from deuteron.model.hosts import Hosts, HostView, NeedsConfirmedHosts
@@ -48,8 +48,8 @@ class Cloud:
     writes: Writes = field(default_factory=Writes)
 
     async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
-        view = self.hosts.view()
-        return await self.database.read(lambda tx: work(Context(tx, self.settings, view, caller)))
+        result: T = await self._with_hosts(self.database.read, caller, work)
+        return result
 
     async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
         with self.writes:
@@ -59,15 +59,18 @@ class Cloud:
 
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
         """Like `write`, but the marked keys are the caller's to see to."""
-        try:
-            committed = await self._commit(caller, work, self.hosts.view())
-        except NeedsConfirmedHosts:
-            committed = await self._commit(caller, work, await self.hosts.confirmed_view())
-        if committed.has_posted:
-            self.wake.deliver()
+        committed: Committed[T] = await self._with_hosts(self.database.write, caller, work)
+        for peer in committed.posted_to:
+            self.wake.deliver(peer)
         return committed
 
-    async def _commit(
-        self, caller: Caller, work: Callable[[Context], T], view: HostView
-    ) -> Committed[T]:
-        return await self.database.write(lambda tx: work(Context(tx, self.settings, view, caller)))
+    async def _with_hosts(
+        self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
+    ) -> Any:
+        def attempt(view: HostView) -> Awaitable[Any]:
+            return run(lambda tx: work(Context(tx, self.settings, view, caller)))
+
+        try:
+            return await attempt(self.hosts.view())
+        except NeedsConfirmedHosts:
+            return await attempt(await self.hosts.confirmed_view())

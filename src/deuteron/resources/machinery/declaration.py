@@ -1,13 +1,14 @@
 """A resource is declared once. Validation, replies, filters and sorting all derive from that."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.kind import Kind
 from deuteron.resources.machinery.values import Type, object_of
@@ -53,6 +54,8 @@ class Field:
     fill: Fill | None = None
     # How to filter by it, when that is more than comparing its source.
     where: Where | None = None
+    # It exists only while the files ask for this.
+    feature: Feature | None = None
 
     @property
     def stored_as(self) -> str:
@@ -104,6 +107,13 @@ class Resource:
     delete: Callable[[Context, Record], None] | None = None
     # Looks at a bulk request as a whole, before its items are created one by one.
     check_bulk: Callable[[Sequence[Json]], None] | None = None
+    # Its URLs lie under the parent's, and its column `{parent's name}_id` says whose it is.
+    parent: "Resource | None" = None
+    # What policy rules call it, where that is not its name.
+    known_to_policy_as: str = ""
+    feature: Feature | None = None
+    # What rules receive for the fields of features that are off.
+    implied: Mapping[str, Any] = field(default_factory=dict)
     actions: tuple[Action, ...] = ()
     first_use: FirstUse | None = None
     # Takes out of an item what the listing's filters rule out.
@@ -113,9 +123,16 @@ class Resource:
     def name(self) -> str:
         return self.kind.name
 
+    def rule(self, verb: str) -> str:
+        return f"{verb}_{self.known_to_policy_as or self.name}"
+
+    def with_only(self, features: Collection[str]) -> "Resource":
+        kept = tuple(f for f in self.declared if f.feature is None or f.feature in features)
+        return replace(self, declared=kept, implied=self.defaults)
+
     @cached_property
     def fields(self) -> Mapping[str, Field]:
-        return {field.name: field for field in self.declared}
+        return {f.name: f for f in self.declared}
 
     @cached_property
     def sources(self) -> Mapping[str, sa.ColumnElement[Any]]:
@@ -127,8 +144,14 @@ class Resource:
         return {name: source for name, source in found.items() if source is not None}
 
     @cached_property
+    def defaults(self) -> Mapping[str, Any]:
+        """What rules receive for the fields that a create leaves out."""
+        own = {f.stored_as: f.default for f in self.declared if not isinstance(f.default, _Default)}
+        return {**self.implied, **own}
+
+    @cached_property
     def fills(self) -> Mapping[str, Fill]:
-        return {field.name: field.fill for field in self.declared if field.fill}
+        return {f.name: f.fill for f in self.declared if f.fill}
 
     @cached_property
     def sortable(self) -> Mapping[str, sa.ColumnElement[Any]]:
@@ -148,6 +171,6 @@ class Resource:
 
     def body(self, write: Write) -> Type:
         """The shape of a request, for the OpenAPI document."""
-        writable = [field for field in self.declared if write in field.write]
+        writable = [f for f in self.declared if write in f.write]
         needed = {f.name: f.type for f in writable if f.default is REQUIRED and write is ON_CREATE}
         return object_of({self.name: object_of(needed, {f.name: f.type for f in writable})})

@@ -1,10 +1,10 @@
 """Whose NB rows, besides a resource's own, follow a change to it.
 
-This is the mirror image of `ovn/loaders.py`: whatever a loader reads from another resource must
-be listed here. The property test of API histories fails when the two drift apart.
+This is the mirror image of `ovn/loaders/`: whatever a loader reads from another resource must be
+listed here. The property test of API histories fails when the two drift apart.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -14,21 +14,51 @@ from deuteron.model.keys import Key, KeyKind
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx
 
+# Turns the value of a changed record's column into the ids of keys.
+_Reach = Callable[[Tx, str], Iterable[str]]
+
 _source: sa.BindParameter[str] = sa.bindparam("source")
 _ports, _addresses, _rules = t.ports.c, t.port_addresses.c, t.security_group_rules.c
 
-_SUBNETS_OF_NETWORK = sa.select(t.subnets.c.id).where(t.subnets.c.network_id == _source)
-_PORTS_OF_NETWORK = sa.select(_ports.id).where(_ports.network_id == _source)
-_PORTS_WITH_DHCP_ROWS = _PORTS_OF_NETWORK.where(_ports.has_dhcp_opts)
-_PORTS_WITH_AN_MTU = _PORTS_OF_NETWORK.where(
-    _ports.device_owner.in_([names.METADATA_OWNER, names.HEALTH_MONITOR_OWNER])
-    | _ports.router_id.is_not(None)
+
+def _ids(column: sa.Column[Any], equals: sa.Column[Any], *conditions: Any) -> _Reach:
+    statement = sa.select(column).where(equals == _source, *conditions)
+    return lambda tx, source: tx.values(statement, source=source)
+
+
+def _itself(_tx: Tx, id_: str) -> list[str]:
+    return [id_]
+
+
+def _forwardings_of_router(tx: Tx, router_id: str) -> Iterable[str]:
+    ids = _FLOATING_IPS_OF_ROUTER(tx, router_id)
+    for row in tx.select(t.port_forwardings.c.floatingip_id, ids):
+        yield from forwarding_ids(row)
+
+
+def forwarding_ids(row: Record) -> list[str]:
+    return names.forwarding_ids(
+        row.floatingip_id, row.protocol, row.external_low, row.external_high
+    )
+
+
+_SUBNETS_OF_NETWORK = _ids(t.subnets.c.id, t.subnets.c.network_id)
+_PORTS_WITH_DHCP_ROWS = _ids(_ports.id, _ports.network_id, _ports.has_dhcp_opts)
+_LOCAL_PORTS = _ids(
+    _ports.id,
+    _ports.network_id,
+    _ports.device_owner.in_([names.METADATA_OWNER, names.HEALTH_MONITOR_OWNER]),
 )
-_PORTS_OF_SUBNET = sa.select(_addresses.port_id).where(_addresses.subnet_id == _source)
-_PORTS_OF_POOL = (
-    sa.select(_addresses.port_id).join(t.subnets).where(t.subnets.c.subnetpool_id == _source)
+_PORTS_OF_SUBNET = _ids(_addresses.port_id, _addresses.subnet_id)
+_PORTS_OF_POOL = _ids(
+    _addresses.port_id, t.subnets.c.subnetpool_id, t.subnets.c.id == _addresses.subnet_id
 )
-_RULES_OF_GROUP = sa.select(_rules.id).where(_rules.security_group_id == _source)
+_RULES_OF_GROUP = _ids(_rules.id, _rules.security_group_id)
+_ROUTERS_ON_NETWORK = _ids(_ports.router_id, _ports.network_id, _ports.router_id.is_not(None))
+_NETWORKS_BEHIND_ROUTER = _ids(
+    _ports.network_id, _ports.router_id, _ports.device_owner != names.ROUTER_GATEWAY_OWNER
+)
+_FLOATING_IPS_OF_ROUTER = _ids(t.floatingips.c.id, t.floatingips.c.router_id)
 
 
 class _Edge(NamedTuple):
@@ -36,8 +66,8 @@ class _Edge(NamedTuple):
     # Empty: any change.
     fields: set[str]
     reaches: KeyKind
-    ids: sa.Select[Any]
-    # The column whose value the query is given.
+    ids: _Reach
+    # The column whose value `ids` is given, unless that is null.
     source: str = "id"
     applies: Callable[[Record], bool] = lambda _record: True
 
@@ -46,18 +76,31 @@ def _is_metadata_port(port: Record) -> bool:
     return bool(port.device_owner == names.METADATA_OWNER)
 
 
+def _is_interface(port: Record) -> bool:
+    return bool(port.router_id and port.device_owner != names.ROUTER_GATEWAY_OWNER)
+
+
 # DHCP routes metadata requests to the metadata port's address.
 _ROUTE = {"fixed_ips", "device_owner", "device_id"}
+_GATEWAYS = {"gateways", "chassis"}
 
 _EDGES = (
     _Edge(t.networks, {"mtu"}, KeyKind.SUBNET, _SUBNETS_OF_NETWORK),
     _Edge(t.networks, {"mtu"}, KeyKind.PORT, _PORTS_WITH_DHCP_ROWS),
-    _Edge(t.networks, {"mtu"}, KeyKind.PORT, _PORTS_WITH_AN_MTU),
+    _Edge(t.networks, {"mtu"}, KeyKind.PORT, _LOCAL_PORTS),
+    _Edge(t.networks, {"mtu", "segments"}, KeyKind.ROUTER, _ROUTERS_ON_NETWORK),
     _Edge(t.subnets, {"enable_dhcp", "subnetpool_id"}, KeyKind.PORT, _PORTS_OF_SUBNET),
-    _Edge(t.subnetpools, {"address_scope_id"}, KeyKind.PORT, _PORTS_OF_POOL),
     _Edge(t.subnets, set(), KeyKind.PORT, _PORTS_WITH_DHCP_ROWS, "network_id"),
+    _Edge(t.subnets, {"gateway_ip"}, KeyKind.ROUTER, _ROUTERS_ON_NETWORK, "network_id"),
+    _Edge(t.subnetpools, {"address_scope_id"}, KeyKind.PORT, _PORTS_OF_POOL),
     _Edge(t.ports, _ROUTE, KeyKind.SUBNET, _SUBNETS_OF_NETWORK, "network_id", _is_metadata_port),
     _Edge(t.ports, _ROUTE, KeyKind.PORT, _PORTS_WITH_DHCP_ROWS, "network_id", _is_metadata_port),
+    _Edge(t.ports, set(), KeyKind.ROUTER, _itself, "router_id"),
+    _Edge(t.ports, {"router_id"}, KeyKind.NETWORK, _itself, "network_id", _is_interface),
+    _Edge(t.routers, {"interfaces"}, KeyKind.FORWARDING, _forwardings_of_router),
+    _Edge(t.routers, _GATEWAYS, KeyKind.NETWORK, _NETWORKS_BEHIND_ROUTER),
+    _Edge(t.routers, _GATEWAYS, KeyKind.FLOATING_IP, _FLOATING_IPS_OF_ROUTER),
+    _Edge(t.floatingips, {"port_id"}, KeyKind.PORT, _itself, "port_id"),
     _Edge(t.security_groups, {"stateful"}, KeyKind.SECURITY_GROUP_RULE, _RULES_OF_GROUP),
 )
 
@@ -66,9 +109,13 @@ def mark_dependents(
     tx: Tx, table: sa.Table, versions: Collection[Record], changed: Collection[str] | None
 ) -> None:
     """`versions`: the record before and after. `changed` is None when it comes or goes."""
+    if table is t.port_forwardings:
+        tx.marked.update(
+            Key(KeyKind.FORWARDING, i) for row in versions for i in forwarding_ids(row)
+        )
     for edge in _EDGES:
         if edge.table is not table or not any(map(edge.applies, versions)):
             continue
         if changed is None or not edge.fields or not edge.fields.isdisjoint(changed):
-            ids = tx.values(edge.ids, source=getattr(next(iter(versions)), edge.source))
-            tx.marked.update(Key(edge.reaches, id_) for id_ in ids)
+            for source in {getattr(record, edge.source) for record in versions} - {None}:
+                tx.marked.update(Key(edge.reaches, id_) for id_ in edge.ids(tx, source))

@@ -44,6 +44,7 @@ class Query:
     marker: str | None = None
     backwards: bool = False
     lens: Lens = CLEAR
+    parent_id: str | None = None
 
 
 def show(
@@ -90,6 +91,10 @@ def search_among(
 
 def _filtered(ctx: Context, resource: Resource, query: Query) -> Select:
     statement = _select(resource, query.fields, query.lens, ctx.caller.sees_all)
+    if resource.parent and query.parent_id is not None:
+        statement = statement.where(
+            resource.kind.table.c[f"{resource.parent.name}_id"] == query.parent_id
+        )
     for name, values in query.filters.items():
         where = resource.fields[name].where or resource.sources[name].in_
         statement = statement.where(where(values))

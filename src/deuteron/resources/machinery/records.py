@@ -80,6 +80,11 @@ def change(
     return changed
 
 
+def touch(ctx: Context, kind: Kind, record: Record, *changed: str) -> None:
+    """Its NB rows follow something that clients cannot see, so its revision stays."""
+    _mark(ctx, kind, [record], set(changed))
+
+
 def remove(ctx: Context, kind: Kind, record: Record) -> None:
     _mark(ctx, kind, [record], None)
     if ctx.tx.run(_delete(kind), the_id=record.id) and "project_id" in kind.table.c:

@@ -33,6 +33,11 @@ def owned(kind: Kind) -> tuple[Field, ...]:
     )
 
 
+def unowned() -> tuple[Field, ...]:
+    """Clients name a project with every create, also of what has no owner."""
+    return Field("id", v.UUID), *(Field(n, v.TEXT, ON_CREATE) for n in ("project_id", "tenant_id"))
+
+
 def standard(kind: Kind, description: Write = ALWAYS) -> tuple[Field, ...]:
     updated_at = kind.table.c.updated_at
     return (

@@ -12,6 +12,7 @@ from deuteron.resources.machinery.context import Json
 
 # No list in a request needs more, and each entry costs a row or a rule.
 MAX_LIST_LENGTH = 1000
+MAX_TEXT_LENGTH = 255
 MAX_INTEGER = 2**31 - 1
 
 _BOOLEANS = dict.fromkeys(("1", "t", "true", "on", "y", "yes"), True) | dict.fromkeys(
@@ -45,7 +46,7 @@ def _text(value: Any, max_length: int) -> str:
     return value
 
 
-def text(max_length: int = 255) -> Type:
+def text(max_length: int = MAX_TEXT_LENGTH) -> Type:
     return Type(lambda v: _text(v, max_length), {"type": "string", "maxLength": max_length})
 
 
@@ -160,6 +161,17 @@ def one_of(*choices: Any, of: Type = TEXT) -> Type:
         return value
 
     return Type(parse, {"type": of.schema["type"], "enum": list(choices)}, of.from_query)
+
+
+def between(least: int, most: int) -> Type:
+    def parse(value: Any) -> int:
+        if (number := _integer(value)) < least:
+            raise Invalid(f"'{number}' is too small - must be at least '{least}'")
+        if number > most:
+            raise Invalid(f"'{number}' is too large - must be no larger than '{most}'")
+        return number
+
+    return Type(parse, {"type": "integer", "minimum": least, "maximum": most}, _integer)
 
 
 def optional(inner: Type, none_means: Callable[[], Any] = lambda: None) -> Type:

@@ -3,12 +3,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from deuteron.resources import zones
 from deuteron.resources.kinds import NETWORK, SHARED, granted
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import (
     ALWAYS,
-    ON_CREATE,
     Field,
     Resource,
     constant,
@@ -72,12 +72,6 @@ def _provider_field(name: str) -> Field:
     return Field(name, _PROVIDER_TYPES[name], ALWAYS, fill=_fill_segments, where=where)
 
 
-def _no_zones(hints: list[str]) -> list[str]:
-    if hints:
-        raise v.Invalid("Availability zones are not supported")
-    return hints
-
-
 NETWORKS = Resource(
     NETWORK,
     "networks",
@@ -99,8 +93,7 @@ NETWORKS = Resource(
             ALWAYS,
             fill=_fill_segments,
         ),
-        Field("availability_zone_hints", v.refined(v.list_of(v.TEXT), _no_zones), ON_CREATE, []),
-        constant("availability_zones", v.list_of(v.TEXT), []),
+        *zones.fields(NETWORK),
         constant("status", v.TEXT, "ACTIVE"),
         constant("vlan_transparent", v.BOOLEAN, False),
         constant("qinq", v.BOOLEAN, False),

@@ -4,7 +4,9 @@ import sqlalchemy as sa
 
 from deuteron.model import names
 from deuteron.model.errors import Conflict, invalid_input
-from deuteron.resources.kinds import EXTERNAL, NETWORK
+from deuteron.resources import zones
+from deuteron.resources.floating import rules as floating_rules
+from deuteron.resources.kinds import EXTERNAL, FLOATING_IP, NETWORK
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
@@ -31,6 +33,7 @@ _USERS_PORTS = (
 
 
 def create(ctx: Context, values: Json) -> Record:
+    zones.check(ctx, values["availability_zone_hints"])
     chosen = segments.allocate(ctx, values["project_id"], segments.requested(ctx, values))
     mtu = _mtu(values["mtu"], segments.largest_mtu(ctx.settings.segments, chosen))
     groups.default_group(ctx, values["project_id"])
@@ -71,6 +74,9 @@ def update(ctx: Context, network: Record, values: Json) -> None:
 
 
 def delete(ctx: Context, network: Record) -> None:
+    for floating_ip in ctx.tx.select(t.floatingips.c.floating_network_id, [network.id]):
+        if floating_ip.router_id is None:
+            floating_rules.delete(ctx, records.lock(ctx.elevated(), FLOATING_IP, floating_ip.id))
     if in_use := ctx.tx.values(_USERS_PORTS, network=network.id):
         raise Conflict(
             "NetworkInUse",

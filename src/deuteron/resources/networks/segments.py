@@ -21,6 +21,7 @@ PROVIDER_FIELDS = ("provider:network_type", "provider:physical_network", "provid
 _IP_HEADER = {"4": 20, "6": 40}
 _VXLAN_HEADER = 30
 _RANDOM_TRIES = 8
+_FIRST_WINDOW = 100
 
 _TAKEN_IDS = sa.select(segments.c.segmentation_id).where(
     segments.c.network_type == sa.bindparam("type"),
@@ -216,12 +217,15 @@ def _first_free(
 
 
 def _free_segments(ctx: Context, project_id: str, partial: Segment) -> Iterator[Segment]:
-    """Random ones first, so that concurrent requests seldom meet; then all that are left."""
+    """Low ids first, but at random, so that concurrent requests seldom meet; then all the rest."""
     for physnet, ids in ranges.open_to(ctx, project_id, partial.network_type):
         if partial.physical_network not in (None, physnet):
             continue
-        for id_ in random.sample(ids, min(len(ids), _RANDOM_TRIES)):
-            if _is_free(ctx, segment := Segment(partial.network_type, physnet, id_)):
-                yield segment
+        for doublings in range((len(ids) // _FIRST_WINDOW).bit_length() + 1):
+            window = ids[: _FIRST_WINDOW << doublings]
+            tries = random.sample(window, min(len(window), _RANDOM_TRIES))
+            tried = [Segment(partial.network_type, physnet, id_) for id_ in tries]
+            held = {row.claim for row in ctx.tx.select(segments.c.claim, (s.claim for s in tried))}
+            yield from (segment for segment in tried if segment.claim not in held)
         taken = set(ctx.tx.values(_TAKEN_IDS, type=partial.network_type, physnet=physnet))
         yield from (Segment(partial.network_type, physnet, id_) for id_ in ids if id_ not in taken)

@@ -94,7 +94,7 @@ def spread(ctx: Context, subnet: Record) -> None:
     """Every port on the network will configure itself in a new automatic subnet."""
     for listed in ctx.tx.select(t.ports.c.network_id, [subnet.network_id]):
         port = records.lock(ctx, PORT, listed.id)
-        if _serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
+        if serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
             records.change(ctx, PORT, port, also=["fixed_ips"])
 
 
@@ -103,7 +103,7 @@ def _addresses(ctx: Context, port_id: str) -> dict[str, str]:
     return {row.ip_address: row.subnet_id for row in rows}
 
 
-def _serves(subnet: Record, port: Record) -> bool:
+def serves(subnet: Record, port: Record) -> bool:
     is_for_all = not subnet.service_types or port.device_owner in names.SELF_DELETING_OWNERS
     return is_for_all or port.device_owner in subnet.service_types
 
@@ -111,7 +111,7 @@ def _serves(subnet: Record, port: Record) -> bool:
 def _subnets_for(ctx: Context, port: Record, *, is_explicit: bool) -> list[Record]:
     """Those reserved for the port's kind of owner come first, then the oldest."""
     subnets = ctx.tx.select(t.subnets.c.network_id, [port.network_id])
-    serving = [subnet for subnet in subnets if _serves(subnet, port)]
+    serving = [subnet for subnet in subnets if serves(subnet, port)]
     if subnets and not serving and not is_explicit:
         raise Conflict(
             "IpAddressGenerationFailureNoMatchingSubnet",

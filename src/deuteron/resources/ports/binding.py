@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 
 from deuteron.model.errors import Conflict
-from deuteron.model.hosts import Host, NeedsConfirmedHosts
+from deuteron.model.hosts import Host
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.store.transaction import Record
@@ -62,19 +62,29 @@ def bind(ctx: Context, port_id: str, network_id: str, host_name: str, vnic_type:
     elif missing := _unmapped_physnets(host, segments.of_network(ctx, network_id)):
         refusal = f"host {host_name} has no bridge mapping for physical network {missing}"
     else:
-        details = {
-            "port_filter": True,
-            "connectivity": "l2",
-            "ovs_create_tap": ctx.settings.networking.ovs_create_tap,
-            "bridge_name": host.bridge,
-            "datapath_type": host.datapath_type,
-            "bound_drivers": {"0": "ovn"},
-        }
-        return {**NOT_BOUND, "vif_type": "ovs", "vif_details": details, "chassis": host.chassis}
-    if vnic_type in _SUPPORTED_VNIC_TYPES and not ctx.hosts.confirmed:
-        raise NeedsConfirmedHosts
+        return _bound_to(ctx, host)
+    if vnic_type in _SUPPORTED_VNIC_TYPES:
+        ctx.hosts.require_confirmed()
     log.warning("Refusing to bind port %s: %s", port_id, refusal)
     return {**NOT_BOUND, "vif_type": FAILED, "binding_refusal": refusal[:1024]}
+
+
+def to_gateway_host(ctx: Context, host_name: str | None) -> Json:
+    """OVN chooses where a gateway is active. The binding only reports it."""
+    host = ctx.hosts.by_name.get(host_name or "")
+    return _bound_to(ctx, host) if host else NOT_BOUND
+
+
+def _bound_to(ctx: Context, host: Host) -> Json:
+    details = {
+        "port_filter": True,
+        "connectivity": "l2",
+        "ovs_create_tap": ctx.settings.networking.ovs_create_tap,
+        "bridge_name": host.bridge,
+        "datapath_type": host.datapath_type,
+        "bound_drivers": {"0": "ovn"},
+    }
+    return {**NOT_BOUND, "vif_type": "ovs", "vif_details": details, "chassis": host.chassis}
 
 
 def _unmapped_physnets(host: Host, carriers: Sequence[Record]) -> str:

@@ -182,7 +182,7 @@ PORTS = Resource(
         Field("mac_address", v.optional(v.MAC), ALWAYS),
         Field("device_id", v.TEXT, ALWAYS, ""),
         Field("device_owner", v.TEXT, ALWAYS, ""),
-        Field("status", v.one_of("ACTIVE", "DOWN")),
+        Field("status", v.one_of("ACTIVE", "DOWN", "N/A")),
         Field("port_security_enabled", v.BOOLEAN, ALWAYS),
         Field("extra_dhcp_opts", v.optional(_DHCP_OPTIONS, list), ALWAYS, []),
         Field(

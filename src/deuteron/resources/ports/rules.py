@@ -2,10 +2,12 @@ from collections.abc import Sequence
 
 from deuteron.model import names
 from deuteron.model.errors import Conflict
+from deuteron.model.keys import Key, KeyKind
+from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import addressing, binding, nova_events, security, status
+from deuteron.resources.ports import addressing, binding, neighbours, nova_events, security, status
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -34,7 +36,7 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
     derived = {
         "mac_address": addressing.choose_mac(ctx, network.id, values.get("mac_address")),
         "port_security_enabled": is_secured and not names.is_trusted(values["device_owner"]),
-        "status": status.DOWN,
+        "status": "N/A" if values["device_owner"] == names.FLOATING_IP_OWNER else status.DOWN,
         "revision_number": 1 + (_REVISIONS_OF_A_BINDING if values["host"] else 0),
         **_dhcp_columns([], values["extra_dhcp_opts"]),
     }
@@ -51,6 +53,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
     if values.keys() & _NEED_THE_NETWORK:
         records.lock(ctx.elevated(), NETWORK, port.network_id)
     binding.check_update(port, values)
+    _check_service_goes_on(ctx, port, values)
     if values.keys() & {"device_id", "device_owner"}:
         _check_device_is_the_projects(ctx, {**port._asdict(), **values})
     has_new_mac = values.get("mac_address", port.mac_address) != port.mac_address
@@ -60,7 +63,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
     if "extra_dhcp_opts" in values:
         values |= _dhcp_columns(port.extra_dhcp_opts, values["extra_dhcp_opts"])
     also, revisions = security.secure(ctx, port, values), 1
-    if binding.is_due(port, values):
+    if binding.is_due(port, values) and not port.router_id:
         host, vnic_type = values.get("host", port.host), values.get("vnic_type", port.vnic_type)
         values |= binding.bind(ctx, port.id, port.network_id, host, vnic_type)
         values |= status.after_binding(ctx, port.id, values["vif_type"])
@@ -71,6 +74,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
         changed = records.change(
             ctx, PORT, changed, also=["fixed_ips"], revisions=int(changed is port)
         )
+        attachments.follow_addresses(ctx, changed)
     nova_events.status_changed(ctx, port, changed)
     nova_events.data_changed(ctx, changed)
 
@@ -80,24 +84,45 @@ def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
 
 
 def delete(ctx: Context, port: Record) -> None:
-    if _serves_a_router(ctx, port):
-        raise Conflict(
-            "ServicePortInUse",
-            f"Port {port.id} cannot be deleted directly via the port API: "
-            f"has device owner {port.device_owner}.",
-        )
+    if _is_in_service(ctx, port):
+        raise _in_service(port, "deleted")
     remove(ctx, port)
 
 
 def remove(ctx: Context, port: Record) -> None:
     records.lock(ctx.elevated(), NETWORK, port.network_id)
+    attachments.release_port(ctx, port)
     addressing.release_all(ctx, port.id)
     records.remove(ctx, PORT, port)
     nova_events.data_changed(ctx, port, nova_events.DELETED)
+    if port.router_id:
+        neighbours.forget(ctx, Key(KeyKind.ROUTER, port.router_id), mac=port.mac_address)
 
 
-def _serves_a_router(ctx: Context, port: Record) -> bool:
-    return bool(port.router_id or ctx.tx.select(t.routers.c.gw_port_id, [port.id]))
+def _is_in_service(ctx: Context, port: Record) -> bool:
+    if port.device_owner == names.FLOATING_IP_OWNER:
+        return bool(ctx.tx.select(t.floatingips.c.floating_port_id, [port.id]))
+    return port.router_id is not None
+
+
+def _in_service(port: Record, verb: str, reason: str = "") -> Conflict:
+    return Conflict(
+        "ServicePortInUse",
+        f"Port {port.id} cannot be {verb} directly via the port API: "
+        f"{reason or f'has device owner {port.device_owner}'}.",
+    )
+
+
+def _check_service_goes_on(ctx: Context, port: Record, values: Json) -> None:
+    fixed = ("device_id", "device_owner")
+    is_taken = any(values.get(name, getattr(port, name)) != getattr(port, name) for name in fixed)
+    if is_taken and _is_in_service(ctx, port):
+        raise _in_service(port, "given to another device")
+    if "fixed_ips" in values and _is_in_service(ctx, port):
+        if port.router_id is None:
+            raise _in_service(port, "readdressed")
+        if not values["fixed_ips"]:
+            raise _in_service(port, "updated", "Router port must have at least one IP")
 
 
 def _check_device_is_the_projects(ctx: Context, port: Json) -> None:

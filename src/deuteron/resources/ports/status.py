@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from deuteron.model import names
+from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
@@ -24,26 +26,47 @@ _ports, _blocks = t.ports.c, t.provisioning_blocks.c
 _THE_BLOCK = sa.and_(_blocks.port_id == sa.bindparam("port"), _blocks.entity == L2)
 _UNBLOCK = t.provisioning_blocks.delete().where(_THE_BLOCK)
 _STANDING = sa.select(
-    _ports.id, _ports.revision_number, _ports.host, _ports.admin_state_up, _ports.up_on_host
-).where(_ports.vif_type.not_in((binding.UNBOUND, binding.FAILED)))
+    *_ports["id", "revision_number", "host", "admin_state_up", "up_on_host", "status"],
+    sa.case((_ports.router_id.is_not(None), _ports.device_owner), else_=""),
+).where(_ports.vif_type.not_in((binding.UNBOUND, binding.FAILED)) | _ports.router_id.is_not(None))
 _STANDING_AMONG = _STANDING.where(among(_ports.id))
 
 
+class Sighting(NamedTuple):
+    """What OVN shows of a port, or what SQL should therefore say."""
+
+    is_up: bool
+    host: str | None
+
+
 class Standing(NamedTuple):
-    """What SQL says of a bound port."""
+    """What SQL says of a port that is bound, or a router's."""
 
     id: str
     revision: int
     host: str
     admin_state_up: bool
     up_on_host: str | None
+    status: str
+    # Empty unless it is a router's.
+    router_role: str
 
-    def is_up(self, shown_up_on: str | None) -> bool:
+    def verdict(self, shown: Sighting) -> Sighting:
+        is_up = self.admin_state_up and shown.is_up
+        if self.router_role == names.ROUTER_GATEWAY_OWNER:
+            return Sighting(is_up and shown.host is not None, shown.host)
+        if self.router_role:
+            return Sighting(is_up, None)
         # After a move, OVN may still show the port up where it came from.
-        return self.admin_state_up and shown_up_on == self.host
+        return (
+            Sighting(True, self.host)
+            if is_up and shown.host == self.host
+            else Sighting(False, None)
+        )
 
-    def is_out_of_date(self, shown_up_on: str | None) -> bool:
-        return self.is_up(shown_up_on) != (self.up_on_host is not None)
+    def is_out_of_date(self, shown: Sighting) -> bool:
+        is_up = self.status == ACTIVE if self.router_role else self.up_on_host is not None
+        return self.verdict(shown) != (is_up, self.up_on_host)
 
 
 def standings(tx: Tx, port_ids: Iterable[str] | None) -> list[Standing]:
@@ -60,14 +83,20 @@ def after_binding(ctx: Context, port_id: str, vif_type: str) -> Json:
     return {"status": DOWN, "up_on_host": None}
 
 
-def record(ctx: Context, seen: Standing, is_up: bool) -> Record | None:
+def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
     """Store what OVN shows. None if the port has changed since it was `seen`, or is gone."""
     if not records.find(ctx, PORT, [seen.id]):
         return None
     port = records.lock(ctx, PORT, seen.id)
     if port.revision_number != seen.revision:
         return None
-    if is_up:
+    values: Json
+    if seen.router_role:
+        values = {"status": ACTIVE if verdict.is_up else DOWN, "up_on_host": verdict.host}
+        if verdict.host != port.up_on_host:
+            values |= {"host": verdict.host or "", **binding.to_gateway_host(ctx, verdict.host)}
+    elif verdict.is_up:
+        attachments.note_port_up(ctx, port)
         ctx.tx.run(_UNBLOCK, port=port.id)
         is_blocked = bool(ctx.tx.select(_blocks.port_id, [port.id]))
         values = {"status": DOWN if is_blocked else ACTIVE, "up_on_host": port.host}

@@ -1,1 +1,1 @@
-"""Routers. They route between their interfaces; a gateway is recorded, but carries nothing."""
+"""Routers: their interfaces, gateways and routes, and which chassis carry them."""

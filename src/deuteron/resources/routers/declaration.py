@@ -1,38 +1,77 @@
 from collections.abc import Mapping
 from typing import Any
 
+import sqlalchemy as sa
+
+from deuteron.model import names
+from deuteron.resources import zones
 from deuteron.resources.kinds import ROUTER
-from deuteron.resources.machinery import reading
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import ALWAYS, Action, Field, Resource, constant
+from deuteron.resources.machinery.declaration import (
+    ALWAYS,
+    ON_CREATE,
+    Action,
+    Field,
+    Resource,
+    Write,
+    constant,
+)
 from deuteron.resources.machinery.standard import standard
-from deuteron.resources.ports.declaration import FIXED_IPS, PORTS
-from deuteron.resources.routers import interfaces, rules
+from deuteron.resources.ports.declaration import FIXED_IPS
+from deuteron.resources.routers import gateways, interfaces, rules
+from deuteron.resources.subnets.declaration import ROUTES
 from deuteron.store import tables as t
+from deuteron.store.transaction import among
 
-_GATEWAY = v.object_of(
+_FULL_GATEWAY = v.object_of(
     {"network_id": v.UUID}, {"enable_snat": v.BOOLEAN, "external_fixed_ips": FIXED_IPS}
 )
 _INTERFACE = v.object_of({}, {"subnet_id": v.UUID, "port_id": v.UUID})
+_GATEWAY_PORTS = (
+    sa.select(
+        *t.ports.c["id", "router_id", "network_id"], *t.routers.c["gw_port_id", "enable_snat"]
+    )
+    .join_from(t.ports, t.routers)
+    .where(among(t.ports.c.router_id), t.ports.c.device_owner == names.ROUTER_GATEWAY_OWNER)
+    .order_by(t.ports.c.created_at, t.ports.c.id)
+)
 
 
 def _gateway(value: Any) -> Any:
-    return None if value == {} else _GATEWAY.parse(value)
+    return None if value == {} else _FULL_GATEWAY.parse(value)
 
 
-def _fill_gateway(ctx: Context, items: Mapping[str, Json]) -> None:
-    routers = ctx.tx.select(t.routers.c.id, items)
-    port_ids = filter(None, (router.gw_port_id for router in routers))
-    ports = reading.by_id(ctx.elevated(), PORTS, port_ids, frozenset({"network_id", "fixed_ips"}))
-    for router in routers:
-        port = ports.get(router.gw_port_id)
-        items[router.id]["external_gateway_info"] = port and {
-            "network_id": port["network_id"],
-            "external_fixed_ips": port["fixed_ips"],
-            "enable_snat": router.enable_snat,
-        }
+def _gateways(value: Any) -> Any:
+    # The `openstack` client says "none" with an empty object.
+    return [] if value in ({}, None) else _GATEWAY_LIST.parse(value)
 
+
+def _fill_gateways(ctx: Context, routers: Mapping[str, Json]) -> None:
+    for router in routers.values():
+        router.update(external_gateway_info=None, external_gateways=[])
+    ports = ctx.tx.all_in(_GATEWAY_PORTS, routers)
+    addresses = ctx.tx.grouped(t.port_addresses.c.port_id, [port.id for port in ports])
+    for port in sorted(ports, key=lambda port: port.id != port.gw_port_id):
+        fixed_ips = [
+            {"subnet_id": row.subnet_id, "ip_address": row.ip_address}
+            for row in sorted(addresses[port.id], key=t.address_order)
+        ]
+        router, shown = (
+            routers[port.router_id],
+            {"network_id": port.network_id, "external_fixed_ips": fixed_ips},
+        )
+        router["external_gateways"].append(shown)
+        if port.id == port.gw_port_id:
+            router["external_gateway_info"] = {**shown, "enable_snat": port.enable_snat}
+
+
+_GATEWAY = v.Type(_gateway, _FULL_GATEWAY.schema)
+_GATEWAY_LIST = v.list_of(_GATEWAY, repeated=None, max_length=gateways.MOST_GATEWAYS)
+_SOME_GATEWAYS = v.object_of(
+    {"router": v.object_of({"external_gateways": v.Type(_gateways, _GATEWAY_LIST.schema)})}
+)
+_SOME_ROUTES = v.object_of({"router": v.object_of({"routes": ROUTES})})
 
 ROUTERS = Resource(
     ROUTER,
@@ -40,15 +79,18 @@ ROUTERS = Resource(
     "routers",
     (
         *standard(ROUTER),
+        *zones.fields(ROUTER),
         Field("name", v.NAME, ALWAYS, ""),
         Field("admin_state_up", v.BOOLEAN, ALWAYS, True),
-        Field(
-            "external_gateway_info",
-            v.optional(v.Type(_gateway, _GATEWAY.schema)),
-            ALWAYS,
-            None,
-            fill=_fill_gateway,
-        ),
+        Field("external_gateway_info", v.optional(_GATEWAY), ALWAYS, None, fill=_fill_gateways),
+        Field("external_gateways", _GATEWAY_LIST, fill=_fill_gateways),
+        Field("enable_snat", v.BOOLEAN),
+        Field("enable_default_route_ecmp", v.optional(v.BOOLEAN), ALWAYS, None),
+        Field("enable_default_route_bfd", v.optional(v.BOOLEAN), ALWAYS, None),
+        Field("routes", v.optional(ROUTES, list), Write.ON_UPDATE),
+        Field("flavor_id", v.optional(v.UUID), ON_CREATE, None),
+        # Every gateway has standbys, whatever is asked for.
+        Field("ha", v.optional(v.BOOLEAN), ALWAYS, source=sa.literal(True, sa.Boolean())),
         constant("status", v.TEXT, "ACTIVE"),
     ),
     create=rules.create,
@@ -57,5 +99,10 @@ ROUTERS = Resource(
     actions=(
         Action("add_router_interface", _INTERFACE, interfaces.add),
         Action("remove_router_interface", _INTERFACE, interfaces.remove),
+        Action("add_extraroutes", _SOME_ROUTES, rules.add_routes),
+        Action("remove_extraroutes", _SOME_ROUTES, rules.remove_routes),
+        Action("add_external_gateways", _SOME_GATEWAYS, gateways.add),
+        Action("update_external_gateways", _SOME_GATEWAYS, gateways.update),
+        Action("remove_external_gateways", _SOME_GATEWAYS, gateways.remove),
     ),
 )

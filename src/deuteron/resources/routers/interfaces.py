@@ -5,23 +5,16 @@ from ipaddress import ip_address, ip_network
 
 from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, NotFound, bad_request
+from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.ports import binding, status
 from deuteron.resources.ports import rules as port_rules
+from deuteron.resources.routers import attached
 from deuteron.resources.sharing import grants
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
-
-
-def ports_of(ctx: Context, router: Record) -> list[Record]:
-    """Its interfaces, without its gateway."""
-    return ctx.tx.select(t.ports.c.router_id, [router.id])
-
-
-def subnets_of(ctx: Context, ports: Sequence[Record]) -> list[Record]:
-    addresses = ctx.tx.select(t.port_addresses.c.port_id, [port.id for port in ports])
-    return ctx.tx.select(t.subnets.c.id, {address.subnet_id for address in addresses})
 
 
 def add(ctx: Context, router: Record, body: Json) -> Json:
@@ -38,32 +31,37 @@ def add(ctx: Context, router: Record, body: Json) -> Json:
 def remove(ctx: Context, router: Record, body: Json) -> Json:
     _require_a_name(body)
     port, subnet_id = _interface(ctx, router, body), body.get("subnet_id")
-    subnets = subnets_of(ctx, [port])
+    subnets = attached.subnets(ctx, [port])
     if subnet_id and subnet_id not in (subnet.id for subnet in subnets):
         raise BadRequest(
             "SubnetMismatchForPort",
             f"Subnet on port {port.id} does not match the requested subnet {subnet_id}.",
         )
     kept = [] if "port_id" in body else [s for s in subnets if s.id != subnet_id]
+    removed = [subnet for subnet in subnets if subnet not in kept]
+    for subnet in removed:
+        _require_unused(ctx, router, subnet)
     port = records.lock(ctx.elevated(), PORT, port.id)
     if kept:
         port_rules.readdress(ctx.elevated(), port, [{"subnet_id": subnet.id} for subnet in kept])
     else:
         port_rules.remove(ctx, port)
-    return _changed(ctx, router, port, [subnet for subnet in subnets if subnet not in kept])
+    return _changed(ctx, router, port, removed)
 
 
-def check_overlap(present: Sequence[Record], added: Sequence[Record]) -> None:
-    for new in added:
-        for old in present:
-            if old.ip_version == new.ip_version and ip_network(old.cidr).overlaps(
-                ip_network(new.cidr)
-            ):
-                raise bad_request(
-                    "router",
-                    f"Cidr {old.cidr} of subnet {old.id} overlaps with cidr {new.cidr} "
-                    f"of subnet {new.id}",
-                )
+def _require_unused(ctx: Context, router: Record, subnet: Record) -> None:
+    cidr = ip_network(subnet.cidr)
+    if attachments.reach_into(ctx, router.id, subnet.id):
+        type_, needs = "FloatingIP", "floating IPs"
+    elif any(ip_address(route["nexthop"]) in cidr for route in router.routes):
+        type_, needs = "Route", "routes"
+    else:
+        return
+    raise Conflict(
+        f"RouterInterfaceInUseBy{type_}",
+        f"Router interface for subnet {subnet.id} on router {router.id} cannot be deleted, "
+        f"as it is required by one or more {needs}.",
+    )
 
 
 def _require_a_name(body: Json) -> None:
@@ -73,12 +71,16 @@ def _require_a_name(body: Json) -> None:
 
 def _interface(ctx: Context, router: Record, body: Json) -> Record:
     if port_id := body.get("port_id"):
-        found = [port for port in ports_of(ctx, router) if port.id == port_id]
+        found = [port for port in attached.interfaces(ctx, router) if port.id == port_id]
         missing = "RouterInterfaceNotFound", f"does not have an interface with id {port_id}"
     else:
         subnet = records.get(ctx, SUBNET, body["subnet_id"])
-        nearby = (port for port in ports_of(ctx, router) if port.network_id == subnet.network_id)
-        found = [p for p in nearby if any(s.id == subnet.id for s in subnets_of(ctx, [p]))]
+        nearby = (
+            port
+            for port in attached.interfaces(ctx, router)
+            if port.network_id == subnet.network_id
+        )
+        found = [p for p in nearby if any(s.id == subnet.id for s in attached.subnets(ctx, [p]))]
         missing = "RouterInterfaceNotFoundForSubnet", f"has no interface on subnet {subnet.id}"
     if not found:
         raise NotFound(missing[0], f"Router {router.id} {missing[1]}")
@@ -98,7 +100,7 @@ def _add_subnet(ctx: Context, router: Record, subnet: Record) -> tuple[Record, l
     gateway, ctx = {"subnet_id": subnet.id, "ip_address": subnet.gateway_ip}, ctx.elevated()
     # All IPv6 subnets of a network share one port, whose advertisements name them all.
     if subnet.ip_version == 6 and (shared := _ipv6_port(ctx, router, subnet.network_id)):
-        kept = [{"subnet_id": other.id} for other in subnets_of(ctx, [shared])]
+        kept = [{"subnet_id": other.id} for other in attached.subnets(ctx, [shared])]
         port_rules.readdress(ctx, records.lock(ctx, PORT, shared.id), [*kept, gateway])
         return shared, [subnet]
     values = {"project_id": router.project_id, "network_id": subnet.network_id}
@@ -114,20 +116,19 @@ def _add_port(ctx: Context, router: Record, port: Record) -> tuple[Record, list[
             f"Port already has an attached device {port.device_id}.",
         )
     records.lock(ctx.elevated(), NETWORK, port.network_id)
-    subnets = subnets_of(ctx, [port])
+    subnets = attached.subnets(ctx, [port])
     if not subnets:
         raise bad_request("router", "Router port must have at least one fixed IP")
-    if any(s.ip_version == 6 for s in subnets) and _ipv6_port(ctx, router, port.network_id):
-        raise bad_request(
-            "router",
-            "Cannot have multiple router ports with the same network id if both "
-            "contain IPv6 subnets",
-        )
     _check_addable(ctx, router, subnets)
     if sum(subnet.ip_version == 4 for subnet in subnets) > 1:
         raise bad_request("router", "Cannot have multiple IPv4 subnets on router port")
     _check_addresses_are_the_callers(ctx, port, subnets)
-    return records.change(ctx, PORT, port, _attached_to(router)), subnets
+    unbound = {
+        "host": "",
+        **binding.NOT_BOUND,
+        **status.after_binding(ctx, port.id, binding.UNBOUND),
+    }
+    return records.change(ctx, PORT, port, {**_attached_to(router), **unbound}), subnets
 
 
 def _attached_to(router: Record) -> Json:
@@ -167,15 +168,15 @@ def _check_addable(ctx: Context, router: Record, subnets: Sequence[Record]) -> N
                 f"IPv6 subnet {subnet.id} configured to receive RAs from an external router "
                 "cannot be added to Neutron Router.",
             )
-    present = subnets_of(ctx, ports_of(ctx, router))
-    for gateway in ctx.tx.select(t.ports.c.id, filter(None, [router.gw_port_id])):
-        present += ctx.tx.select(t.subnets.c.network_id, [gateway.network_id])
-    check_overlap(present, subnets)
+    present = attached.subnets(ctx, attached.interfaces(ctx, router))
+    attached.check_overlap(present + attached.external_subnets(ctx, router), subnets)
 
 
 def _ipv6_port(ctx: Context, router: Record, network_id: str) -> Record | None:
-    nearby = (port for port in ports_of(ctx, router) if port.network_id == network_id)
-    return next((p for p in nearby if any(s.ip_version == 6 for s in subnets_of(ctx, [p]))), None)
+    nearby = (port for port in attached.interfaces(ctx, router) if port.network_id == network_id)
+    return next(
+        (p for p in nearby if any(s.ip_version == 6 for s in attached.subnets(ctx, [p]))), None
+    )
 
 
 def _changed(ctx: Context, router: Record, port: Record, subnets: Sequence[Record]) -> Json:

@@ -1,58 +1,63 @@
-from deuteron.model import names
-from deuteron.model.errors import Conflict, bad_request
-from deuteron.resources.kinds import NETWORK, PORT, ROUTER
+from collections.abc import Sequence
+
+from deuteron.model.errors import Conflict
+from deuteron.resources import quotas, zones
+from deuteron.resources.kinds import ROUTER
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import rules as port_rules
-from deuteron.resources.routers import interfaces
-from deuteron.store import tables as t
+from deuteron.resources.routers import attached, flavors, gateways
 from deuteron.store.transaction import Record
+
+_DEFAULT_ROUTE_FLAGS = ("enable_default_route_ecmp", "enable_default_route_bfd")
 
 
 def create(ctx: Context, values: Json) -> Record:
-    router = records.add(ctx, ROUTER, {**values, "enable_snat": True})
+    zones.check(ctx, values["availability_zone_hints"])
+    if values.get("flavor_id"):
+        flavors.check_for_router(ctx, values["flavor_id"])
+    defaults = {name: getattr(ctx.settings.routing, name) for name in _DEFAULT_ROUTE_FLAGS}
+    defaults |= {"enable_snat": True, "routes": []}
+    router = records.add(ctx, ROUTER, defaults | _without_unset_flags(values))
     if values["external_gateway_info"]:
-        update(ctx, router, {"external_gateway_info": values["external_gateway_info"]})
+        gateways.set_first(ctx, router, values["external_gateway_info"])
     return router
 
 
 def update(ctx: Context, router: Record, values: Json) -> None:
-    if "external_gateway_info" not in values:
-        records.change(ctx, ROUTER, router, values)
-        return
-    wanted = values["external_gateway_info"] or {}
-    old = records.lock(ctx.elevated(), PORT, router.gw_port_id) if router.gw_port_id else None
-    new = _gateway_port(ctx, router, old, wanted) if wanted else None
-    gateway = {"gw_port_id": new and new.id, "enable_snat": wanted.get("enable_snat", True)}
-    records.change(ctx, ROUTER, router, {**values, **gateway})
-    if old and old is not new:
-        port_rules.remove(ctx, old)
+    values = _without_unset_flags(values)
+    if "routes" in values:
+        values["routes"] = _within_quota(ctx, router, values["routes"])
+    changed = records.change(ctx, ROUTER, router, values)
+    if "external_gateway_info" in values:
+        gateways.set_first(ctx, changed, values["external_gateway_info"])
+    elif "routes" in values:
+        attached.check_routes(ctx, router, values["routes"])
 
 
 def delete(ctx: Context, router: Record) -> None:
-    if attached := interfaces.ports_of(ctx, router):
-        ids = ", ".join(port.id for port in attached)
+    if interfaces := attached.interfaces(ctx, router):
+        ids = ", ".join(port.id for port in interfaces)
         raise Conflict("RouterInUse", f"Router {router.id} has ports still attached: {ids}")
+    router = records.change(ctx, ROUTER, router, {"routes": []})
+    gateways.update(ctx, router, {"router": {}})
     records.remove(ctx, ROUTER, router)
-    if router.gw_port_id:
-        port_rules.remove(ctx, records.lock(ctx.elevated(), PORT, router.gw_port_id))
 
 
-def _gateway_port(ctx: Context, router: Record, old: Record | None, wanted: Json) -> Record:
-    network = records.lock(ctx, NETWORK, wanted["network_id"])
-    if not network.external:
-        raise bad_request("router", f"Network {network.id} is not an external network")
-    subnets = ctx.tx.select(t.subnets.c.network_id, [network.id])
-    fixed_ips = wanted.get("external_fixed_ips") or None
-    for address in (entry.get("ip_address") for entry in fixed_ips or ()):
-        if address and address in (subnet.gateway_ip for subnet in subnets):
-            raise bad_request("router", f"External IP {address} is the same as the gateway IP")
-    if old and old.network_id == network.id:
-        if fixed_ips:
-            port_rules.readdress(ctx.elevated(), old, fixed_ips)
-        return old
-    interfaces.check_overlap(interfaces.subnets_of(ctx, interfaces.ports_of(ctx, router)), subnets)
-    # It belongs to no project, so that the router's owner cannot edit it.
-    owner = {"project_id": "", "device_id": router.id, "device_owner": names.ROUTER_GATEWAY_OWNER}
-    values = {**owner, "network_id": network.id, "fixed_ips": fixed_ips}
-    return port_rules.create(ctx.elevated(), values, free=True)
+def add_routes(ctx: Context, router: Record, body: Json) -> None:
+    added = [route for route in body["router"]["routes"] if route not in router.routes]
+    update(ctx, router, {"routes": router.routes + added})
+
+
+def remove_routes(ctx: Context, router: Record, body: Json) -> None:
+    kept = [route for route in router.routes if route not in body["router"]["routes"]]
+    records.change(ctx, ROUTER, router, {"routes": kept})
+
+
+def _without_unset_flags(values: Json) -> Json:
+    return {n: v for n, v in values.items() if v is not None or n not in _DEFAULT_ROUTE_FLAGS}
+
+
+def _within_quota(ctx: Context, router: Record, routes: Sequence[Json]) -> list[Json]:
+    if 0 <= quotas.limits(ctx, router.project_id)["router_route"] < len(routes):
+        raise Conflict("OverQuota", "Quota exceeded for resources: ['router_route'].")
+    return sorted(routes, key=lambda route: (route["destination"], route["nexthop"]))

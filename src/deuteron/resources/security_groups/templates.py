@@ -10,6 +10,7 @@ from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ON_CREATE, Field, Resource
+from deuteron.resources.machinery.standard import unowned
 from deuteron.resources.security_groups import matching
 from deuteron.store.tables import rule_templates
 from deuteron.store.transaction import Record
@@ -54,14 +55,11 @@ RULE_TEMPLATES = Resource(
     "default_security_group_rules",
     "default-security-group-rules",
     (
-        Field("id", v.UUID),
+        *unowned(),
         Field("description", v.TEXT, ON_CREATE, ""),
         *matching.FIELDS,
         Field("used_in_default_sg", v.BOOLEAN, ON_CREATE, False),
         Field("used_in_non_default_sg", v.BOOLEAN, ON_CREATE, True),
-        # Clients send these with every create. A template has no owner.
-        Field("project_id", v.TEXT, ON_CREATE),
-        Field("tenant_id", v.TEXT, ON_CREATE),
     ),
     create=create,
     delete=lambda ctx, template: records.remove(ctx, RULE_TEMPLATE, template),

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from deuteron.model.errors import BadRequest, Conflict, invalid_input
+from deuteron.model.names import ROUTER_GATEWAY_OWNER
 from deuteron.resources import kinds
 from deuteron.resources.kinds import EVERYONE, EXTERNAL, GRANT, NETWORK, SHARED
 from deuteron.resources.machinery import records
@@ -24,8 +25,8 @@ def _owners(table: sa.Table, reference: str) -> sa.Select[str]:
 _USERS: dict[tuple[Kind, str], sa.Executable] = {
     (NETWORK, SHARED): sa.union(_owners(t.ports, "network_id"), _owners(t.subnets, "network_id")),
     (NETWORK, EXTERNAL): sa.select(t.routers.c.project_id)
-    .join(t.ports, t.ports.c.id == t.routers.c.gw_port_id)
-    .where(t.ports.c.network_id == _object),
+    .join(t.ports)
+    .where(t.ports.c.network_id == _object, t.ports.c.device_owner == ROUTER_GATEWAY_OWNER),
     (kinds.SECURITY_GROUP, SHARED): sa.select(t.ports.c.project_id)
     .join(t.port_security_groups)
     .where(t.port_security_groups.c.security_group_id == _object)

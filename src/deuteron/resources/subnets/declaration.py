@@ -57,7 +57,7 @@ _NAMESERVERS = v.list_of(
     not_a_list="Invalid data format for nameserver: '{}'",
     repeated="Duplicate nameserver '{}'",
 )
-_ROUTES = v.list_of(
+ROUTES = v.list_of(
     ROUTE,
     not_a_list="Invalid data format for hostroute: '{}'",
     repeated="Duplicate hostroute '{}'",
@@ -80,7 +80,7 @@ SUBNETS = Resource(
         Field("gateway_ip", v.optional(v.ADDRESS), ALWAYS),
         Field("allocation_pools", v.Type(_pools, _POOLS.schema), ALWAYS),
         Field("dns_nameservers", v.optional(_NAMESERVERS, list), ALWAYS, []),
-        Field("host_routes", v.optional(_ROUTES, list), ALWAYS, []),
+        Field("host_routes", v.optional(ROUTES, list), ALWAYS, []),
         Field("enable_dhcp", v.BOOLEAN, ALWAYS, True),
         Field("ipv6_ra_mode", _IPV6_MODE, ON_CREATE, None),
         Field("ipv6_address_mode", _IPV6_MODE, ON_CREATE, None),

@@ -10,6 +10,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.macs import random_mac
 from deuteron.resources.pools import allocation
 from deuteron.resources.ports import addressing, metadata_port
+from deuteron.resources.routers import gateways
 from deuteron.resources.subnets import checks, ipam
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -22,7 +23,7 @@ _PORTS = (
     .order_by(t.ports.c.id)
 )
 _A_USERS_PORT = _PORTS.where(t.ports.c.device_owner.not_in(names.SELF_DELETING_OWNERS)).limit(1)
-_AN_INTERFACE = _PORTS.where(t.ports.c.router_id.is_not(None)).limit(1)
+_AN_INTERFACE = _PORTS.where(t.ports.c.device_owner.in_(names.ROUTER_INTERFACE_OWNERS)).limit(1)
 
 
 def create(ctx: Context, values: Json) -> Record:
@@ -62,6 +63,8 @@ def create(ctx: Context, values: Json) -> Record:
         metadata_port.follow(ctx, network, subnet)
     elif addressing.is_automatic(subnet):
         addressing.spread(ctx.elevated(), subnet)
+    if network.external:
+        gateways.follow_subnet(ctx.elevated(), subnet)
     return subnet
 
 

@@ -37,6 +37,29 @@ def upgrade() -> None:
     )
     op.create_index("ix_address_scopes_project_id", "address_scopes", ["project_id"])
     op.create_table(
+        "drained_hosts",
+        sa.Column("host", text(255), nullable=False),
+        sa.PrimaryKeyConstraint("host", name="pk_drained_hosts"),
+    )
+    op.create_table(
+        "flavors",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("description", text(1024), nullable=True),
+        sa.Column("service_type", text(64), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_flavors"),
+    )
+    op.create_table(
+        "gateway_hosts",
+        sa.Column("chassis", text(255), nullable=False),
+        sa.Column("host", text(255), nullable=False),
+        sa.Column("physnets", sa.JSON(), nullable=False),
+        sa.Column("zones", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("chassis", name="pk_gateway_hosts"),
+    )
+    op.create_table(
         "generations",
         sa.Column("name", text(128), nullable=False),
         sa.Column("wanted", sa.BigInteger(), nullable=False),
@@ -101,23 +124,6 @@ def upgrade() -> None:
         sa.Column("own_limit", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("project_id", "resource", name="pk_quotas"),
     )
-    op.create_table(
-        "routers",
-        sa.Column("id", text(36), nullable=False),
-        sa.Column("project_id", text(255), nullable=False),
-        sa.Column("turn", sa.BigInteger(), nullable=False),
-        sa.Column("description", text(255), nullable=True),
-        sa.Column("created_at", text(20), nullable=False),
-        sa.Column("updated_at", text(20), nullable=False),
-        sa.Column("revision_number", sa.BigInteger(), nullable=False),
-        sa.Column("name", text(255), nullable=False),
-        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
-        sa.Column("gw_port_id", text(36), nullable=True),
-        sa.Column("enable_snat", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_routers"),
-    )
-    op.create_index("ix_routers_gw_port_id", "routers", ["gw_port_id"])
-    op.create_index("ix_routers_project_id", "routers", ["project_id"])
     templates = op.create_table(
         "rule_templates",
         sa.Column("id", text(36), nullable=False),
@@ -170,6 +176,33 @@ def upgrade() -> None:
     )
     op.create_index("ix_segment_ranges_project_id", "segment_ranges", ["project_id"])
     op.create_table(
+        "service_profiles",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(1024), nullable=True),
+        sa.Column("driver", text(1024), nullable=False),
+        sa.Column("metainfo", text(4096), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_service_profiles"),
+    )
+    op.create_table(
+        "flavor_profiles",
+        sa.Column("flavor_id", text(36), nullable=False),
+        sa.Column("service_profile_id", text(36), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flavor_id"], ["flavors.id"], name="fk_flavor_profiles_flavor_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["service_profile_id"],
+            ["service_profiles.id"],
+            name="fk_flavor_profiles_service_profile_id",
+        ),
+        sa.PrimaryKeyConstraint("flavor_id", "service_profile_id", name="pk_flavor_profiles"),
+    )
+    op.create_index(
+        "ix_flavor_profiles_service_profile_id", "flavor_profiles", ["service_profile_id"]
+    )
+    op.create_table(
         "networks_tags",
         sa.Column("resource_id", text(36), nullable=False),
         sa.Column("tag", text(255), nullable=False),
@@ -183,7 +216,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_networks_tags_tag", "networks_tags", ["tag"])
     op.create_table(
-        "ports",
+        "routers",
         sa.Column("id", text(36), nullable=False),
         sa.Column("project_id", text(255), nullable=False),
         sa.Column("turn", sa.BigInteger(), nullable=False),
@@ -192,45 +225,19 @@ def upgrade() -> None:
         sa.Column("updated_at", text(20), nullable=False),
         sa.Column("revision_number", sa.BigInteger(), nullable=False),
         sa.Column("name", text(255), nullable=False),
-        sa.Column("network_id", text(36), nullable=False),
-        sa.Column("mac_address", text(17), nullable=False),
         sa.Column("admin_state_up", sa.Boolean(), nullable=False),
-        sa.Column("status", text(64), nullable=False),
-        sa.Column("device_id", text(255), nullable=False),
-        sa.Column("device_owner", text(255), nullable=False),
-        sa.Column("router_id", text(36), nullable=True),
-        sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
-        sa.Column("extra_dhcp_opts", sa.JSON(), nullable=False),
-        sa.Column("has_dhcp_opts", sa.Boolean(), nullable=False),
-        sa.Column("host", text(255), nullable=False),
-        sa.Column("vnic_type", text(64), nullable=False),
-        sa.Column("profile", sa.JSON(), nullable=False),
-        sa.Column("vif_type", text(64), nullable=False),
-        sa.Column("vif_details", sa.JSON(), nullable=False),
-        sa.Column("chassis", text(255), nullable=True),
-        sa.Column("binding_refusal", text(1024), nullable=True),
-        sa.Column("up_on_host", text(255), nullable=True),
-        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_ports_network_id"),
-        sa.ForeignKeyConstraint(["router_id"], ["routers.id"], name="fk_ports_router_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_ports"),
-        sa.UniqueConstraint("network_id", "mac_address", name="uq_ports_network_id"),
+        sa.Column("gw_port_id", text(36), nullable=True),
+        sa.Column("enable_snat", sa.Boolean(), nullable=False),
+        sa.Column("enable_default_route_ecmp", sa.Boolean(), nullable=False),
+        sa.Column("enable_default_route_bfd", sa.Boolean(), nullable=False),
+        sa.Column("routes", sa.JSON(), nullable=False),
+        sa.Column("availability_zone_hints", sa.JSON(), nullable=False),
+        sa.Column("flavor_id", text(36), nullable=True),
+        sa.ForeignKeyConstraint(["flavor_id"], ["flavors.id"], name="fk_routers_flavor_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_routers"),
     )
-    op.create_index("ix_ports_device_id", "ports", ["device_id"])
-    op.create_index("ix_ports_host", "ports", ["host"])
-    op.create_index("ix_ports_mac_address", "ports", ["mac_address"])
-    op.create_index("ix_ports_name", "ports", ["name"])
-    op.create_index("ix_ports_project_id", "ports", ["project_id"])
-    op.create_index("ix_ports_router_id", "ports", ["router_id"])
-    op.create_table(
-        "routers_tags",
-        sa.Column("resource_id", text(36), nullable=False),
-        sa.Column("tag", text(255), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["resource_id"], ["routers.id"], name="fk_routers_tags_resource_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_routers_tags"),
-    )
-    op.create_index("ix_routers_tags_tag", "routers_tags", ["tag"])
+    op.create_index("ix_routers_flavor_id", "routers", ["flavor_id"])
+    op.create_index("ix_routers_project_id", "routers", ["project_id"])
     op.create_table(
         "security_group_rules",
         sa.Column("id", text(36), nullable=False),
@@ -347,15 +354,16 @@ def upgrade() -> None:
     op.create_index("ix_subnetpools_address_scope_id", "subnetpools", ["address_scope_id"])
     op.create_index("ix_subnetpools_project_id", "subnetpools", ["project_id"])
     op.create_table(
-        "address_pairs",
-        sa.Column("port_id", text(36), nullable=False),
-        sa.Column("mac_address", text(17), nullable=False),
-        sa.Column("ip_address", text(43), nullable=False),
+        "topologies",
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("router_id", text(36), nullable=False),
         sa.ForeignKeyConstraint(
-            ["port_id"], ["ports.id"], name="fk_address_pairs_port_id", ondelete="CASCADE"
+            ["network_id"], ["networks.id"], name="fk_topologies_network_id", ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("port_id", "mac_address", "ip_address", name="pk_address_pairs"),
+        sa.PrimaryKeyConstraint("project_id", name="pk_topologies"),
     )
+    op.create_index("ix_topologies_network_id", "topologies", ["network_id"])
     op.create_table(
         "grants",
         sa.Column("id", text(36), nullable=False),
@@ -394,41 +402,67 @@ def upgrade() -> None:
     op.create_index("ix_grants_subnetpool_id", "grants", ["subnetpool_id"])
     op.create_index("ix_grants_target_project", "grants", ["target_project"])
     op.create_table(
-        "port_security_groups",
-        sa.Column("port_id", text(36), nullable=False),
-        sa.Column("security_group_id", text(36), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["port_id"], ["ports.id"], name="fk_port_security_groups_port_id", ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(
-            ["security_group_id"],
-            ["security_groups.id"],
-            name="fk_port_security_groups_security_group_id",
-        ),
-        sa.PrimaryKeyConstraint("port_id", "security_group_id", name="pk_port_security_groups"),
+        "ports",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("mac_address", text(17), nullable=False),
+        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
+        sa.Column("status", text(64), nullable=False),
+        sa.Column("device_id", text(255), nullable=False),
+        sa.Column("device_owner", text(255), nullable=False),
+        sa.Column("router_id", text(36), nullable=True),
+        sa.Column("port_security_enabled", sa.Boolean(), nullable=False),
+        sa.Column("extra_dhcp_opts", sa.JSON(), nullable=False),
+        sa.Column("has_dhcp_opts", sa.Boolean(), nullable=False),
+        sa.Column("host", text(255), nullable=False),
+        sa.Column("vnic_type", text(64), nullable=False),
+        sa.Column("profile", sa.JSON(), nullable=False),
+        sa.Column("vif_type", text(64), nullable=False),
+        sa.Column("vif_details", sa.JSON(), nullable=False),
+        sa.Column("chassis", text(255), nullable=True),
+        sa.Column("binding_refusal", text(1024), nullable=True),
+        sa.Column("up_on_host", text(255), nullable=True),
+        sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_ports_network_id"),
+        sa.ForeignKeyConstraint(["router_id"], ["routers.id"], name="fk_ports_router_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_ports"),
+        sa.UniqueConstraint("network_id", "mac_address", name="uq_ports_network_id"),
     )
-    op.create_index(
-        "ix_port_security_groups_security_group_id", "port_security_groups", ["security_group_id"]
-    )
+    op.create_index("ix_ports_device_id", "ports", ["device_id"])
+    op.create_index("ix_ports_host", "ports", ["host"])
+    op.create_index("ix_ports_mac_address", "ports", ["mac_address"])
+    op.create_index("ix_ports_name", "ports", ["name"])
+    op.create_index("ix_ports_network_owners", "ports", ["network_id", "device_owner"])
+    op.create_index("ix_ports_network_routers", "ports", ["network_id", "router_id"])
+    op.create_index("ix_ports_project_id", "ports", ["project_id"])
+    op.create_index("ix_ports_router_id", "ports", ["router_id"])
     op.create_table(
-        "ports_tags",
+        "router_chassis",
+        sa.Column("router_id", text(36), nullable=False),
+        sa.Column("chassis", text(255), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["router_id"], ["routers.id"], name="fk_router_chassis_router_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("router_id", "chassis", name="pk_router_chassis"),
+    )
+    op.create_index("ix_router_chassis_load", "router_chassis", ["chassis", "priority"])
+    op.create_table(
+        "routers_tags",
         sa.Column("resource_id", text(36), nullable=False),
         sa.Column("tag", text(255), nullable=False),
         sa.ForeignKeyConstraint(
-            ["resource_id"], ["ports.id"], name="fk_ports_tags_resource_id", ondelete="CASCADE"
+            ["resource_id"], ["routers.id"], name="fk_routers_tags_resource_id", ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_ports_tags"),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_routers_tags"),
     )
-    op.create_index("ix_ports_tags_tag", "ports_tags", ["tag"])
-    op.create_table(
-        "provisioning_blocks",
-        sa.Column("port_id", text(36), nullable=False),
-        sa.Column("entity", text(64), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["port_id"], ["ports.id"], name="fk_provisioning_blocks_port_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("port_id", "entity", name="pk_provisioning_blocks"),
-    )
+    op.create_index("ix_routers_tags_tag", "routers_tags", ["tag"])
     op.create_table(
         "subnetpools_tags",
         sa.Column("resource_id", text(36), nullable=False),
@@ -476,6 +510,50 @@ def upgrade() -> None:
     op.create_index("ix_subnets_project_id", "subnets", ["project_id"])
     op.create_index("ix_subnets_subnetpool_id", "subnets", ["subnetpool_id"])
     op.create_table(
+        "address_pairs",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("mac_address", text(17), nullable=False),
+        sa.Column("ip_address", text(43), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_address_pairs_port_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("port_id", "mac_address", "ip_address", name="pk_address_pairs"),
+    )
+    op.create_table(
+        "floatingips",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("project_id", text(255), nullable=False),
+        sa.Column("turn", sa.BigInteger(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("created_at", text(20), nullable=False),
+        sa.Column("updated_at", text(20), nullable=False),
+        sa.Column("revision_number", sa.BigInteger(), nullable=False),
+        sa.Column("floating_network_id", text(36), nullable=False),
+        sa.Column("floating_port_id", text(36), nullable=False),
+        sa.Column("floating_ip_address", text(43), nullable=False),
+        sa.Column("port_id", text(36), nullable=True),
+        sa.Column("fixed_ip_address", text(43), nullable=True),
+        sa.Column("router_id", text(36), nullable=True),
+        sa.Column("port_was_up", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["floating_network_id"], ["networks.id"], name="fk_floatingips_floating_network_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["floating_port_id"], ["ports.id"], name="fk_floatingips_floating_port_id"
+        ),
+        sa.ForeignKeyConstraint(["port_id"], ["ports.id"], name="fk_floatingips_port_id"),
+        sa.ForeignKeyConstraint(["router_id"], ["routers.id"], name="fk_floatingips_router_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_floatingips"),
+        sa.UniqueConstraint("floating_port_id", name="uq_floatingips_floating_port_id"),
+        sa.UniqueConstraint(
+            "port_id", "fixed_ip_address", "floating_network_id", name="uq_floatingips_port_id"
+        ),
+    )
+    op.create_index("ix_floatingips_floating_ip_address", "floatingips", ["floating_ip_address"])
+    op.create_index("ix_floatingips_floating_network_id", "floatingips", ["floating_network_id"])
+    op.create_index("ix_floatingips_project_id", "floatingips", ["project_id"])
+    op.create_index("ix_floatingips_router_id", "floatingips", ["router_id"])
+    op.create_table(
         "free_ranges",
         sa.Column("subnet_id", text(36), nullable=False),
         sa.Column("high", text(32), nullable=False),
@@ -497,6 +575,42 @@ def upgrade() -> None:
     op.create_index("ix_port_addresses_ip_address", "port_addresses", ["ip_address"])
     op.create_index("ix_port_addresses_port_id", "port_addresses", ["port_id"])
     op.create_table(
+        "port_security_groups",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("security_group_id", text(36), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_port_security_groups_port_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["security_group_id"],
+            ["security_groups.id"],
+            name="fk_port_security_groups_security_group_id",
+        ),
+        sa.PrimaryKeyConstraint("port_id", "security_group_id", name="pk_port_security_groups"),
+    )
+    op.create_index(
+        "ix_port_security_groups_security_group_id", "port_security_groups", ["security_group_id"]
+    )
+    op.create_table(
+        "ports_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"], ["ports.id"], name="fk_ports_tags_resource_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_ports_tags"),
+    )
+    op.create_index("ix_ports_tags_tag", "ports_tags", ["tag"])
+    op.create_table(
+        "provisioning_blocks",
+        sa.Column("port_id", text(36), nullable=False),
+        sa.Column("entity", text(64), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["port_id"], ["ports.id"], name="fk_provisioning_blocks_port_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("port_id", "entity", name="pk_provisioning_blocks"),
+    )
+    op.create_table(
         "subnets_tags",
         sa.Column("resource_id", text(36), nullable=False),
         sa.Column("tag", text(255), nullable=False),
@@ -506,6 +620,43 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_subnets_tags"),
     )
     op.create_index("ix_subnets_tags_tag", "subnets_tags", ["tag"])
+    op.create_table(
+        "floatingips_tags",
+        sa.Column("resource_id", text(36), nullable=False),
+        sa.Column("tag", text(255), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["resource_id"],
+            ["floatingips.id"],
+            name="fk_floatingips_tags_resource_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("resource_id", "tag", name="pk_floatingips_tags"),
+    )
+    op.create_index("ix_floatingips_tags_tag", "floatingips_tags", ["tag"])
+    op.create_table(
+        "port_forwardings",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("floatingip_id", text(36), nullable=False),
+        sa.Column("description", text(1024), nullable=False),
+        sa.Column("protocol", text(64), nullable=False),
+        sa.Column("external_low", sa.Integer(), nullable=False),
+        sa.Column("external_high", sa.Integer(), nullable=False),
+        sa.Column("internal_port_id", text(36), nullable=False),
+        sa.Column("internal_ip_address", text(43), nullable=False),
+        sa.Column("internal_low", sa.Integer(), nullable=False),
+        sa.Column("internal_high", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["floatingip_id"], ["floatingips.id"], name="fk_port_forwardings_floatingip_id"
+        ),
+        sa.ForeignKeyConstraint(
+            ["internal_port_id"], ["ports.id"], name="fk_port_forwardings_internal_port_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_port_forwardings"),
+    )
+    op.create_index("ix_port_forwardings_floatingip_id", "port_forwardings", ["floatingip_id"])
+    op.create_index(
+        "ix_port_forwardings_internal_port_id", "port_forwardings", ["internal_port_id"]
+    )
     op.bulk_insert(
         templates,
         [

@@ -1,0 +1,102 @@
+from collections import defaultdict
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from deuteron.model import names
+from deuteron.ovn.loaders.states import state
+from deuteron.ovn.loaders.switching import load_addresses, load_priorities
+from deuteron.ovn.rows.floating import FloatingIp, Forwarding
+from deuteron.ovn.rows.routers import Router, RouterPort
+from deuteron.store import tables as t
+from deuteron.store.transaction import Tx, among
+
+_UUID_LENGTH = 36
+
+_floating = t.floatingips.c
+_ROUTER_PORTS = (
+    sa.select(t.ports, t.networks.c.mtu, t.segments.c.physical_network)
+    .select_from(t.ports.join(t.networks).join(t.segments))
+    .where(among(t.ports.c.router_id), t.segments.c.position == 0)
+    .order_by(t.ports.c.id)
+)
+_gateway = t.ports.alias("gateway")
+_GATEWAY_PORT = (
+    sa.select(_gateway.c.id)
+    .join(t.routers, t.routers.c.id == _gateway.c.router_id)
+    .join(t.segments, t.segments.c.network_id == _gateway.c.network_id)
+    .where(
+        _gateway.c.router_id == _floating.router_id,
+        _gateway.c.network_id == _floating.floating_network_id,
+        _gateway.c.device_owner == names.ROUTER_GATEWAY_OWNER,
+        t.segments.c.position == 0,
+        t.segments.c.physical_network.is_not(None),
+        sa.exists().where(t.router_chassis.c.router_id == _gateway.c.router_id),
+    )
+    .order_by(_gateway.c.id != t.routers.c.gw_port_id, _gateway.c.id)
+    .limit(1)
+    .scalar_subquery()
+)
+_ASSOCIATED = (
+    sa.select(
+        t.floatingips,
+        t.ports.c.mac_address,
+        t.port_addresses.c.subnet_id,
+        _GATEWAY_PORT.label("gateway_port_id"),
+    )
+    .select_from(t.floatingips)
+    .join(t.ports, t.ports.c.id == _floating.floating_port_id)
+    .join(
+        t.port_addresses,
+        sa.and_(
+            t.port_addresses.c.port_id == _floating.port_id,
+            t.port_addresses.c.ip_address == _floating.fixed_ip_address,
+        ),
+    )
+    .where(among(_floating.id))
+)
+_FORWARDINGS = (
+    sa.select(t.port_forwardings, _floating.router_id, _floating.floating_ip_address)
+    .join_from(t.port_forwardings, t.floatingips)
+    .where(among(_floating.id))
+)
+
+
+def load_routers(tx: Tx, ids: Collection[str]) -> dict[str, Router]:
+    records = tx.all_in(_ROUTER_PORTS, ids)
+    addresses = load_addresses(tx, [port.id for port in records])
+    ports, priorities = defaultdict(list), load_priorities(tx, ids)
+    for port in records:
+        ports[port.router_id].append(state(RouterPort, port, addresses=addresses[port.id]))
+    return {
+        row.id: state(Router, row, ports=ports[row.id], priorities=priorities[row.id])
+        for row in tx.select(t.routers.c.id, ids)
+    }
+
+
+def load_floating_ips(tx: Tx, ids: Collection[str]) -> dict[str, FloatingIp]:
+    rows = tx.all_in(_ASSOCIATED, ids)
+    return {row.id: state(FloatingIp, row, is_balancer_member=False) for row in rows}
+
+
+def load_forwardings(tx: Tx, ids: Collection[str]) -> dict[str, Forwarding]:
+    rows, wanted = tx.all_in(_FORWARDINGS, {id_[:_UUID_LENGTH] for id_ in ids}), set(ids)
+    ports = tx.grouped(t.ports.c.router_id, {row.router_id for row in rows})
+    found: dict[str, Forwarding] = {}
+    for row in rows:
+        inside = {
+            p.network_id
+            for p in ports[row.router_id]
+            if p.device_owner != names.ROUTER_GATEWAY_OWNER
+        }
+        span = row.external_low, row.external_high
+        for offset, id_ in enumerate(names.forwarding_ids(row.floatingip_id, row.protocol, *span)):
+            if id_ in wanted:
+                new = state(Forwarding, row, id=id_, network_ids=sorted(inside), targets={})
+                target = (
+                    f"{row.internal_ip_address}:{min(row.internal_low + offset, row.internal_high)}"
+                )
+                found.setdefault(id_, new).targets[
+                    f"{row.floating_ip_address}:{span[0] + offset}"
+                ] = target
+    return found

@@ -1,0 +1,87 @@
+"""A floating IP is a NAT rule of its router. Its port forwardings are load balancers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from deuteron.config.settings import RowSettings
+from deuteron.model import names
+from deuteron.model.keys import KeyKind
+from deuteron.ovn.rows.routers import ROUTER_NAME, router_port
+from deuteron.ovn.rows.row import REVISION, DesiredRow, anchor, flag
+
+FLOATING_IP_ID = "neutron:fip_id"
+
+
+@dataclass(frozen=True)
+class FloatingIp:
+    id: str
+    revision_number: int
+    floating_network_id: str
+    floating_ip_address: str
+    mac_address: str
+    port_id: str
+    fixed_ip_address: str
+    subnet_id: str
+    router_id: str
+    port_was_up: bool
+    # The router's port to the floating network, if chassis carry it.
+    gateway_port_id: str | None
+    is_balancer_member: bool = False
+
+
+@dataclass(frozen=True)
+class Forwarding:
+    id: str
+    floatingip_id: str
+    protocol: str
+    router_id: str
+    network_ids: list[str]
+    # Where each `address:port` leads.
+    targets: dict[str, str]
+
+
+def floating_ip_rows(floating_ip: FloatingIp, settings: RowSettings) -> list[DesiredRow]:
+    columns: dict[str, Any] = {
+        "type": "dnat_and_snat",
+        "external_ip": floating_ip.floating_ip_address,
+        "logical_ip": floating_ip.fixed_ip_address,
+        "logical_port": floating_ip.port_id,
+        "options": {"stateless": flag(settings.stateless_nat_enabled)},
+        "external_ids": {
+            FLOATING_IP_ID: floating_ip.id,
+            "neutron:fip_port_id": floating_ip.port_id,
+            "neutron:fip_external_mac": floating_ip.mac_address,
+            "neutron:fip_network_id": floating_ip.floating_network_id,
+            ROUTER_NAME: names.switch_name(floating_ip.router_id),
+            REVISION: str(floating_ip.revision_number),
+        },
+    }
+    if settings.enable_distributed_floating_ip:
+        if floating_ip.gateway_port_id:
+            columns["gateway_port"] = router_port(
+                floating_ip.router_id, floating_ip.gateway_port_id
+            )
+        if floating_ip.is_balancer_member:
+            # A member's answers must pass the gateway, where the balancer's state is.
+            del columns["logical_port"]
+        elif floating_ip.port_was_up:
+            columns["external_mac"] = floating_ip.mac_address
+    router = anchor(KeyKind.ROUTER, floating_ip.router_id)
+    return [DesiredRow(anchor(KeyKind.FLOATING_IP, floating_ip.id), columns, ((router, "nat"),))]
+
+
+def forwarding_rows(forwarding: Forwarding, _settings: RowSettings) -> list[DesiredRow]:
+    columns = {
+        "name": names.FORWARDING_PREFIX + forwarding.id,
+        "protocol": forwarding.protocol,
+        "vips": forwarding.targets,
+        "external_ids": {
+            "neutron:device_owner": "port_forwarding_plugin",
+            FLOATING_IP_ID: forwarding.floatingip_id,
+            ROUTER_NAME: names.switch_name(forwarding.router_id),
+        },
+    }
+    holders = [anchor(KeyKind.ROUTER, forwarding.router_id)]
+    holders += [anchor(KeyKind.NETWORK, network_id) for network_id in forwarding.network_ids]
+    memberships = tuple((holder, "load_balancer") for holder in holders)
+    return [DesiredRow(anchor(KeyKind.FORWARDING, forwarding.id), columns, memberships)]

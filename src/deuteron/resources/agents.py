@@ -1,0 +1,132 @@
+"""Agents are what SB shows of each chassis: its ovn-controller, and its metadata agent."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from deuteron.model import names
+from deuteron.model.errors import NotFound, bad_request
+from deuteron.model.hosts import Host, Hosts
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.endpoint import Call, Endpoint
+from deuteron.resources.networks.declaration import NETWORKS
+
+
+class _Species(NamedTuple):
+    agent_type: str
+    binary: str
+    # The keys in the chassis' notes.
+    description: str
+    id: str = ""
+    last_ping_answered: str = ""
+
+
+_CONTROLLER = _Species("OVN Controller agent", "ovn-controller", "neutron:description")
+_GATEWAY = _CONTROLLER._replace(agent_type="OVN Controller Gateway agent")
+# The first that a chassis has: Neutron's newer agent replaces its older one.
+_BESIDE_THE_CONTROLLER = (
+    _Species(
+        "OVN Neutron agent",
+        "neutron-ovn-agent",
+        "neutron:description-neutron-agent",
+        "neutron:ovn-neutron-agent-id",
+        "neutron:ovn-neutron-agent-sb-cfg",
+    ),
+    _Species(
+        "OVN Metadata agent",
+        "neutron-ovn-metadata-agent",
+        "neutron:description-metadata",
+        names.METADATA_AGENT_ID_KEY,
+        names.METADATA_AGENT_PING_KEY,
+    ),
+)
+
+
+def by_id(ctx: Context) -> dict[str, Json]:
+    ctx.hosts.require_confirmed()
+    return {agent["id"]: agent for host in ctx.hosts.all() for agent in _on(ctx, host)}
+
+
+def _on(ctx: Context, host: Host) -> Iterator[Json]:
+    is_alive = ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time)
+    yield _agent(host, _GATEWAY if host.is_gateway else _CONTROLLER, is_alive)
+    for species in _BESIDE_THE_CONTROLLER:
+        if host.notes.get(species.id):
+            answered = host.notes.get(species.last_ping_answered, "")
+            # Its answers carry no time. Two pings take `agent_down_time`.
+            is_current = answered.isdecimal() and ctx.hosts.last_ping_sent - int(answered) <= 2
+            yield _agent(host, species, is_alive and is_current)
+            return
+
+
+def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
+    return {
+        "id": host.notes[species.id] if species.id else host.chassis,
+        "agent_type": species.agent_type,
+        "binary": species.binary,
+        "host": host.name,
+        "alive": is_alive,
+        "heartbeat_timestamp": time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(host.answered_at)),
+        "availability_zone": ", ".join(sorted(host.zones)),
+        "description": host.notes.get(species.description, ""),
+        "configurations": {"chassis_name": host.chassis, "bridge-mappings": host.bridge_mappings},
+        "topic": "n/a",
+        "start_flag": True,
+        "admin_state_up": True,
+    }
+
+
+def _named(ctx: Context, call: Call) -> Json:
+    if (agent := by_id(ctx).get(call.args["agent_id"])) is None:
+        raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
+    return agent
+
+
+def _edited(ctx: Context, call: Call) -> Json:
+    agent, values = _named(ctx, call), call.body["agent"]
+    if not values.get("admin_state_up", True):
+        raise bad_request("agent", "OVN agent status cannot be updated")
+    return {**agent, **values}
+
+
+async def _describe(hosts: Hosts, agent: Json) -> Json:
+    (key,) = (
+        s.description for s in (_CONTROLLER, *_BESIDE_THE_CONTROLLER) if s.binary == agent["binary"]
+    )
+    await hosts.note(agent["configurations"]["chassis_name"], key, agent["description"])
+    return {"agent": agent}
+
+
+async def _forget(hosts: Hosts, agent: Json) -> None:
+    await hosts.forget(agent["configurations"]["chassis_name"])
+
+
+def _none(_ctx: Context, _call: Call) -> list[Json]:
+    """ovn-controller answers DHCP itself, so no network is ever on a DHCP agent."""
+    return []
+
+
+def _no_dhcp_agent(_ctx: Context, call: Call) -> Any:
+    raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
+
+
+_ONE = "agents/{agent_id}"
+_EDIT = v.object_of({}, {"description": v.optional(v.TEXT, str), "admin_state_up": v.BOOLEAN})
+
+ENDPOINTS = (
+    Endpoint("GET", "agents", "get_agent", lambda ctx, _: [*by_id(ctx).values()], lists="agents"),
+    Endpoint("GET", _ONE, "get_agent", lambda ctx, call: {"agent": _named(ctx, call)}),
+    Endpoint(
+        "PUT", _ONE, "update_agent", _edited, body=v.object_of({"agent": _EDIT}), then=_describe
+    ),
+    Endpoint("DELETE", _ONE, "delete_agent", _named, status=204, then=_forget),
+    Endpoint(
+        "GET", "networks/{id}/dhcp-agents", "get_dhcp-agents", _none, about=NETWORKS, lists="agents"
+    ),
+    Endpoint("GET", f"{_ONE}/dhcp-networks", "get_dhcp-networks", _no_dhcp_agent),
+    Endpoint("POST", f"{_ONE}/dhcp-networks", "create_dhcp-network", _no_dhcp_agent),
+    Endpoint(
+        "DELETE", f"{_ONE}/dhcp-networks/{{network_id}}", "delete_dhcp-network", _no_dhcp_agent
+    ),
+)

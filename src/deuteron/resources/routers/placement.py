@@ -1,0 +1,167 @@
+"""Stores which chassis carry each router. One named lock covers all of it.
+
+The candidates come from SQL too, so every worker and command decides alike, with or without OVN.
+"""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from deuteron.model import names
+from deuteron.resources import zones
+from deuteron.resources.kinds import ROUTER
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.routers import scheduling
+from deuteron.resources.routers.scheduling import HIGHEST_PRIORITY
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record, Tx, among
+
+log = logging.getLogger(__name__)
+
+_placed = t.router_chassis.c
+_LOAD = sa.select(_placed.chassis, _placed.priority, sa.func.count()).group_by(
+    _placed.chassis, _placed.priority
+)
+_HOSTS = sa.select(t.gateway_hosts).order_by(t.gateway_hosts.c.chassis)
+_DRAINED = sa.select(t.drained_hosts.c.host)
+_WITH_GATEWAYS = (
+    sa.select(t.routers).where(t.routers.c.gw_port_id.is_not(None)).order_by(t.routers.c.id)
+)
+_WIRES = (
+    sa.select(t.ports.c.router_id, t.ports.c.id, t.segments.c.physical_network)
+    .join_from(t.ports, t.segments, t.segments.c.network_id == t.ports.c.network_id)
+    .where(
+        among(t.ports.c.router_id),
+        t.ports.c.device_owner == names.ROUTER_GATEWAY_OWNER,
+        t.segments.c.position == 0,
+        t.segments.c.physical_network.is_not(None),
+    )
+)
+
+
+class GatewayHost(NamedTuple):
+    chassis: str
+    host: str
+    physnets: list[str]
+    zones: list[str]
+
+
+class Placements:
+    """Some routers' lists of chassis, and what is needed to change them."""
+
+    def __init__(self, ctx: Context, routers: Sequence[Record] | None = None) -> None:
+        self._ctx = ctx
+        self.routers = {
+            r.id: r for r in (ctx.tx.all(_WITH_GATEWAYS) if routers is None else routers)
+        }
+        self.hosts = {host.chassis: host for host in hosts(ctx.tx)}
+        self.drained = set(ctx.tx.values(_DRAINED))
+        self.priorities = {
+            router_id: {
+                row.chassis: row.priority for row in sorted(rows, key=lambda r: -r.priority)
+            }
+            for router_id, rows in ctx.tx.grouped(_placed.router_id, self.routers).items()
+        }
+        self._wires: dict[str, dict[str, str]] = {router_id: {} for router_id in self.routers}
+        for router_id, port_id, physnet in ctx.tx.all_in(_WIRES, self.routers):
+            self._wires[router_id][port_id] = physnet
+        self._load = Counter(
+            {(c, HIGHEST_PRIORITY - p): count for c, p, count in ctx.tx.all(_LOAD)}
+        )
+
+    def primary(self, router_id: str) -> str | None:
+        return next(iter(self.priorities[router_id]), None)
+
+    def candidates(self, router_id: str) -> dict[str, list[str]]:
+        router, wires = self.routers[router_id], self._wires[router_id]
+        wanted = set(zones.of(self._ctx, router.availability_zone_hints))
+        able = [host for host in self.hosts.values() if not wanted or wanted & set(host.zones)]
+        # All of a router's gateways share its list. If no chassis has all wires, the first decides.
+        for needed in set(wires.values()), {wires.get(router.gw_port_id)} - {None}:
+            if wired := [host for host in able if needed <= set(host.physnets)]:
+                break
+        # A drain never cuts a router off.
+        in_service = [host for host in wired if host.host not in self.drained] or wired
+        return {host.chassis: host.zones for host in in_service} if router.gw_port_id else {}
+
+    def refill(self, router_id: str, first: str | None = None) -> None:
+        current, candidates = [*self.priorities[router_id]], self.candidates(router_id)
+        kept = [*dict.fromkeys(filter(None, (first, *current)))]
+        is_full = len(kept) >= min(len(candidates), scheduling.MOST_CHASSIS)
+        if (
+            kept == current
+            and is_full
+            and not any(candidates.get(c, True) for c in (*kept, *candidates))
+        ):
+            return
+        load: scheduling.Load = self._load
+        if self._ctx.settings.routing.ovn_l3_scheduler == "chance":
+            ranks = range(scheduling.MOST_CHASSIS)
+            load = {
+                (chassis, rank): random.randrange(1000) for chassis in candidates for rank in ranks
+            }
+        chosen = scheduling.choose(router_id, kept, candidates, load)
+        if chosen != current:
+            self.store(router_id, {c: HIGHEST_PRIORITY - rank for rank, c in enumerate(chosen)})
+
+    def store(self, router_id: str, priorities: Mapping[str, int]) -> None:
+        for change, each in (-1, self.priorities[router_id]), (1, priorities):
+            self._load.update({(c, HIGHEST_PRIORITY - p): change for c, p in each.items()})
+        self.priorities[router_id] = dict(sorted(priorities.items(), key=lambda pair: -pair[1]))
+        rows = (
+            {"router_id": router_id, "chassis": c, "priority": p} for c, p in priorities.items()
+        )
+        self._ctx.tx.delete(_placed.router_id, [router_id])
+        self._ctx.tx.insert(t.router_chassis, *rows)
+        records.touch(self._ctx, ROUTER, self.routers[router_id], "chassis")
+
+
+def to_change(ctx: Context, routers: Sequence[Record] | None = None) -> Placements:
+    lock(ctx)
+    return Placements(ctx, routers)
+
+
+def lock(ctx: Context) -> None:
+    ctx.tx.take_turn("gateway placement")
+
+
+def hosts(tx: Tx) -> list[GatewayHost]:
+    return [GatewayHost(*row) for row in tx.all(_HOSTS)]
+
+
+def place(ctx: Context, router: Record) -> None:
+    placements = to_change(ctx, [router])
+    placements.refill(router.id)
+    if router.gw_port_id and not placements.priorities[router.id]:
+        _say_unplaced([router.id])
+
+
+def follow_hosts(ctx: Context, present: Iterable[GatewayHost], gone: Collection[str]) -> None:
+    lock(ctx)
+    present = list(present)
+    ctx.tx.delete(t.gateway_hosts.c.chassis, [*gone, *(host.chassis for host in present)])
+    ctx.tx.insert(t.gateway_hosts, *(host._asdict() for host in present))
+    refill_all(ctx)
+
+
+def refill_all(ctx: Context) -> Placements:
+    placements = to_change(ctx)
+    for router_id in placements.routers:
+        placements.refill(router_id)
+    if unplaced := [id_ for id_, chassis in placements.priorities.items() if not chassis]:
+        _say_unplaced(unplaced)
+    return placements
+
+
+def _say_unplaced(router_ids: Sequence[str]) -> None:
+    log.warning(
+        "No gateway chassis has the physical network and zone of %d router(s), such as %s; "
+        "they are scheduled when one appears",
+        len(router_ids),
+        router_ids[0],
+    )

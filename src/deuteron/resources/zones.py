@@ -1,0 +1,58 @@
+"""Availability zones are those that gateway chassis say they are in."""
+
+from collections.abc import Mapping, Sequence
+
+from deuteron.model.errors import NotFound
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import ON_CREATE, Field
+from deuteron.resources.machinery.endpoint import Call, Endpoint
+from deuteron.resources.machinery.kind import Kind
+
+_MOST_HINTS = 20
+
+
+def fields(kind: Kind) -> tuple[Field, ...]:
+    def fill(ctx: Context, items: Mapping[str, Json]) -> None:
+        for item in items.values():
+            item["availability_zones"] = of(ctx, item["availability_zones"])
+
+    hints = v.list_of(v.TEXT, max_length=_MOST_HINTS)
+    return (
+        Field("availability_zone_hints", hints, ON_CREATE, []),
+        Field(
+            "availability_zones",
+            hints,
+            source=kind.table.c.availability_zone_hints.label(None),
+            fill=fill,
+        ),
+    )
+
+
+def of(ctx: Context, hints: Sequence[str]) -> Sequence[str]:
+    return hints or ctx.settings.rows.default_availability_zones
+
+
+def check(ctx: Context, hints: Sequence[str]) -> None:
+    if hints and (unknown := sorted(set(hints) - _known(ctx))):
+        ctx.hosts.require_confirmed()
+        raise NotFound(
+            "AvailabilityZoneNotFound", f"AvailabilityZone {', '.join(unknown)} could not be found."
+        )
+
+
+def _known(ctx: Context) -> set[str]:
+    return {zone for host in ctx.hosts.all() if host.is_gateway for zone in host.zones}
+
+
+def _list(ctx: Context, _call: Call) -> list[Json]:
+    ctx.hosts.require_confirmed()
+    common = {"resource": "router", "state": "available", "project_id": ctx.caller.project_id}
+    return [{"name": zone, **common} for zone in sorted(_known(ctx))]
+
+
+ENDPOINTS = (
+    Endpoint(
+        "GET", "availability_zones", "get_availability_zone", _list, lists="availability_zones"
+    ),
+)

@@ -1,0 +1,65 @@
+"""Carries one peer's messages out of the outbox, at least once and in each subject's order."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import NoReturn
+
+from deuteron.model import loops
+from deuteron.store import outbox
+from deuteron.store.database import Database
+from deuteron.store.transaction import Record, Tx
+
+_BATCH = 200
+# How soon another worker's messages are found, and how long after its death they are free.
+_POLL = 0.5
+_LEASE = 3.0
+_LONGEST_PAUSE = 2.0
+
+# Returns the ids of the messages that need not be sent again.
+Send = Callable[[Sequence[Record]], Awaitable[list[int]]]
+# Returns the messages that are still worth sending.
+Sift = Callable[[Tx, Sequence[Record]], Sequence[Record]]
+
+
+class Courier:
+    def __init__(self, database: Database, peer: str, send: Send, sift: Sift | None = None) -> None:
+        self._database = database
+        self._send = send
+        self._sift = sift
+        self.peer = peer
+        self.has_work = asyncio.Event()
+
+    async def run(self) -> NoReturn:
+        await loops.forever(f"Delivering to {self.peer}", self._step)
+
+    async def _step(self) -> None:
+        await loops.wait(self.has_work, _POLL)
+        self.has_work.clear()
+        while await self._database.read(partial(outbox.has_ready, peer=self.peer)):
+            holder = str(uuid.uuid4())
+            messages = (await self._database.write(partial(self._take, holder=holder))).result
+            if messages:
+                settled = await self._send_under_lease(messages, holder)
+                pause = loops.backoff(messages[0].attempts + 1, 0.25, _LONGEST_PAUSE)
+                await self._database.write(
+                    partial(_settle, holder=holder, settled=settled, pause=pause)
+                )
+
+    def _take(self, tx: Tx, holder: str) -> Sequence[Record]:
+        messages = outbox.take(tx, self.peer, holder, _LEASE, _BATCH)
+        kept = self._sift(tx, messages) if self._sift else messages
+        outbox.remove(tx, [*{m.id for m in messages} - {m.id for m in kept}])
+        return kept
+
+    async def _send_under_lease(self, messages: Sequence[Record], holder: str) -> list[int]:
+        sending = asyncio.ensure_future(self._send(messages))
+        while not (await asyncio.wait([sending], timeout=_LEASE / 3))[0]:
+            await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
+        return sending.result()
+
+
+def _settle(tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:
+    outbox.remove(tx, settled)
+    outbox.give_back(tx, holder, pause)

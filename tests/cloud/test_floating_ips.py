@@ -1,0 +1,173 @@
+import uuid
+
+import pytest
+
+from deuteron.lab.hosts import PHYSNET
+from deuteron.lab.processes import wait_for
+from tests.support import northbound as nb
+from tests.support.chassis import FakeChassis
+from tests.support.project import Project, refusal
+
+pytestmark = pytest.mark.warns("No gateway chassis has")
+
+
+@pytest.fixture
+def project(own_lab):
+    own_lab.start_server({"ovn": {"enable_distributed_floating_ip": True}})
+    with Project(own_lab) as project:
+        project.host = FakeChassis(
+            own_lab.ovn, own_lab.central.sb.remote, None, [PHYSNET], gateway=True
+        )
+        project.public, project.inside = project.public_network(), project.network("10.0.0.0/24")
+        project.edge = project.router(project.public, project.inside)
+        yield project
+
+
+def up(project):
+    port = project.bound_port(project.inside, project.host.host)
+    project.host.claim(port["id"])
+    project.wait_for_status(port, "ACTIVE")
+    return port
+
+
+def nat(lab):
+    (row,) = nb.rows(lab, "NAT", type="dnat_and_snat")
+    return row["logical_port"] or None, row["external_mac"] or None
+
+
+@pytest.mark.parametrize("port_is_up_first", [False, True])
+def test_the_external_mac_comes_whichever_is_first(own_lab, project, port_is_up_first):
+    port = (
+        up(project) if port_is_up_first else project.bound_port(project.inside, project.host.host)
+    )
+    floating_ip = project.floating_ip(project.public, port["id"])
+    if not port_is_up_first:
+        assert nat(own_lab) == (port["id"], None)
+        project.host.claim(port["id"])
+    mac = project.get("ports", device_id=floating_ip["id"])[0]["mac_address"]
+    wait_for("the MAC", lambda: nat(own_lab) == (port["id"], mac))
+
+
+def test_a_move_tells_both_servers_and_flushes_only_its_own_neighbours(own_lab, project):
+    old, new = up(project), up(project)
+    floating_ip = project.floating_ip(project.public, old["id"])
+    own_lab.nova.wait_for_event("network-changed", old["id"])
+    central, address = own_lab.central, floating_ip["floating_ip_address"]
+    datapath = central.sbctl("--bare", "--columns=_uuid", "list", "Datapath_Binding").split()[0]
+    lrp = f"lrp-{project.gateway_port(project.edge)['id']}"
+    for ip in (address, "203.0.113.200"):
+        learnt = {
+            "logical_port": lrp,
+            "ip": ip,
+            "mac": "02:00:00:00:00:01",
+            "datapath": ["uuid", datapath],
+            "timestamp": 2**50,
+        }
+        nb.transact(
+            own_lab.ovn,
+            central.sb.remote,
+            "OVN_Southbound",
+            {"op": "insert", "table": "MAC_Binding", "row": learnt},
+        )
+    own_lab.nova.events.clear()
+    project.update(f"floatingips/{floating_ip['id']}", port_id=new["id"])
+    for port in (old, new):
+        own_lab.nova.wait_for_event("network-changed", port["id"])
+    remaining = ("--bare", "--columns=ip", "list", "MAC_Binding")
+    wait_for("the flush", lambda: central.sbctl(*remaining).split() == ["203.0.113.200"])
+    assert "neutron:port_fip" not in nb.switch_port(own_lab, old["id"])["external_ids"]
+    assert nb.switch_port(own_lab, new["id"])["external_ids"]["neutron:port_fip"] == address
+
+
+@pytest.mark.warns("Repaired")
+def test_a_balancers_member_is_central_for_as_long_as_it_is_one(own_lab, project):
+    member = up(project)
+    project.floating_ip(project.public, member["id"])
+    distributed, held = nat(own_lab), member["fixed_ips"][0]
+    pool = (
+        f'external_ids:pool_1="member_{uuid.uuid4()}_{held["ip_address"]}:80_{held["subnet_id"]}"'
+    )
+    nbctl, switch = own_lab.central.nbctl, f"neutron-{project.inside['id']}"
+    nbctl(
+        "lb-add",
+        "theirs",
+        "10.0.0.99:80",
+        f"{held['ip_address']}:80",
+        "--",
+        "ls-lb-add",
+        switch,
+        "theirs",
+    )
+    nbctl("set", "Load_Balancer", "theirs", pool)
+    wait_for("the member to be central", lambda: nat(own_lab) == (None, None))
+    nb.assert_in_sync(own_lab)
+    before = nb.contents(own_lab)
+    nbctl("lr-del", f"neutron-{project.edge['id']}")
+    wait_for("the repair", lambda: nb.contents(own_lab) == before)
+    nbctl("lb-del", "theirs")
+    wait_for("the member to be distributed", lambda: nat(own_lab) == distributed)
+
+
+DAMAGE = {
+    "nat removed": "lr-nat-del {router}",
+    "routes removed": "lr-route-del {router}",
+    "gateway removed": "lrp-del lrp-{gateway}",
+    "peer blanked": 'set Logical_Switch_Port {gateway} type="" options={{}}',
+    "chassis removed": "ha-chassis-group-remove-chassis {router} {chassis}",
+    "priority changed": "ha-chassis-group-add-chassis {router} {chassis} 3",
+    "balancer detached": "lr-lb-del {router}",
+    "balancer removed": "lb-del pf-floatingip-{floating_ip}-tcp",
+    "localnet removed": "lsp-del {localnet}",
+    "timers changed": "set NB_Global . options:bfd-mult=9",
+}
+
+
+@pytest.mark.warns("Repaired")
+def test_damage_heals_and_foreign_rows_stay(own_lab, project):
+    project.floating_ip(project.public, up(project)["id"])
+    port, floating_ip = project.port(project.inside), project.floating_ip(project.public)
+    target = {
+        "internal_port_id": port["id"],
+        "internal_ip_address": port["fixed_ips"][0]["ip_address"],
+    }
+    project.create(
+        f"floatingips/{floating_ip['id']}/port_forwardings",
+        target,
+        protocol="tcp",
+        external_port=1,
+        internal_port=2,
+    )
+    gateway = project.gateway_port(project.edge)
+    project.host.claim(f"cr-lrp-{gateway['id']}")
+    project.wait_for_status(gateway, "ACTIVE")
+    names = {
+        "router": f"neutron-{project.edge['id']}",
+        "gateway": gateway["id"],
+        "floating_ip": floating_ip["id"],
+    }
+    names |= {
+        "chassis": project.host.name,
+        "localnet": nb.rows(own_lab, "Logical_Switch_Port", type="localnet")[0]["name"],
+    }
+    nbctl = own_lab.central.nbctl
+    for command in DAMAGE.values():
+        nbctl(*command.format(**names).split())
+        wait_for(f"the repair of {command}", lambda: nb.sync_plan(own_lab) == [])
+    assert len(nb.rows(own_lab, "NAT")) == 2
+    assert nbctl("get", "NB_Global", ".", "options:bfd-mult").strip() == '"3"'
+    nbctl("lr-route-add", names["router"], "10.9.0.0/16", "10.0.0.9")
+    nbctl("lrp-add", names["router"], "theirs", "02:00:00:00:00:09", "10.8.0.1/24")
+    project.update(f"routers/{project.edge['id']}", routes=[], name="again")
+    assert "10.9.0.0/16" in nbctl("lr-route-list", names["router"])
+    assert "theirs" in nbctl("lrp-list", names["router"])
+
+
+def test_a_port_that_serves_a_router_cannot_be_taken_from_it(project):
+    floating_ip = project.floating_ip(project.public)
+    for device in (project.edge, floating_ip):
+        for port in project.get("ports", device_id=device["id"]):
+            for values in ({"device_owner": ""}, {"device_id": "mine"}, {"fixed_ips": []}):
+                assert (
+                    refusal(project.update, f"ports/{port['id']}", values).type
+                    == "ServicePortInUse"
+                )

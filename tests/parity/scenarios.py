@@ -1,0 +1,26 @@
+"""Each scenario, and what both Neutron and Deuteron must be configured with for it."""
+
+import json
+
+from deuteron.lab.server import merged
+from tests.parity import routing, scenario, transcript
+from tests.parity.differences import comparable
+
+_ROUTING = merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,port_forwarding"}})
+_DISTRIBUTED = {"ovn": {"enable_distributed_floating_ip": True, "ovn_router_indirect_snat": False}}
+
+SCENARIOS = {
+    "core": (scenario.play, scenario.CONFIG),
+    "routing": (routing.play, _ROUTING),
+    "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),
+}
+
+
+def assert_as_recorded(lab, name, overrides=None):
+    play, config = SCENARIOS[name]
+    lab.start_server(merged(config, {"deuteron": {"chassis_grace": 0.01}}, overrides or {}))
+    ours = transcript.Transcript(lab.api, lab.ovn, lab.central.nb.remote, lab.central.sb.remote)
+    play(ours)
+    played = comparable(json.loads(json.dumps(ours.entries)))
+    for actual, expected in zip(played, comparable(transcript.load(name)), strict=True):
+        assert actual == expected, expected["ask"]
