@@ -68,6 +68,8 @@ class Crud:
 
         def work(ctx: Context) -> Json:
             assert resource.update
+            if resource.lock_first:
+                resource.lock_first(ctx, id, values)
             own = self._own_id(ctx, id, child, records.lock)
             resource.update(
                 ctx, claim(ctx, req, resource, own, resource.rule("update"), values), values
@@ -81,6 +83,8 @@ class Crud:
 
         def work(ctx: Context) -> None:
             assert resource.delete
+            if resource.lock_first:
+                resource.lock_first(ctx, id, None)
             own = self._own_id(ctx, id, child, records.lock)
             resource.delete(ctx, claim(ctx, req, resource, own, resource.rule("delete")))
 

@@ -18,6 +18,7 @@ from deuteron.model.errors import Unavailable
 from deuteron.model.keys import Key
 from deuteron.store import pending
 from deuteron.store.engines import create_engine
+from deuteron.store.tables import quotas
 from deuteron.store.transaction import Contended, Tx
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,13 @@ _ATTEMPTS = 20
 _THREADS = 4
 _MYSQL_RACES = {1020, 1205, 1213}  # Row changed, lock wait timeout, deadlock or certification.
 _POSTGRESQL_RACES = {"40001", "40P01"}  # Serialization failure, deadlock.
+# The server's state, not our statement. A PostgreSQL that has become a standby is "internal".
+_SERVER_FAILURES = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sqlite3.OperationalError,
+)
 
 
 @dataclass(frozen=True)
@@ -75,21 +83,32 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
             with engine.begin() as connection:
                 tx = Tx(connection)
                 result = work(tx)
+                _store_given_back(tx)
                 pending.store_marks(tx)
                 committing = True
             return Committed(result, tx.marked, tx.posted_to)
         except (Contended, sa.exc.IntegrityError) as error:
             lost: Exception = error
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sqlite3.OperationalError) as error:
+        except _SERVER_FAILURES as error:
             # A pooled connection may have died long ago. But a lost commit may have happened.
             was_stale = getattr(error, "connection_invalidated", False) and not committing
             if not (was_stale or _is_race(error)):
-                log.warning("The database failed: %s", getattr(error, "orig", error))
+                cause = str(getattr(error, "orig", error))
+                log.warning("The database failed: %s", " ".join(cause.split()))
                 raise Unavailable("ServiceUnavailable", "The database is unavailable.") from error
             lost = error
         time.sleep(random.uniform(0, loops.backoff(attempt, 0.002, 0.2)))
     log.warning("A transaction lost %d races in a row: %r", _ATTEMPTS, lost)
     raise Unavailable("ServiceUnavailable", "Too many concurrent changes; try again.") from lost
+
+
+def _store_given_back(tx: Tx) -> None:
+    rows = [
+        {"project_id": project_id, "resource": resource, "used": -count, "own_limit": None}
+        for (project_id, resource), count in sorted(tx.given_back.items())
+    ]
+    if rows:
+        tx.add_to(quotas.c.used, *rows)
 
 
 def _is_race(error: Exception) -> bool:

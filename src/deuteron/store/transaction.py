@@ -4,6 +4,7 @@ Building a statement costs more than running it, so these are built once for eac
 """
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -33,6 +34,8 @@ class Tx:
         self.marked: set[Key] = set()
         self.hands_over = False
         self.posted_to: set[str] = set()
+        # By project and resource, what no longer counts against a quota. Stored with the marks.
+        self.given_back: Counter[tuple[str, str]] = Counter()
 
     def all(self, statement: sa.Executable, **params: Any) -> Sequence[Record]:
         return self.connection.execute(statement, params).all()

@@ -105,6 +105,8 @@ class Resource:
     # Both get the record locked.
     update: Callable[[Context, Record, Json], object] | None = None
     delete: Callable[[Context, Record], None] | None = None
+    # Takes the locks that come before the record's own. Gets the id, and an update's values.
+    lock_first: Callable[[Context, str, Json | None], None] | None = None
     # Looks at a bulk request as a whole, before its items are created one by one.
     check_bulk: Callable[[Sequence[Json]], None] | None = None
     # Its URLs lie under the parent's, and its column `{parent's name}_id` says whose it is.

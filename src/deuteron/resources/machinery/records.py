@@ -42,13 +42,25 @@ def lock(ctx: Context, kind: Kind, id_: str) -> Record:
     return get(ctx, kind, id_)
 
 
+def lock_all(ctx: Context, kind: Kind, ids: Iterable[str]) -> None:
+    """Those that exist, in one order for all writers."""
+    for id_ in sorted(set(ids)):
+        ctx.tx.run(_take_turn(kind), the_id=id_)
+
+
+def lock_parent(ctx: Context, kind: Kind, id_: str, parent: Kind) -> None:
+    """Parents are locked before their children: the other order would deadlock."""
+    children = find(ctx, kind, [id_])
+    lock_all(ctx, parent, (getattr(child, f"{parent.name}_id") for child in children))
+
+
 def add(ctx: Context, kind: Kind, values: Mapping[str, Any], *, free: bool = False) -> Record:
     """Store those of the values that are columns. A `free` record may exceed the quota."""
     now = _timestamp(ctx)
     new = {"id": new_id(), "description": "", "turn": 0, "created_at": now, "updated_at": now}
     row = _columns(kind, {**new, "revision_number": kind.first_revision, **values})
     if "project_id" in row:
-        usage.count(ctx, kind.name, row["project_id"], 1, enforce=not free)
+        usage.take(ctx, kind.name, row["project_id"], enforce=not free)
     ctx.tx.insert(kind.table, row)
     (record,) = ctx.tx.select(kind.table.c.id, [row["id"]])
     _mark(ctx, kind, [record], None)
@@ -88,7 +100,7 @@ def touch(ctx: Context, kind: Kind, record: Record, *changed: str) -> None:
 def remove(ctx: Context, kind: Kind, record: Record) -> None:
     _mark(ctx, kind, [record], None)
     if ctx.tx.run(_delete(kind), the_id=record.id) and "project_id" in kind.table.c:
-        usage.count(ctx, kind.name, record.project_id, -1, enforce=False)
+        usage.give_back(ctx, kind.name, record.project_id)
 
 
 def _mark(ctx: Context, kind: Kind, versions: list[Record], changed: set[str] | None) -> None:

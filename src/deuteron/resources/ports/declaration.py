@@ -220,4 +220,5 @@ PORTS = Resource(
     create=rules.create,
     update=rules.update,
     delete=rules.delete,
+    lock_first=rules.lock_first,
 )

@@ -48,6 +48,11 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
     return port
 
 
+def lock_first(ctx: Context, id_: str, values: Json | None) -> None:
+    if values is None or values.keys() & _NEED_THE_NETWORK:
+        records.lock_parent(ctx, PORT, id_, NETWORK)
+
+
 def update(ctx: Context, port: Record, values: Json) -> None:
     values = dict(values)
     if values.keys() & _NEED_THE_NETWORK:

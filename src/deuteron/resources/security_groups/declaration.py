@@ -38,6 +38,7 @@ SECURITY_GROUP_RULES = Resource(
     ),
     create=rules.create,
     delete=rules.delete,
+    lock_first=rules.lock_first,
     check_bulk=rules.check_bulk,
 )
 
@@ -73,6 +74,7 @@ SECURITY_GROUPS = Resource(
     create=groups.create,
     update=groups.update,
     delete=groups.delete,
+    lock_first=groups.lock_first,
     first_use=FirstUse(
         "create_default_security_group", groups.lacks_default_group, groups.default_group
     ),

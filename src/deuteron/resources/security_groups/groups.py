@@ -34,6 +34,13 @@ def create(ctx: Context, values: Json) -> Record:
     return _add(ctx, values)
 
 
+def lock_first(ctx: Context, id_: str, values: Json | None) -> None:
+    """A deletion also changes the groups whose rules refer to this one."""
+    if values is None:
+        referring = ctx.tx.select(t.security_group_rules.c.remote_group_id, [id_])
+        records.lock_all(ctx, SECURITY_GROUP, [id_, *(r.security_group_id for r in referring)])
+
+
 def update(ctx: Context, group: Record, values: Json) -> None:
     if values.get("stateful", group.stateful) != group.stateful:
         _require_unused(ctx, group)

@@ -25,6 +25,7 @@ def create(ctx: Context, values: Json) -> Record:
     rule = matching.checked(values)
     if rule["remote_group_id"]:
         records.get(ctx, SECURITY_GROUP, rule["remote_group_id"])
+        records.lock_all(ctx, SECURITY_GROUP, [rule["remote_group_id"], rule["security_group_id"]])
     if rule["remote_address_group_id"]:
         records.lock(ctx, ADDRESS_GROUP, rule["remote_address_group_id"])
     group = records.lock(ctx, SECURITY_GROUP, rule["security_group_id"])
@@ -37,6 +38,10 @@ def create(ctx: Context, values: Json) -> Record:
             )
     records.change(ctx, SECURITY_GROUP, group, also=["security_group_rules"])
     return records.add(ctx, SECURITY_GROUP_RULE, rule)
+
+
+def lock_first(ctx: Context, id_: str, _values: Json | None) -> None:
+    records.lock_parent(ctx, SECURITY_GROUP_RULE, id_, SECURITY_GROUP)
 
 
 def delete(ctx: Context, rule: Record) -> None:

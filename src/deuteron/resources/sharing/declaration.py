@@ -42,4 +42,5 @@ RBAC_POLICIES = Resource(
     create=grants.create,
     update=grants.update,
     delete=grants.delete,
+    lock_first=grants.lock_first,
 )

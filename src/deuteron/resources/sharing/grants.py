@@ -59,6 +59,12 @@ def create(ctx: Context, values: Json) -> Record:
     return grant
 
 
+def lock_first(ctx: Context, id_: str, _values: Json | None) -> None:
+    """A grant has no lock of its own; its object's guards it."""
+    for grant in records.find(ctx, GRANT, [id_]):
+        records.lock_parent(ctx, GRANT, id_, SHAREABLE[grant.object_type])
+
+
 def update(ctx: Context, grant: Record, values: Json) -> None:
     target = values.get("target_project", grant.target_project)
     if target != grant.target_project:

@@ -98,4 +98,5 @@ SUBNETS = Resource(
     create=rules.create,
     update=rules.update,
     delete=rules.delete,
+    lock_first=rules.lock_first,
 )

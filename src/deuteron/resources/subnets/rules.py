@@ -68,6 +68,10 @@ def create(ctx: Context, values: Json) -> Record:
     return subnet
 
 
+def lock_first(ctx: Context, id_: str, _values: Json | None) -> None:
+    records.lock_parent(ctx, SUBNET, id_, NETWORK)
+
+
 def update(ctx: Context, subnet: Record, values: Json) -> None:
     network = records.lock(ctx.elevated(), NETWORK, subnet.network_id)
     cidr = ip_network(subnet.cidr)
