@@ -27,7 +27,8 @@ def nodes():
 @pytest.fixture(scope="module")
 def _controllers(nodes):
     with Lab() as lab:
-        lab.start_server({"database": {"connection": nodes[0].url("cloud")}})
+        database = {"connection": nodes[0].url("cloud")}
+        lab.start_server({"DEFAULT": {"api_workers": 2}, "database": database})
         own = {
             "DEFAULT": {"bind_port": free_port()},
             "database": {"connection": nodes[1].url("cloud")},
@@ -72,11 +73,11 @@ def test_a_read_waits_for_a_node_that_lags(nodes, project):
 
 @CONTENDED
 def test_creates_on_both_nodes_share_a_pool_and_a_quota(project, ports):
-    network = project.network("10.0.0.0/26")
+    network = project.network("10.0.0.0/24")
     project.update(f"quotas/{project.id}", port=-1, network=6)
-    replies = at_once(project, [new_port(network)] * 70, ports)
-    assert outcomes(replies) == {201: 60, "IpAddressGenerationFailure": 10}
+    replies = at_once(project, [new_port(network)] * 262, ports)
+    assert outcomes(replies) == {201: 252, "IpAddressGenerationFailure": 10}
     stored = project.get("ports", network_id=network["id"])
-    assert len({address for port in stored for address in addresses(port)}) == len(stored) == 61
+    assert len({address for port in stored for address in addresses(port)}) == len(stored) == 253
     replies = at_once(project, [("POST", "networks", {"network": {}})] * 16, ports)
     assert outcomes(replies) == {201: 5, "OverQuota": 11}

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _ATTEMPTS = 20
+# A busy Galera node can win every race for a while, so losses this early are not counted.
+_SECONDS_OF_PATIENCE = 30
 _THREADS = 4
 _MYSQL_RACES = {1020, 1205, 1213}  # Row changed, lock wait timeout, deadlock or certification.
 _POSTGRESQL_RACES = {"40001", "40P01"}  # Serialization failure, deadlock.
@@ -77,7 +79,10 @@ async def _run(
 
 
 def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
-    for attempt in range(1, _ATTEMPTS + 1):
+    attempt = excused = 0
+    patient_until = time.monotonic() + _SECONDS_OF_PATIENCE
+    while attempt - excused < _ATTEMPTS:
+        attempt += 1
         committing = False
         try:
             with engine.begin() as connection:
@@ -97,8 +102,9 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
                 log.warning("The database failed: %s", " ".join(cause.split()))
                 raise Unavailable("ServiceUnavailable", "The database is unavailable.") from error
             lost = error
+            excused += _is_race(error) and time.monotonic() < patient_until
         time.sleep(random.uniform(0, loops.backoff(attempt, 0.002, 0.2)))
-    log.warning("A transaction lost %d races in a row: %r", _ATTEMPTS, lost)
+    log.warning("A transaction lost %d races in a row: %r", attempt, lost)
     raise Unavailable("ServiceUnavailable", "Too many concurrent changes; try again.") from lost
 
 
