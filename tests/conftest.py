@@ -1,4 +1,5 @@
 import ipaddress
+import shutil
 import sys
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.namespaces import LabSocket
+from deuteron.store import schema
+from deuteron.store.engines import create_engine
 from tests.support.project import Project
 from tests.support.watch import watched
 
@@ -46,10 +49,20 @@ def lab(_shared_lab, request):
         yield _shared_lab
 
 
+@pytest.fixture(scope="session")
+def _empty_database(tmp_path_factory):
+    path = tmp_path_factory.mktemp("schema") / "deuteron.db"
+    engine = create_engine(f"sqlite:///{path}", writes=True)
+    schema.upgrade(engine)
+    engine.dispose()
+    return path
+
+
 @pytest.fixture
-def own_lab(request):
+def own_lab(request, _empty_database):
     """An OVN for this test alone, which starts the server itself."""
     with Lab() as lab, watched(lab, request):
+        shutil.copy(_empty_database, lab.database)
         yield lab
 
 

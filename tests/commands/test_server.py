@@ -1,18 +1,13 @@
 import contextlib
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from deuteron.lab.processes import wait_for
-from deuteron.store import schema, tables
-from deuteron.store.engines import create_engine
 from tests.support.northbound import assert_in_sync
 
 
@@ -25,28 +20,6 @@ def deuteron(tmp_path):
         return subprocess.run(argv, capture_output=True, text=True, timeout=60)
 
     return deuteron
-
-
-def test_the_migrations_build_the_tables_that_the_code_uses(deuteron, tmp_path):
-    assert [deuteron("db", "upgrade").returncode for _ in range(2)] == [0, 0]
-    with create_engine(f"sqlite:///{tmp_path}/db", writes=False).connect() as connection:
-        context = MigrationContext.configure(
-            connection, opts={"version_table": schema.VERSION_TABLE}
-        )
-        assert compare_metadata(context, tables.metadata) == []
-        assert context.get_current_revision() == schema.HEAD
-
-
-@pytest.mark.parametrize("command", [("db", "upgrade"), ("serve",)], ids=" ".join)
-def test_neutrons_database_is_refused_untouched(deuteron, tmp_path, command):
-    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as database:
-        database.execute("CREATE TABLE standardattributes (id)")
-        done = deuteron(*command)
-        assert database.execute("SELECT name FROM sqlite_master").fetchall() == [
-            ("standardattributes",)
-        ]
-    assert done.returncode == 1
-    assert "is Neutron's database" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,16 @@ _NEUTRON_FAILS = (
     '"ip_version": 4, "cidr": "10.9.0.0/28"',
     '"object_type": "security_group", "object_id": "<network',
 )
+_BUILT_IN_STEPS = (
+    "Address_Set",
+    "Logical_Router",
+    "Logical_Switch_Port router",
+    "NAT",
+    "Load_Balancer",
+)
 
 
-def comparable(entries):
+def comparable(entries, is_routing):
     """The entries with each NB delta made whole again, and the known differences taken out."""
     rows = {}
     for entry in copy.deepcopy(entries):
@@ -20,6 +27,8 @@ def comparable(entries):
         elif any(part in entry["ask"] for part in _NEUTRON_FAILS):
             entry["answer"] = entry["answer"]["status"] >= 400
         else:
+            if is_routing:
+                _routing_reply(entry["ask"], entry["answer"])
             _reply(entry["ask"], entry["answer"])
         yield entry
 
@@ -34,7 +43,13 @@ def _row(name, row):
     if name.startswith("Logical_Switch_Port ovnmeta-"):
         # When the network's MTU changes, Neutron leaves the metadata port's as it was.
         del ids["neutron:mtu"]
-    if name.startswith(("Address_Set", "Logical_Router", "Logical_Switch_Port router")):
+    if name.startswith("HA_Chassis_Group"):
+        # Neutron counts the priorities down to 1 here. Only their order means anything.
+        row["ha_chassis"] = sorted(row["ha_chassis"], key=row["ha_chassis"].get)
+    if name == "Logical_Router_Port 203.0.113.5/24":
+        # It keeps the former MTU when an inner network's changes.
+        assert row["options"].pop("gateway_mtu") in ("1400", "1442")
+    if name.startswith(_BUILT_IN_STEPS):
         # Neutron builds these in several steps, and writes only some of their revisions.
         ids.pop("neutron:revision_number", None)
     return row
@@ -76,3 +91,34 @@ def _reply(ask, value):
             value.pop("revision_number", None)
         for item in value.values():
             _reply(ask, item)
+
+
+def _routing_reply(ask, answer):
+    body = answer["body"]
+    content = next(iter(body.values())) if isinstance(body, dict) else None
+    for item in content if isinstance(content, list) else [content]:
+        if not isinstance(item, dict):
+            continue
+        # Neutron takes several revisions for one request, and leaks some columns in some replies.
+        _drop(
+            item,
+            "revision_number",
+            "distributed",
+            "gw_port_id",
+            "ha_vr_id",
+            "dns_name",
+            "dns_domain",
+        )
+        for forwarding in (item, *item.get("port_forwardings", ())):
+            _drop(
+                forwarding,
+                *(n for n in ("internal_port", "external_port") if not forwarding.get(n)),
+            )
+        if ask.startswith("GET"):
+            continue
+        # The reply to a write shows these as they were before it.
+        _drop(item, "availability_zones", *(["status"] if "floating_ip_address" in item else []))
+        if "remove_external_gateways" in ask:
+            del item["external_gateway_info"]
+        if ask.startswith("PUT agents") and "description" in item:
+            body["agent"] = item["description"]

@@ -46,6 +46,7 @@ def play_distributed(t):
     vlan = t.create("networks", provider("vlan", "foo", 7))
     other = t.create("routers", external_gateway_info=cloud.gateway("203.0.113.6"))
     _interface(t, other, "add", subnet_id=subnet(t, vlan, "10.5.0.0/24")["id"])
+    _wait_for_group(t, vlan)
     t.rows("a router between physical networks")
 
 
@@ -73,6 +74,11 @@ def _interface(t, router, verb, **body):
 def _attach(t, cloud):
     t.update("routers", cloud.router, external_gateway_info=cloud.gateway("203.0.113.5"))
     _interface(t, cloud.router, "add", subnet_id=cloud.subnet["id"])
+    _wait_for_group(t, cloud.network)
+
+
+def _wait_for_group(t, network):
+    t.nbctl("--timeout=25", "wait-until", "HA_Chassis_Group", f"neutron-{network['id']}")
 
 
 def _gateways(t, cloud):
@@ -213,12 +219,12 @@ def _hosting(t, cloud):
     hosts, body = f"routers/{cloud.router['id']}/l3-agents", {"router_id": cloud.router["id"]}
     t.wait_until("agents/gw-2/l3-routers", id=cloud.router["id"])
     t.rows("a standby")
-    t.request("GET", hosts)
     t.request("POST", "agents/gw-2/l3-routers", body)
     t.request("POST", "agents/nobody/l3-routers", body)
     for _ in range(2):
         t.request("DELETE", f"agents/gw-2/l3-routers/{cloud.router['id']}")
-    for priority in (32767, 40000, None):
+    t.request("PUT", f"agents/gw-1/l3-routers/{cloud.router['id']}", {"ha_chassis_priority": 100})
+    for priority in (100, 40000, None):
         t.request("POST", "agents/gw-2/l3-routers", {**body, "ha_chassis_priority": priority})
     t.request("PUT", f"agents/gw-2/l3-routers/{cloud.router['id']}", {"ha_chassis_priority": 7})
     t.request("GET", hosts)

@@ -21,6 +21,7 @@ def assert_as_recorded(lab, name, overrides=None):
     lab.start_server(merged(config, {"deuteron": {"chassis_grace": 0.01}}, overrides or {}))
     ours = transcript.Transcript(lab.api, lab.ovn, lab.central.nb.remote, lab.central.sb.remote)
     play(ours)
-    played = comparable(json.loads(json.dumps(ours.entries)))
-    for actual, expected in zip(played, comparable(transcript.load(name)), strict=True):
+    both = json.loads(json.dumps(ours.entries)), transcript.load(name)
+    played, recorded = (comparable(entries, name != "core") for entries in both)
+    for actual, expected in zip(played, recorded, strict=True):
         assert actual == expected, expected["ask"]

@@ -40,7 +40,7 @@ class Transcript:
         if reply.status == 201:
             for item in content if isinstance(content, list) else [content]:
                 if isinstance(item, dict) and "id" in item:
-                    self.label(item["id"], path.rstrip("s"))
+                    self.label(item["id"], path.rpartition("/")[2].rstrip("s"))
                     for value in chosen(item) if chosen else ():
                         self.label(value, "chosen")
         sent = body.decode() if isinstance(body, bytes) else body
@@ -151,7 +151,7 @@ class Transcript:
         for column, value in row.items():
             if isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}
-            elif column != "name" and not isinstance(value, int):
+            elif column not in ("name", "logical_port") and not isinstance(value, int):
                 value = [names.get(item, item) for item in northbound.as_list(value)]
                 if column in ("addresses", "port_security"):
                     value = [" ".join(sorted(self._steady(item).split())) for item in value]

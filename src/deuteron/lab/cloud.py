@@ -33,6 +33,7 @@ class Lab:
             self.home = Path(
                 stack.enter_context(tempfile.TemporaryDirectory("", "deuteron-", parent))
             )
+            self.database = self.home / "deuteron.db"
             stack.enter_context(self.stack)
             self.central = Central(self.stack, self.ovn, self.home)
             self.nova = Nova(self.stack)
@@ -69,7 +70,9 @@ class Lab:
 
     def start_server(self, overrides: Config | None = None, log: Path | None = None) -> None:
         config = merged(self.config(), overrides or {})
-        self.server = Server(config, self.home / "deuteron.conf", log or self.home / "server.log")
+        is_ready = self.database.exists() and config["database"] == self.config()["database"]
+        log = log or self.home / "server.log"
+        self.server = Server(config, self.home / "deuteron.conf", log, upgrade=not is_ready)
         self.stack.callback(self.server.kill)
         self.api = ApiClient(self.server.port)
         self.stack.callback(self.api.close)
@@ -95,7 +98,7 @@ class Lab:
                 "api_workers": 1,
                 "service_plugins": "ovn-router,port_forwarding",
             },
-            "database": {"connection": f"sqlite:///{self.home}/deuteron.db"},
+            "database": {"connection": f"sqlite:///{self.database}"},
             "ml2": {"project_network_types": "geneve"},
             "ml2_type_geneve": {"vni_ranges": "1:65535"},
             "ml2_type_vlan": {"network_vlan_ranges": PHYSNET},

@@ -30,14 +30,15 @@ def write_config(path: Path, config: Config) -> None:
 
 
 class Server(Daemon):
-    def __init__(self, config: Config, file: Path, log: Path) -> None:
+    def __init__(self, config: Config, file: Path, log: Path, *, upgrade: bool) -> None:
         self.port = int(str(config["DEFAULT"]["bind_port"]))
         self.config, self.file = config, file
         write_config(file, config)
         program = [sys.executable, "-m", "deuteron"]
         # OpenStack's plug-in loader would leave a cache in the user's home.
         env = {"XDG_CACHE_HOME": str(file.parent)}
-        run([*program, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
+        if upgrade:
+            run([*program, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
         super().__init__([*program, "serve", f"--config-file={file}"], log, env)
 
     def start(self) -> None:

@@ -154,7 +154,7 @@ TABLES = {
     r.LOAD_BALANCER: Table(
         recognition.forwarding,
         ("name", "protocol", "vips"),
-        {"external_ids": _ids("device_owner fip_id router_name")},
+        {"external_ids": _ids("device_owner fip_id router_name", r.REVISION)},
     ),
     r.CHASSIS_GROUP: Table(
         recognition.chassis_group,

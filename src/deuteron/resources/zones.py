@@ -47,7 +47,7 @@ def _known(ctx: Context) -> set[str]:
 
 def _list(ctx: Context, _call: Call) -> list[Json]:
     ctx.hosts.require_confirmed()
-    common = {"resource": "router", "state": "available", "project_id": ctx.caller.project_id}
+    common = {"resource": "router", "state": "available"}
     return [{"name": zone, **common} for zone in sorted(_known(ctx))]
 
 

@@ -264,7 +264,9 @@ router_chassis = sa.Table(
     _reference("router_id", routers, cascade=True, primary_key=True),
     _column("chassis", NAME, primary_key=True),
     _column("priority", Integer),
-    sa.Index("ix_router_chassis_load", "chassis", "priority"),
+    # From 0, for the primary. Operators may choose any priorities.
+    _column("position", Integer),
+    sa.Index("ix_router_chassis_load", "chassis", "position"),
 )
 
 topologies = sa.Table(

@@ -56,7 +56,7 @@ _ASSOCIATED = (
     .where(among(_floating.id))
 )
 _FORWARDINGS = (
-    sa.select(t.port_forwardings, _floating.router_id, _floating.floating_ip_address)
+    sa.select(t.port_forwardings, *_floating["router_id", "floating_ip_address", "revision_number"])
     .join_from(t.port_forwardings, t.floatingips)
     .where(among(_floating.id))
 )
@@ -90,9 +90,17 @@ def load_forwardings(tx: Tx, ids: Collection[str]) -> dict[str, Forwarding]:
             if p.device_owner != names.ROUTER_GATEWAY_OWNER
         }
         span = row.external_low, row.external_high
+        revision = row.revision_number if span[0] == span[1] else None
         for offset, id_ in enumerate(names.forwarding_ids(row.floatingip_id, row.protocol, *span)):
             if id_ in wanted:
-                new = state(Forwarding, row, id=id_, network_ids=sorted(inside), targets={})
+                new = state(
+                    Forwarding,
+                    row,
+                    id=id_,
+                    revision_number=revision,
+                    network_ids=sorted(inside),
+                    targets={},
+                )
                 target = (
                     f"{row.internal_ip_address}:{min(row.internal_low + offset, row.internal_high)}"
                 )

@@ -34,6 +34,8 @@ class Forwarding:
     id: str
     floatingip_id: str
     protocol: str
+    # The floating IP's. The balancers of a range have none.
+    revision_number: int | None
     router_id: str
     network_ids: list[str]
     # Where each `address:port` leads.
@@ -71,6 +73,7 @@ def floating_ip_rows(floating_ip: FloatingIp, settings: RowSettings) -> list[Des
 
 
 def forwarding_rows(forwarding: Forwarding, _settings: RowSettings) -> list[DesiredRow]:
+    revision = forwarding.revision_number
     columns = {
         "name": names.FORWARDING_PREFIX + forwarding.id,
         "protocol": forwarding.protocol,
@@ -79,6 +82,7 @@ def forwarding_rows(forwarding: Forwarding, _settings: RowSettings) -> list[Desi
             "neutron:device_owner": "port_forwarding_plugin",
             FLOATING_IP_ID: forwarding.floatingip_id,
             ROUTER_NAME: names.switch_name(forwarding.router_id),
+            **({} if revision is None else {REVISION: str(revision)}),
         },
     }
     holders = [anchor(KeyKind.ROUTER, forwarding.router_id)]

@@ -49,6 +49,7 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
     is_secured = port.port_security_enabled and not is_trusted
     group_ids = [] if is_trusted else port.security_group_ids
     dhcp_references, own_rows = _dhcp(port, settings)
+    options = {"requested-chassis": port.host} if port.host else {}
     columns = {
         # ovn-controller matches this to the iface-id that Nova sets.
         "name": port.id,
@@ -56,15 +57,15 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
         "enabled": port.admin_state_up,
         "addresses": _addresses(port, is_secured, has_dhcp=bool(dhcp_references)),
         "port_security": _port_security(port) if is_secured else set(),
-        "options": {"requested-chassis": port.host} if port.host else {},
+        "options": options,
         "external_ids": _external_ids(port, group_ids),
         **dhcp_references,
     }
     if port.router_id:
-        options = {"router-port": names.ROUTER_PORT_PREFIX + port.id}
+        options["router-port"] = names.ROUTER_PORT_PREFIX + port.id
         if port.device_owner == names.ROUTER_GATEWAY_OWNER:
             options |= {"nat-addresses": "router", "exclude-lb-vips-from-garp": "true"}
-        columns |= {"type": "router", "addresses": {"router"}, "options": options}
+        columns |= {"type": "router", "addresses": {"router"}}
     holders = [anchor(KeyKind.NETWORK, port.network_id)]
     holders += [anchor(KeyKind.SECURITY_GROUP, group_id) for group_id in group_ids]
     holders += [DROP_GROUP] if is_secured else []

@@ -77,8 +77,8 @@ def reach_into(ctx: Context, router_id: str, subnet_id: str) -> bool:
     return ctx.tx.first(_INTO_SUBNET, router=router_id, subnet=subnet_id) is not None
 
 
-def attach(ctx: Context, floating_ip: Record, values: Json) -> Record:
-    changed = records.change(ctx, FLOATING_IP, floating_ip, values)
+def attach(ctx: Context, floating_ip: Record, values: Json, also: Collection[str] = ()) -> Record:
+    changed = records.change(ctx, FLOATING_IP, floating_ip, values, also=also)
     if (changed.port_id, changed.router_id) != (floating_ip.port_id, floating_ip.router_id):
         announce(ctx, floating_ip, changed.port_id)
     return changed
@@ -140,5 +140,5 @@ def follow_addresses(ctx: Context, port: Record) -> None:
 def remove_forwarding(ctx: Context, forwarding: Record) -> None:
     floating_ip = records.lock(ctx.elevated(), FLOATING_IP, forwarding.floatingip_id)
     records.remove(ctx, FORWARDING, forwarding)
-    if not ctx.tx.select(_forwarded.floatingip_id, [floating_ip.id]):
-        attach(ctx, floating_ip, UNATTACHED)
+    is_last = not ctx.tx.select(_forwarded.floatingip_id, [floating_ip.id])
+    attach(ctx, floating_ip, UNATTACHED if is_last else {}, ["port_forwardings"])

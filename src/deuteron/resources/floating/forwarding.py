@@ -74,7 +74,12 @@ def _check(ctx: Context, forwarding: Json) -> None:
         )
     if floating_ip.port_id:
         raise rules.already_associated(floating_ip._asdict(), port.id, address)
-    attachments.attach(ctx, floating_ip, {"router_id": _router(ctx, floating_ip, port, address)})
+    attachments.attach(
+        ctx,
+        floating_ip,
+        {"router_id": _router(ctx, floating_ip, port, address)},
+        ["port_forwardings"],
+    )
 
 
 def _refuse_collision(forwarding: Json, side: str, others: Iterable[Record]) -> None:

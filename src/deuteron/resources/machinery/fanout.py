@@ -36,6 +36,11 @@ def _forwardings_of_router(tx: Tx, router_id: str) -> Iterable[str]:
         yield from forwarding_ids(row)
 
 
+def _shared_forwardings(tx: Tx, floating_ip_id: str) -> Iterable[str]:
+    rows = tx.select(t.port_forwardings.c.floatingip_id, [floating_ip_id])
+    return (forwarding_ids(row)[0] for row in rows if row.external_low == row.external_high)
+
+
 def forwarding_ids(row: Record) -> list[str]:
     return names.forwarding_ids(
         row.floatingip_id, row.protocol, row.external_low, row.external_high
@@ -101,6 +106,7 @@ _EDGES = (
     _Edge(t.routers, _GATEWAYS, KeyKind.NETWORK, _NETWORKS_BEHIND_ROUTER),
     _Edge(t.routers, _GATEWAYS, KeyKind.FLOATING_IP, _FLOATING_IPS_OF_ROUTER),
     _Edge(t.floatingips, {"port_id"}, KeyKind.PORT, _itself, "port_id"),
+    _Edge(t.floatingips, set(), KeyKind.FORWARDING, _shared_forwardings),
     _Edge(t.security_groups, {"stateful"}, KeyKind.SECURITY_GROUP_RULE, _RULES_OF_GROUP),
 )
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from deuteron.model.errors import BadRequest, Conflict, NotFound, Unavailable
 from deuteron.resources.kinds import FLAVOR, SERVICE_PROFILE
-from deuteron.resources.machinery import reading, records
+from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import (
@@ -14,7 +14,6 @@ from deuteron.resources.machinery.declaration import (
     ON_CREATE,
     REQUIRED,
     Field,
-    Fill,
     Resource,
 )
 from deuteron.resources.machinery.endpoint import Call, Endpoint
@@ -85,7 +84,7 @@ def _link(ctx: Context, call: Call) -> Json:
             f"Service Profile {profile.id} is already associated with flavor {flavor_id}.",
         )
     ctx.tx.insert(t.flavor_profiles, {"flavor_id": flavor_id, "service_profile_id": profile.id})
-    return {"service_profile": reading.show(ctx, FLAVORS, flavor_id)}
+    return {"service_profile": {"id": flavor_id}}
 
 
 def _unlink(ctx: Context, call: Call) -> None:
@@ -114,12 +113,9 @@ def _not_linked(flavor_id: str, profile_id: str) -> NotFound:
     )
 
 
-def _linked(own: str, other: str) -> Fill:
-    def fill(ctx: Context, items: Mapping[str, Json]) -> None:
-        for id_, rows in ctx.tx.grouped(_links[f"{own}_id"], items).items():
-            items[id_][f"{other}s"] = [getattr(row, f"{other}_id") for row in rows]
-
-    return fill
+def _fill_profiles(ctx: Context, items: Mapping[str, Json]) -> None:
+    for id_, rows in ctx.tx.grouped(_links.flavor_id, items).items():
+        items[id_]["service_profiles"] = [row.service_profile_id for row in rows]
 
 
 _COMMON = (
@@ -142,7 +138,7 @@ FLAVORS = Resource(
             v.list_of(v.UUID),
             ALWAYS,
             [],
-            fill=_linked("flavor", "service_profile"),
+            fill=_fill_profiles,
         ),
     ),
     create=lambda ctx, values: records.add(ctx, FLAVOR, values),
@@ -158,7 +154,6 @@ SERVICE_PROFILES = Resource(
         *_COMMON,
         Field("driver", v.text(1024), ALWAYS, ""),
         Field("metainfo", v.text(4096), ALWAYS, ""),
-        Field("flavors", v.list_of(v.UUID), fill=_linked("service_profile", "flavor")),
     ),
     create=_create_profile,
     update=_update_profile,

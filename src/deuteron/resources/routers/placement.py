@@ -24,8 +24,8 @@ from deuteron.store.transaction import Record, Tx, among
 log = logging.getLogger(__name__)
 
 _placed = t.router_chassis.c
-_LOAD = sa.select(_placed.chassis, _placed.priority, sa.func.count()).group_by(
-    _placed.chassis, _placed.priority
+_LOAD = sa.select(_placed.chassis, _placed.position, sa.func.count()).group_by(
+    _placed.chassis, _placed.position
 )
 _HOSTS = sa.select(t.gateway_hosts).order_by(t.gateway_hosts.c.chassis)
 _DRAINED = sa.select(t.drained_hosts.c.host)
@@ -70,9 +70,7 @@ class Placements:
         self._wires: dict[str, dict[str, str]] = {router_id: {} for router_id in self.routers}
         for router_id, port_id, physnet in ctx.tx.all_in(_WIRES, self.routers):
             self._wires[router_id][port_id] = physnet
-        self._load = Counter(
-            {(c, HIGHEST_PRIORITY - p): count for c, p, count in ctx.tx.all(_LOAD)}
-        )
+        self._load = Counter({(chassis, rank): n for chassis, rank, n in ctx.tx.all(_LOAD)})
 
     def primary(self, router_id: str) -> str | None:
         return next(iter(self.priorities[router_id]), None)
@@ -92,13 +90,6 @@ class Placements:
     def refill(self, router_id: str, first: str | None = None) -> None:
         current, candidates = [*self.priorities[router_id]], self.candidates(router_id)
         kept = [*dict.fromkeys(filter(None, (first, *current)))]
-        is_full = len(kept) >= min(len(candidates), scheduling.MOST_CHASSIS)
-        if (
-            kept == current
-            and is_full
-            and not any(candidates.get(c, True) for c in (*kept, *candidates))
-        ):
-            return
         load: scheduling.Load = self._load
         if self._ctx.settings.routing.ovn_l3_scheduler == "chance":
             ranks = range(scheduling.MOST_CHASSIS)
@@ -110,11 +101,20 @@ class Placements:
             self.store(router_id, {c: HIGHEST_PRIORITY - rank for rank, c in enumerate(chosen)})
 
     def store(self, router_id: str, priorities: Mapping[str, int]) -> None:
-        for change, each in (-1, self.priorities[router_id]), (1, priorities):
-            self._load.update({(c, HIGHEST_PRIORITY - p): change for c, p in each.items()})
-        self.priorities[router_id] = dict(sorted(priorities.items(), key=lambda pair: -pair[1]))
+        ranked = sorted(priorities, key=lambda chassis: -priorities[chassis])
+        self._load.subtract(
+            (chassis, rank) for rank, chassis in enumerate(self.priorities[router_id])
+        )
+        self._load.update((chassis, rank) for rank, chassis in enumerate(ranked))
+        self.priorities[router_id] = {chassis: priorities[chassis] for chassis in ranked}
         rows = (
-            {"router_id": router_id, "chassis": c, "priority": p} for c, p in priorities.items()
+            {
+                "router_id": router_id,
+                "chassis": chassis,
+                "priority": priorities[chassis],
+                "position": rank,
+            }
+            for rank, chassis in enumerate(ranked)
         )
         self._ctx.tx.delete(_placed.router_id, [router_id])
         self._ctx.tx.insert(t.router_chassis, *rows)

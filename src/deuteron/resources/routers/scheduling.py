@@ -92,7 +92,7 @@ def _cheapest(ranks: range, chassis: Sequence[str], cost: _Cost) -> list[str]:
     """A different chassis for each rank, at the least sum. Rank by rank would strand the last."""
     # For each set of ranks: the best way to fill it from the chassis seen so far.
     best: dict[frozenset[int], tuple[int, dict[int, str]]] = {frozenset(): (0, {})}
-    for name in chassis:
+    for name in chassis if ranks else ():
         costs = {rank: cost(name, rank) for rank in ranks}
         for filled, (total, picks) in list(best.items()):
             for rank in costs.keys() - filled:

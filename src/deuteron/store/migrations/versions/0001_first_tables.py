@@ -447,12 +447,13 @@ def upgrade() -> None:
         sa.Column("router_id", text(36), nullable=False),
         sa.Column("chassis", text(255), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["router_id"], ["routers.id"], name="fk_router_chassis_router_id", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("router_id", "chassis", name="pk_router_chassis"),
     )
-    op.create_index("ix_router_chassis_load", "router_chassis", ["chassis", "priority"])
+    op.create_index("ix_router_chassis_load", "router_chassis", ["chassis", "position"])
     op.create_table(
         "routers_tags",
         sa.Column("resource_id", text(36), nullable=False),
