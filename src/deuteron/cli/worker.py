@@ -55,7 +55,9 @@ def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any
     database, patience = Database(settings.database.connection), settings.reconciling.ovn_wait
     nb, sb = Northbound(), Southbound()
     north = Client(endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), nb.replica)
-    south = Client(endpoints.SOUTHBOUND, endpoints.southbound(settings.ovsdb), sb.replica)
+    south = Client(
+        endpoints.SOUTHBOUND, endpoints.southbound(settings.ovsdb, leader_only=True), sb.replica
+    )
     reconciler = Reconciler(database, north, nb)
     couriers = [neighbours.courier(database, south, reconciler)]
     if settings.compute_api:

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Sequence
+from dataclasses import replace
 
 from deuteron.config.settings import Ovsdb
 from deuteron.model.errors import CannotStart
@@ -13,12 +14,12 @@ SOUTHBOUND = "OVN_Southbound"
 
 def northbound(ovsdb: Ovsdb) -> Endpoint:
     files = ovsdb.ovn_nb_private_key, ovsdb.ovn_nb_certificate, ovsdb.ovn_nb_ca_cert
-    return _endpoint(ovsdb, ovsdb.ovn_nb_connection, *files)
+    return replace(_endpoint(ovsdb, ovsdb.ovn_nb_connection, *files), leader_only=True)
 
 
-def southbound(ovsdb: Ovsdb) -> Endpoint:
+def southbound(ovsdb: Ovsdb, *, leader_only: bool = False) -> Endpoint:
     files = ovsdb.ovn_sb_private_key, ovsdb.ovn_sb_certificate, ovsdb.ovn_sb_ca_cert
-    return _endpoint(ovsdb, ovsdb.ovn_sb_connection, *files)
+    return replace(_endpoint(ovsdb, ovsdb.ovn_sb_connection, *files), leader_only=leader_only)
 
 
 def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str) -> Endpoint:

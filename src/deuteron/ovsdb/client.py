@@ -3,22 +3,29 @@
 import asyncio
 import itertools
 import logging
+import random
 import ssl
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from deuteron.model import loops
+from deuteron.ovsdb import cluster
 from deuteron.ovsdb.framing import ProtocolError
-from deuteron.ovsdb.operations import Operation
+from deuteron.ovsdb.operations import NO_ROW, Clause, Operation
 from deuteron.ovsdb.replica import Change, Replica
-from deuteron.ovsdb.schema import parse_schema
+from deuteron.ovsdb.schema import Schema, parse_schema
 from deuteron.ovsdb.session import Disconnected, Session
 
 log = logging.getLogger(__name__)
 
 _CONNECT_TIMEOUT = 5.0
-_LONGEST_PAUSE = 1.0
+# The others replace a silent leader within seconds, and resuming costs little.
+_PROBE_IN_A_CLUSTER = 2.5
+_NO_TRANSACTION = "00000000-0000-0000-0000-000000000000"
+# The outcome of such a transaction is unknown, as if the connection had been lost.
+_CLUSTER_ERRORS = ("cluster error", "not leader")
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ class Endpoint:
     # Seconds of silence before the server is probed; as many again and it is given up. 0: never.
     probe_interval: float = 60.0
     load_timeout: float = 180.0
+    # A follower may lag, and has locks of its own.
+    leader_only: bool = False
+    longest_pause: float = 1.0
 
 
 class Rejected(Exception):
@@ -42,15 +52,23 @@ class Rejected(Exception):
 class Client:
     """While disconnected, the replica keeps what it last saw and `connected` is clear."""
 
-    def __init__(self, database: str, endpoint: Endpoint, replica: Replica) -> None:
+    def __init__(self, database: str, endpoint: Endpoint, replica: Replica, lock: str = "") -> None:
         self.database = database
         self.replica = replica
         self.connected = asyncio.Event()
+        self.has_lock = asyncio.Event()
         # Listeners run inside the protocol, so they should only note where to look.
         self.on_load: list[Callable[[], None]] = []
         self.on_change: list[Callable[[list[Change]], None]] = []
         self._endpoint = endpoint
+        self._lock = lock
         self._session: Session | None = None
+        self._server = cluster.server_replica()
+        self._progress = cluster.Progress(database, leader_only=endpoint.leader_only)
+        # A cluster can send just what has happened since.
+        self._last_transaction = _NO_TRANSACTION
+        self._conditions_under_way = 0
+        self._monitored: dict[str, list[Clause]] = {}
 
     @property
     def has_loaded(self) -> bool:
@@ -58,14 +76,17 @@ class Client:
 
     async def transact(self, operations: Sequence[Operation]) -> list[dict[str, Any]]:
         """Commit, or raise. Either way the replica has caught up when the server has answered."""
-        if self._session is None:
+        if (session := self._session) is None:
             raise Disconnected(f"not connected to {self.database}")
         try:
-            results = await self._session.call("transact", [self.database, *operations])
+            results = await session.call("transact", [self.database, *operations])
         except ProtocolError as error:
-            raise Rejected({"error": str(error)}) from None
+            results = [{"error": str(error)}]
         for result in results:
             if result and "error" in result:
+                if any(words in result["error"] for words in _CLUSTER_ERRORS):
+                    session.close(result["error"])
+                    raise Disconnected(result["error"])
                 raise Rejected(result)
         return list(results)
 
@@ -73,11 +94,39 @@ class Client:
         """Return once the replica holds everything that was committed before the call."""
         await self.transact([])
 
-    async def run(self) -> NoReturn:
-        failures = 0
-        remotes = itertools.cycle(self._endpoint.remotes)
+    async def change_conditions(self, conditions: Mapping[str, list[Clause]]) -> None:
+        """Return once the replica holds, of these tables, just the rows that meet any clause."""
+        self.replica.conditions.update(conditions)
         while True:
-            remote, session = next(remotes), Session(self._on_notification)
+            await self.connected.wait()
+            wanted = dict(self.replica.conditions)
+            changed = {
+                t: [{"where": w or NO_ROW}]
+                for t, w in wanted.items()
+                if self._monitored.get(t) != w
+            }
+            assert self._session
+            session = self._session
+            self._conditions_under_way += 1
+            try:
+                if changed:
+                    self._last_transaction = _NO_TRANSACTION
+                    await session.call(
+                        "monitor_cond_change", [self.database, self.database, changed]
+                    )
+                    self._monitored = wanted
+                    await self.catch_up()
+                return
+            except Disconnected:
+                self.connected.clear()
+            finally:
+                self._conditions_under_way -= 1
+
+    async def run(self) -> NoReturn:
+        failures, remotes = 0, self._endpoint.remotes
+        # Spread the clients that may use any server.
+        for remote in itertools.cycle(random.sample(remotes, len(remotes))):
+            session = Session(self._on_notification)
             try:
                 await self._open(session, remote)
                 log.info("Connected to %s at %s", self.database, remote)
@@ -86,34 +135,86 @@ class Client:
             except (OSError, Disconnected, ProtocolError) as error:
                 session.close(str(error) or "timed out")
             finally:
-                self.connected.clear()
-                self._session = None
-                session.close("shutting down")
+                was_connected = self._session is not None
+                self._drop(session, "shutting down")
             failures += 1
-            if failures <= len(self._endpoint.remotes):
+            # Passing a follower on the way to the leader is no news.
+            if was_connected or (failures == len(remotes) and not self.has_loaded):
                 log.warning("No %s at %s: %s", self.database, remote, session.why_closed)
-            await asyncio.sleep(loops.backoff(failures, 0.02, _LONGEST_PAUSE))
+            else:
+                log.debug("No %s at %s: %s", self.database, remote, session.why_closed)
+            rounds, tried = divmod(failures, len(remotes))
+            if not tried:
+                await asyncio.sleep(loops.backoff(rounds, 0.02, self._endpoint.longest_pause))
+        raise AssertionError("there is no remote")
+
+    def _drop(self, session: Session, reason: str) -> None:
+        self.connected.clear()
+        self.has_lock.clear()
+        self._session = None
+        session.close(reason)
 
     async def _open(self, session: Session, remote: str) -> None:
         async with asyncio.timeout(_CONNECT_TIMEOUT):
             await session.connect(remote, self._endpoint.tls)
+            about = parse_schema(await session.call("get_schema", [cluster.DATABASE]))
+            request = [cluster.DATABASE, cluster.DATABASE, self._server.monitor_request()]
+            await session.call("monitor_cond", request, partial(self._server.load, about))
+        self._require_fit()
         async with asyncio.timeout(self._endpoint.load_timeout):
             schema = parse_schema(await session.call("get_schema", [self.database]))
             if missing := self.replica.missing_from(schema):
                 raise ProtocolError(f"its schema lacks {', '.join(missing)}")
+            conditions = dict(self.replica.conditions)
+            can_resume = (schema, conditions) == (self.replica.schema, self._monitored)
+            since = self._last_transaction if can_resume else _NO_TRANSACTION
+            request = [self.database, self.database, self.replica.monitor_request(), since]
+            await session.call(
+                "monitor_cond_since", request, partial(self._load, session, schema, conditions)
+            )
+            if self._lock:
+                await session.call("lock", [self._lock], self._note_lock)
 
-            def load(snapshot: dict[str, Any]) -> None:
-                self.replica.load(schema, snapshot)
-                self._session = session
-                self.connected.set()
-                for listener in self.on_load:
-                    listener()
+    def _load(
+        self,
+        session: Session,
+        schema: Schema,
+        conditions: dict[str, list[Clause]],
+        reply: list[Any],
+    ) -> None:
+        is_resumed, transaction, rows = reply
+        self._session, self._monitored = session, conditions
+        if is_resumed:
+            self._apply(transaction, rows)
+        else:
+            self._last_transaction = _NO_TRANSACTION
+            self.replica.load(schema, rows)
+            self._last_transaction = transaction
+        self.connected.set()
+        for listener in () if is_resumed else self.on_load:
+            listener()
 
-            request = [self.database, None, self.replica.monitor_request()]
-            await session.call("monitor_cond", request, load)
+    def _apply(self, transaction: str, rows: dict[str, Any]) -> None:
+        # Should this fail half way, only a whole snapshot mends the replica.
+        self._last_transaction = _NO_TRANSACTION
+        changes = self.replica.apply(rows)
+        for listener in self.on_change:
+            listener(changes)
+        if not self._conditions_under_way:
+            self._last_transaction = transaction
+
+    def _note_lock(self, reply: dict[str, bool]) -> None:
+        if reply["locked"]:
+            self.has_lock.set()
+
+    def _require_fit(self) -> None:
+        if objection := self._progress.objection(self._server):
+            raise Disconnected(objection)
 
     async def _watch(self, session: Session) -> None:
         interval = self._endpoint.probe_interval or None
+        if interval and self._endpoint.remotes[1:]:
+            interval = min(interval, _PROBE_IN_A_CLUSTER)
         heard_at, probed = session.heard_at, False
         while not await loops.wait(session.closed, interval):
             if session.heard_at != heard_at:
@@ -125,7 +226,12 @@ class Client:
                 probed = True
 
     def _on_notification(self, method: str, params: list[Any]) -> None:
-        if method == "update2":
-            changes = self.replica.apply(params[1])
-            for listener in self.on_change:
-                listener(changes)
+        if method == "update3":
+            self._apply(params[1], params[2])
+        elif method == "update2":
+            self._server.apply(params[1])
+            self._require_fit()
+        elif method == "locked":
+            self.has_lock.set()
+        elif method == "stolen":
+            self.has_lock.clear()

@@ -5,6 +5,8 @@ from typing import Any
 
 Operation = dict[str, Any]
 Clause = tuple[str, str, Any]
+# As a monitor's condition. An empty one would mean every row.
+NO_ROW: list[Any] = [False]
 
 
 def insert(table: str, uuid: str, row: Mapping[str, Any]) -> Operation:

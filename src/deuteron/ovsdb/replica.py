@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from deuteron.ovsdb.operations import NO_ROW, Clause
 from deuteron.ovsdb.schema import Schema, Shape
 
 # Column name to value, plus `_uuid`. An update replaces the dict, so a row that is held stays as
@@ -57,6 +58,8 @@ class Replica:
     def __init__(self, columns: Mapping[str, Sequence[str]]) -> None:
         self.schema: Schema = {}
         self.tables: dict[str, dict[str, Row]] = {table: {} for table in columns}
+        # By table: only the rows that meet any of these clauses are held. None do if it has none.
+        self.conditions: dict[str, list[Clause]] = {}
         self._columns = columns
         self._defaults: dict[str, Row] = {}
         self._indexes: dict[str, list[tuple[Index[Any], Callable[[Row], Iterable[Any]]]]] = {
@@ -89,7 +92,10 @@ class Replica:
         ]
 
     def monitor_request(self) -> dict[str, Any]:
-        return {table: [{"columns": columns}] for table, columns in self._columns.items()}
+        wheres = {table: {"where": where or NO_ROW} for table, where in self.conditions.items()}
+        return {
+            t: [{"columns": columns, **wheres.get(t, {})}] for t, columns in self._columns.items()
+        }
 
     def load(self, schema: Schema, snapshot: Mapping[str, Any]) -> None:
         """Replace everything in one step, so that nobody sees a half-loaded replica."""

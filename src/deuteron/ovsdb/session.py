@@ -77,7 +77,7 @@ class Session(asyncio.Protocol):
                 self._handle(message)
         except Exception as error:
             # The replica may have missed an update, and only a new snapshot mends that.
-            self.close(repr(error))
+            self.close(str(error) if isinstance(error, Disconnected) else repr(error))
         self.heard_at = self._loop.time()
 
     def _handle(self, message: dict[str, Any]) -> None:

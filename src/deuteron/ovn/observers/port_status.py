@@ -8,7 +8,6 @@ the port's revision and catching both replicas up; and it happens only at that s
 """
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -97,13 +96,15 @@ class PortStatusObserver:
         self._has_work.clear()
         port_ids = None if self._suspect_all else self._suspects
         self._suspects, self._suspect_all = set(), False
-        # Either replica's next load has us look at everything.
-        with contextlib.suppress(Disconnected):
-            try:
-                await self._look(port_ids)
-            except Exception:
-                self._note_reload()
+        try:
+            await self._look(port_ids)
+        except Exception as error:
+            self._suspects |= port_ids or set()
+            self._suspect_all |= port_ids is None
+            self._has_work.set()
+            if not isinstance(error, Disconnected):
                 raise
+            await asyncio.sleep(0.05)
 
     async def _look(self, port_ids: set[str] | None) -> None:
         ports = await self._cloud.database.read(partial(status.standings, port_ids=port_ids))
