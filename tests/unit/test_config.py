@@ -1,6 +1,7 @@
 import pytest
 
-from deuteron.config.load import agent_settings, server_settings
+from deuteron.config.agent import agent_settings
+from deuteron.config.load import server_settings
 from deuteron.model.errors import CannotStart
 
 DATABASE = "[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = sqlite:///x.db\n"

@@ -11,7 +11,7 @@ from deuteron.agent import namespaces
 from deuteron.agent.bindings import CHASSIS_PRIVATE, Bindings, Instance, Wiring
 from deuteron.agent.proxy import Proxy
 from deuteron.agent.switch import Switch
-from deuteron.config.settings import Metadata
+from deuteron.config.agent import AgentSettings
 from deuteron.model import loops, names
 from deuteron.ovn.endpoints import SOUTHBOUND
 from deuteron.ovsdb import operations as ops
@@ -30,10 +30,10 @@ class _Served:
 
 
 class MetadataAgent:
-    def __init__(self, settings: Metadata, southbound: Endpoint) -> None:
+    def __init__(self, settings: AgentSettings, southbound: Endpoint) -> None:
         self._bindings = Bindings()
         self._south = Client(SOUTHBOUND, southbound, self._bindings.replica)
-        self._switch = Switch(Endpoint(settings.ovsdb_connection))
+        self._switch = Switch(Endpoint(settings.switch.ovsdb_connection))
         self._proxy = Proxy(settings, self._callers)
         self._served: dict[str, _Served] = {}
         self._changed = asyncio.Event()

@@ -10,7 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from deuteron.agent.bindings import Instance
-from deuteron.config.settings import Metadata
+from deuteron.config.agent import AgentSettings, NovaMetadata
 from deuteron.model.errors import CannotStart
 
 log = logging.getLogger(__name__)
@@ -20,16 +20,16 @@ _PASSED_ON_WITHOUT_BODY = {400, 403, 404, 409, 500, 502, 503, 504}
 
 
 class Proxy:
-    def __init__(self, settings: Metadata, callers: Callable[[str, str], Sequence[Instance]]):
+    def __init__(self, settings: AgentSettings, callers: Callable[[str, str], Sequence[Instance]]):
         self._callers = callers
-        self._secret = settings.metadata_proxy_shared_secret.encode()
+        self._secret = settings.serving.metadata_proxy_shared_secret.encode()
         self._nova = URL.build(
-            scheme=settings.nova_metadata_protocol,
-            host=settings.nova_metadata_host,
-            port=settings.nova_metadata_port,
+            scheme=settings.nova.protocol,
+            host=settings.nova.host,
+            port=settings.nova.port,
         )
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=_tls(settings)),
+            connector=aiohttp.TCPConnector(ssl=_tls(settings.nova)),
             timeout=aiohttp.ClientTimeout(total=_NOVA_TIMEOUT),
             # One session serves all guests, so it must remember nothing.
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -86,18 +86,16 @@ async def _answer(reply: aiohttp.ClientResponse) -> web.Response:
     )
 
 
-def _tls(settings: Metadata) -> ssl.SSLContext | bool:
-    if settings.nova_metadata_protocol == "http":
+def _tls(settings: NovaMetadata) -> ssl.SSLContext | bool:
+    if settings.protocol == "http":
         return False
     try:
-        context = ssl.create_default_context(cafile=settings.auth_ca_cert or None)
-        if settings.nova_client_cert:
-            context.load_cert_chain(
-                settings.nova_client_cert, settings.nova_client_priv_key or None
-            )
+        context = ssl.create_default_context(cafile=settings.ca_cert or None)
+        if settings.client_cert:
+            context.load_cert_chain(settings.client_cert, settings.client_key or None)
     except OSError as error:
         raise CannotStart(f"[DEFAULT] auth_ca_cert or nova_client_cert: {error}") from None
-    if settings.nova_metadata_insecure:
+    if settings.insecure:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     return context

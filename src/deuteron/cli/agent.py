@@ -6,7 +6,7 @@ import uvloop
 
 from deuteron.agent.agent import MetadataAgent
 from deuteron.cli.logs import start_logging
-from deuteron.config.load import agent_settings
+from deuteron.config.agent import agent_settings
 from deuteron.ovn import endpoints
 
 
@@ -17,7 +17,7 @@ def agent(args: Namespace) -> int:
 
     async def run() -> None:
         # The namespaces stay, so that a restart does not disturb the guests.
-        running = asyncio.create_task(MetadataAgent(settings.metadata, southbound).run())
+        running = asyncio.create_task(MetadataAgent(settings, southbound).run())
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, running.cancel)
         await asyncio.wait([running])

@@ -51,16 +51,6 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     )
 
 
-def agent_settings(sources: Sequence[Path]) -> s.AgentSettings:
-    files = ConfigFiles(sources)
-    return s.AgentSettings(
-        logging=files.read(s.Logging),
-        ovsdb=_ovsdb(files),
-        metadata=files.read(s.Metadata),
-        notices=tuple(files.ignored()),
-    )
-
-
 def _database(files: ConfigFiles) -> s.Database:
     database = files.read(s.Database)
     if not database.connection:

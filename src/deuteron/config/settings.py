@@ -261,24 +261,3 @@ class ServerSettings:
     blame: Callable[[str, str, str], Exception]
     # What the operator should hear once at start-up.
     notices: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Metadata:
-    nova_metadata_protocol: str = option("DEFAULT", p.one_of("http", "https"), "http")
-    nova_metadata_host: str = option("DEFAULT", p.host, "127.0.0.1")
-    nova_metadata_port: int = option("DEFAULT", p.port, 8775)
-    nova_metadata_insecure: bool = option("DEFAULT", p.boolean, False)
-    auth_ca_cert: str = option("DEFAULT", p.readable_file, "")
-    nova_client_cert: str = option("DEFAULT", p.readable_file, "")
-    nova_client_priv_key: str = option("DEFAULT", p.readable_file, "")
-    metadata_proxy_shared_secret: str = option("DEFAULT", str, "")
-    ovsdb_connection: tuple[str, ...] = option("ovs", p.remotes, ("tcp:127.0.0.1:6640",))
-
-
-@dataclass(frozen=True)
-class AgentSettings:
-    logging: Logging
-    ovsdb: Ovsdb
-    metadata: Metadata
-    notices: tuple[str, ...]

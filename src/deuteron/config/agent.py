@@ -1,0 +1,162 @@
+"""The metadata agent's options, from the files of either of Neutron's two OVN agents."""
+
+import dataclasses
+import grp
+import pwd
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from deuteron.config import parsers as p
+from deuteron.config.files import ConfigFiles
+from deuteron.config.settings import Logging, Ovsdb, option
+
+_RATES = "metadata_rate_limiting"
+_HAPROXY = "metadata_haproxy"
+# Neutron's two agents differ in this default.
+_SWITCH_OF_OVN_AGENT = ("tcp:127.0.0.1:6640",)
+_SWITCH_OF_METADATA_AGENT = ("unix:/usr/local/var/run/openvswitch/db.sock",)
+
+
+@dataclass(frozen=True)
+class NovaMetadata:
+    protocol: str = option("DEFAULT", p.one_of("http", "https"), "http", "nova_metadata_protocol")
+    host: str = option("DEFAULT", p.host, "127.0.0.1", "nova_metadata_host")
+    port: int = option("DEFAULT", p.port, 8775, "nova_metadata_port")
+    insecure: bool = option("DEFAULT", p.boolean, False, "nova_metadata_insecure")
+    ca_cert: str = option("DEFAULT", p.readable_file, "", "auth_ca_cert")
+    client_cert: str = option("DEFAULT", p.readable_file, "", "nova_client_cert")
+    client_key: str = option("DEFAULT", p.readable_file, "", "nova_client_priv_key")
+
+
+@dataclass(frozen=True)
+class GuestLimits:
+    """Neutron gives the timeouts and rates to haproxy. Here they hold on both front ends."""
+
+    connections: int = option("deuteron", p.integer(1, 1024), 32, "metadata_max_connections")
+    body_size: int = option("deuteron", p.integer(1024), 64 * 1024, "metadata_max_body_size")
+    timeout_connect: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    timeout_client: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    timeout_server: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    timeout_http_request: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    timeout_http_keep_alive: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    rate_limit_enabled: bool = option(_RATES, p.boolean, False)
+    ip_versions: tuple[str, ...] = option(_RATES, p.some_of("4", "6"), ("4",))
+    base_window_duration: int = option(_RATES, p.integer(1), 10)
+    base_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+    burst_window_duration: int = option(_RATES, p.integer(1), 10)
+    burst_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+
+
+@dataclass(frozen=True)
+class Serving:
+    metadata_frontend: str = option("deuteron", p.one_of("builtin", "haproxy"), "builtin")
+    metadata_proxy_shared_secret: str = option("DEFAULT", str, "")
+    metadata_proxy_user: str = option("DEFAULT", str, "")
+    metadata_proxy_group: str = option("DEFAULT", str, "")
+    metadata_proxy_socket: str = option("DEFAULT", str, "")
+    metadata_backlog: int = option("DEFAULT", p.integer(1), 4096)
+    state_path: str = option("DEFAULT", str, "/var/lib/neutron")
+
+    @property
+    def socket_path(self) -> Path:
+        return Path(self.metadata_proxy_socket or Path(self.state_path, "metadata_proxy"))
+
+
+@dataclass(frozen=True)
+class Liveness:
+    # Only the files of neutron-ovn-agent have any.
+    extensions: tuple[str, ...] = option("agent", p.some_of("metadata"), ())
+    agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+    metrics_host: str = option("deuteron", p.host, "127.0.0.1", "agent_metrics_host")
+    metrics_port: int | None = option("deuteron", p.port, None, "agent_metrics_port")
+
+
+@dataclass(frozen=True)
+class LocalSwitch:
+    ovsdb_connection: tuple[str, ...] = option("ovs", p.remotes, ())
+    ovsdb_connection_timeout: int = option("ovs", p.integer(1), 180)
+    ssl_key_file: str = option("ovs", p.readable_file, "")
+    ssl_cert_file: str = option("ovs", p.readable_file, "")
+    ssl_ca_cert_file: str = option("ovs", p.readable_file, "")
+
+
+@dataclass(frozen=True)
+class _Southbound:
+    """A compute host may share the controllers' file, but not their keys to NB."""
+
+    ovn_sb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6642",))
+    ovn_sb_private_key: str = option("ovn", p.readable_file, "")
+    ovn_sb_certificate: str = option("ovn", p.readable_file, "")
+    ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
+    ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
+    ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
+
+
+class Account(NamedTuple):
+    uid: int
+    gid: int
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    logging: Logging
+    ovsdb: Ovsdb
+    switch: LocalSwitch
+    nova: NovaMetadata
+    limits: GuestLimits
+    serving: Serving
+    # Whatever reads guests' bytes runs as this.
+    account: Account
+    liveness: Liveness
+    notices: tuple[str, ...]
+
+
+def agent_settings(sources: Sequence[Path]) -> AgentSettings:
+    files = ConfigFiles(sources)
+    liveness, serving = files.read(Liveness), files.read(Serving)
+    southbound, switch = files.read(_Southbound), files.read(LocalSwitch)
+    keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
+    _require_keys(files, southbound, "ovn", "ovn_sb_connection", keys)
+    keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"
+    _require_keys(files, switch, "ovs", "ovsdb_connection", keys)
+    if not switch.ovsdb_connection:
+        default = _SWITCH_OF_OVN_AGENT if liveness.extensions else _SWITCH_OF_METADATA_AGENT
+        switch = dataclasses.replace(switch, ovsdb_connection=default)
+    return AgentSettings(
+        logging=files.read(Logging),
+        ovsdb=Ovsdb(**dataclasses.asdict(southbound)),
+        switch=switch,
+        nova=files.read(NovaMetadata),
+        limits=files.read(GuestLimits),
+        serving=serving,
+        account=_account(files, serving),
+        liveness=liveness,
+        notices=tuple(files.ignored()),
+    )
+
+
+def _require_keys(
+    files: ConfigFiles, group: object, section: str, connection: str, keys: Sequence[str]
+) -> None:
+    if any(remote.startswith("ssl:") for remote in getattr(group, connection)):
+        for name in keys:
+            if not getattr(group, name):
+                raise files.refusal(section, connection, f"ssl: needs {name}")
+
+
+def _account(files: ConfigFiles, serving: Serving) -> Account:
+    name, group = serving.metadata_proxy_user or "nobody", serving.metadata_proxy_group
+    try:
+        user = pwd.getpwuid(int(name)) if name.isdecimal() else pwd.getpwnam(name)
+    except (KeyError, ValueError):
+        raise files.refusal("DEFAULT", "metadata_proxy_user", f"there is no user {name}") from None
+    try:
+        found = group and (grp.getgrgid(int(group)) if group.isdecimal() else grp.getgrnam(group))
+    except (KeyError, ValueError, OverflowError):
+        reason = f"there is no group {group}"
+        raise files.refusal("DEFAULT", "metadata_proxy_group", reason) from None
+    if user.pw_uid == 0:
+        raise files.refusal("DEFAULT", "metadata_proxy_user", "guests are not served as root")
+    return Account(user.pw_uid, found.gr_gid if found else user.pw_gid)
