@@ -19,6 +19,9 @@ def create(ctx: Context, values: Json) -> Record:
         raise _bad(f"Network {network.id} is not a valid external network")
     if all(s.ip_version != 4 for s in ctx.tx.select(t.subnets.c.network_id, [network.id])):
         raise _bad(f"Network {network.id} does not contain any IPv4 subnet")
+    if values["subnet_id"]:
+        # The address is taken with an admin's rights, which would find any project's subnet.
+        records.get(ctx, SUBNET, values["subnet_id"])
     values = {**values, "id": records.new_id()}
     port, address = _hold_address(ctx, values)
     values |= {"floating_port_id": port.id, "floating_ip_address": address}
