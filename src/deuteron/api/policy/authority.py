@@ -64,9 +64,22 @@ class Authority:
             )
         return self._lenses[resource]
 
+    def check_query(self, resource: Resource, names: Iterable[str]) -> None:
+        """Filtering or sorting by a hidden field would give its values away."""
+        lens, rule = self.lens(resource), resource.rule("get")
+        # Services rely on such filters, and whoever sees no rows learns nothing.
+        if self.caller.sees_all or self.condition(rule) is False:
+            return
+        for name in ("tags" if "tags" in name.split("-") else name for name in names):
+            if name in lens.hidden or name in lens.guarded:
+                raise _refusal([f"{rule}:{name}"])
+
     def check_create(self, ctx: Context, resource: Resource, values: Json, given: Json) -> None:
         named = resource.by_field_name(values)
-        chosen = {n: named[n] for n in given if named[n] != resource.fields[n].default}
+        # `tenant_id` may have become `project_id`.
+        chosen = {
+            n: named[n] for n in given if n in named and named[n] != resource.fields[n].default
+        }
         rules = [*self._with_attributes(resource.rule("create"), chosen)]
         if not self._all_hold(rules, Target(ctx, resource, None, values | named)):
             raise _refusal(rules)

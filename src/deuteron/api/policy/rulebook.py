@@ -10,7 +10,7 @@ from typing import Any
 
 from oslo_policy import policy
 
-from deuteron.api.policy import defaults
+from deuteron.api.policy import defaults, targets
 from deuteron.api.policy.conditions import Condition, Test, junction, negation
 from deuteron.config.policy_files import PolicyFiles
 from deuteron.model.errors import CannotStart
@@ -23,6 +23,8 @@ _TARGET_FIELD = re.compile(r"%\(([^()]+)\)s")
 _FIELD_CHECK = re.compile(r"(?P<collection>[^:]+):(?P<field>[^=]+)=(?P<tilde>~?)(?P<value>.*)")
 _SECONDS_BETWEEN_LOOKS = 1.0
 _NOBODY: Credentials = {"roles": []}
+# Every caller is scoped to a project.
+_OTHER_SCOPES = {"domain_id": None, "system_scope": None}
 
 
 class Rulebook:
@@ -142,10 +144,14 @@ def _reduce_leaf(check: Any, credentials: Credentials) -> Condition:
             raise ValueError(f"'{check}' is not of the form field:COLLECTION:NAME=VALUE")
         if parts["tilde"]:
             re.compile(parts["value"])
-        return Test(parts["field"], parts["value"], bool(parts["tilde"]), parts["collection"])
+        test = Test(parts["field"], parts["value"], bool(parts["tilde"]), parts["collection"])
+        if not targets.is_answerable(test):
+            raise ValueError(f"the check '{check}' is not supported on that field")
+        return test
     known = _values_of(kind, credentials)
     if target is None:
-        return match in known
+        is_unset = {**_OTHER_SCOPES, **credentials}.get(kind, "") is None
+        return match in known or (is_unset and match == "None")
     field = target[1].replace("tenant_id", "project_id")
     return junction((Test(field, value) for value in known), needs_all=False)
 

@@ -6,10 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from deuteron.api.policy.conditions import Condition, Not, Test
+from deuteron.model.errors import ApiError
 from deuteron.resources import catalog
 from deuteron.resources.machinery import reading, records
 from deuteron.resources.machinery.context import Context
-from deuteron.resources.machinery.declaration import Resource
+from deuteron.resources.machinery.declaration import Field, Resource
 
 
 def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
@@ -26,6 +27,23 @@ def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
             if parent.name == name and field:
                 return parent, field
     return None
+
+
+def is_answerable(test: Test) -> bool:
+    """Whether SQL can tell, for the field of a `field:` check, what Python would."""
+    for resource in catalog.RESOURCES:
+        is_meant = test.collection in (resource.name, resource.collection)
+        if is_meant and test.field in resource.fields and test.field not in resource.sortable:
+            return _filter_for(test, resource) is not None
+    return True
+
+
+def _filter_for(test: Test, resource: Resource) -> Field | None:
+    """The field, if it shows a single value that its filter compares."""
+    field = resource.fields.get(test.field)
+    if field is None or test.is_pattern or not (field.where and field.fill):
+        return None
+    return None if "items" in field.type.schema.get("anyOf", [field.type.schema])[0] else field
 
 
 class Target:
@@ -87,12 +105,14 @@ def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
         return resource.sources.get(reference, resource.kind.table.c.get(reference, sa.null())).in_(
             ids
         )
-    source, declared = resource.sortable.get(test.field), resource.fields.get(test.field)
-    if source is None:
-        if declared is None or declared.where is None or test.is_pattern:
-            return sa.false()
-        is_number = test.value.isdecimal()
-        return declared.where([declared.type.from_query(test.value) if is_number else test.value])
+    if (source := resource.sortable.get(test.field)) is None:
+        declared = _filter_for(test, resource)
+        try:
+            if declared and declared.where:
+                return declared.where([declared.type.from_query(test.value)])
+        except ApiError:
+            pass
+        return sa.false()
     if isinstance(source.type, sa.Boolean):
         return source.in_([value for value in (True, False) if test.passes(value)])
     text = source if isinstance(source.type, sa.String) else sa.cast(source, sa.String(255))
