@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from falcon.testing import ASGIConductor
 
 from deuteron.api.app import create_app
-from deuteron.cli import worker
+from deuteron.cli.wiring import Worker
 from deuteron.config.load import server_settings
+from deuteron.model.roles import Role
 from tests.support.northbound import assert_in_sync
 from tests.support.project import Project
 
@@ -21,12 +22,14 @@ def statements_and_transactions(lab, method, path, body=None, *, project_id):
     """Runs one request on a worker in this process, with only the loops that serve it."""
 
     async def measure():
-        cloud, loops = worker.build(server_settings([lab.server.file]))
-        serving = ("Client.run", "Reconciler.run", "Receipts.run")
-        tasks = [asyncio.create_task(loop) for loop in loops if loop.__qualname__ in serving]
-        for loop in loops:
-            if loop.__qualname__ not in serving:
-                loop.close()
+        worker = Worker(server_settings([lab.server.file]), {Role.API})
+        cloud, loops = (
+            worker.cloud,
+            [loop for loop in worker.serving_loops() if loop != worker.lineage.run],
+        )
+        tasks = [asyncio.create_task(loop()) for loop in loops]
+        await worker.north.connected.wait()
+        worker.lineage.is_judged.set()
         statements, recorded = [], asyncio.Event()
         running = asyncio.get_running_loop()
 

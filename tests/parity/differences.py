@@ -114,6 +114,11 @@ def _routing_reply(ask, answer):
                 forwarding,
                 *(n for n in ("internal_port", "external_port") if not forwarding.get(n)),
             )
+        if ask.startswith("GET agents?"):
+            # Neutron never shows the description that it has stored.
+            _drop(item, "description", "start_flag")
+        if "dry-run" in ask:
+            _drop(item, "tenant_id")
         if ask.startswith("GET"):
             continue
         # The reply to a write shows these as they were before it.

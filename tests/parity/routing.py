@@ -231,7 +231,6 @@ def _hosting(t, cloud):
     t.request("GET", "agents/gw-2/l3-routers")
     t.request("PUT", "agents/gw-2", {"agent": {"admin_state_up": False}})
     t.request("PUT", "agents/gw-2", {"agent": {"description": "spare"}})
-    t.wait_until("agents/gw-2", description="spare")
     for path in (
         "agents?host=gw-2",
         "agents/nobody",

@@ -95,7 +95,7 @@ def sync_plan(lab):
             running.cancel()
             database.close()
         operations = transaction(edits for edits in found.edits.values() if edits)
-        return [*operations, *found.stuck.items(), *found.unknown, *found.overtaken]
+        return [*operations, *found.stuck.items(), *found.unknown, *found.frozen, *found.overtaken]
 
     return asyncio.run(plan())
 

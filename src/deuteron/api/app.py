@@ -13,12 +13,13 @@ from typing import Any
 import falcon.asgi
 from falcon.asgi import Request, Response
 
-from deuteron.api import cors, errors, identity, openapi, wire
+from deuteron.api import cors, errors, health, identity, openapi, wire
 from deuteron.api.listing import Lister
 from deuteron.api.policy.authority import authority_of
 from deuteron.api.policy.rulebook import LiveRulebook
 from deuteron.api.routes import Parts, routes
 from deuteron.config.settings import ServerSettings
+from deuteron.model import metrics
 from deuteron.model.errors import malformed
 from deuteron.model.request_id import REQUEST_ID
 from deuteron.resources import catalog
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 _REQUEST_ID_HEADER = "X-OpenStack-Request-ID"
 _CALLERS_REQUEST_ID = re.compile(r"req-[0-9a-f-]{36}")
-_OPEN_TO_ALL = ("/", "/openapi")
+_OPEN_TO_ALL = ("/", "/openapi", *health.PATHS)
 # Clients write collections with dashes and with underscores.
 _COLLECTIONS = {
     *(resource.path.split("/")[0] for resource in catalog.RESOURCES),
@@ -86,8 +87,16 @@ class _Envelope:
 
     async def process_response(self, req: Request, resp: Response, *_: Any) -> None:
         cors.add_headers(self._settings.cors, req, resp)
-        milliseconds = (time.perf_counter() - req.context.started) * 1000
-        log.info("%s %.200s %d %.1f ms", req.method, req.path, resp.status_code, milliseconds)
+        seconds = time.perf_counter() - req.context.started
+        # Labels come from a fixed set, whatever clients send.
+        method = req.method if req.method in falcon.HTTP_METHODS else "other"
+        metrics.REQUESTS.labels(method, req.uri_template or "none", resp.status_code).observe(
+            seconds
+        )
+        level = logging.DEBUG if req.path in health.PATHS else logging.INFO
+        log.log(
+            level, "%s %.200s %d %.1f ms", req.method, req.path, resp.status_code, seconds * 1000
+        )
 
     def _root(self, req: Request) -> str:
         """Where the client believes us to be, for the links that we send."""

@@ -57,7 +57,7 @@ class Direct:
     def _wait_for(self, keys: Collection[Key]) -> None:
         deadline = time.monotonic() + _PATIENCE
         while any(
-            is_pending for _, is_pending in self.read(lambda c: pending.read(c.tx, keys)).values()
+            each.is_pending for each in self.read(lambda c: pending.read(c.tx, keys)).values()
         ):
             if time.monotonic() > deadline:
                 raise CannotStart(

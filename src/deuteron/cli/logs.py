@@ -1,6 +1,8 @@
+import json
 import logging
 import logging.handlers
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 
 from deuteron.config.settings import Logging
@@ -17,6 +19,21 @@ class _Formatter(logging.Formatter):
         return f"{self.formatTime(record)} {origin} {message}"
 
 
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "process": record.process,
+            "name": record.name,
+            "request_id": REQUEST_ID.get() or None,
+            "message": record.getMessage(),
+        }
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(entry)
+
+
 def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
     handler: logging.Handler = logging.StreamHandler()
     if settings.log_file or settings.log_dir:
@@ -25,7 +42,7 @@ def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
             handler = logging.handlers.WatchedFileHandler(path, encoding="utf-8")
         except OSError as error:
             raise CannotStart(f"[DEFAULT] log_file: {path}: {error.strerror}") from None
-    handler.setFormatter(_Formatter())
+    handler.setFormatter(_JsonFormatter() if settings.use_json else _Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("deuteron").setLevel(logging.DEBUG if settings.debug else logging.INFO)
     for notice in notices:

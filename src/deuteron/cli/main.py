@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from deuteron.model.errors import CannotStart
+from deuteron.model.roles import Role
 
-_DAEMONS = ("serve:serve", "agent:agent")
+_DAEMONS = ("start:serve", "agent:agent")
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -34,7 +35,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"deuteron {version('deuteron')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    _config_options(_command(commands, "serve", "serve:serve", "Serve the API and program OVN."))
+    serve = _command(commands, "serve", "start:serve", "Serve the API and program OVN.")
+    _config_options(serve)
+    serve.add_argument(
+        "--roles", type=_roles, default=set(Role), help=f"some of {','.join(Role)} (default: all)"
+    )
+    sync = _command(commands, "sync", "sync:run", "Compare OVN with the database, or repair it.")
+    _config_options(sync)
+    _json_option(sync)
+    sync.add_argument("--mode", choices=("log", "repair"), default="log", help="(default: log)")
+    sync.add_argument("resource", nargs="?", metavar="ID", help="only this resource")
     db = _command(commands, "db", "", "Manage the SQL database.")
     db_commands = db.add_subparsers(required=True, metavar="COMMAND")
     _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
@@ -69,6 +79,13 @@ def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
 
 def _json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _roles(text: str) -> set[Role]:
+    try:
+        return {Role(word.strip()) for word in text.split(",")}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not some of {','.join(Role)}") from None
 
 
 def _seconds(text: str) -> float:

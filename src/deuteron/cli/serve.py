@@ -1,8 +1,12 @@
 import errno
+import itertools
 import logging
 import os
 import socket
+import ssl
+import time
 from argparse import Namespace
+from contextlib import ExitStack
 from functools import partial
 
 from deuteron.api.policy.rulebook import Rulebook
@@ -10,7 +14,10 @@ from deuteron.cli import supervisor, worker
 from deuteron.cli.logs import start_logging
 from deuteron.config.load import server_settings
 from deuteron.config.settings import ServerSettings
+from deuteron.model import loops
+from deuteron.model.errors import Unavailable
 from deuteron.model.hosts import HostView
+from deuteron.model.roles import Role
 from deuteron.ovn import endpoints, published
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import ranges
@@ -28,36 +35,65 @@ _MOST_WORKERS_BY_DEFAULT = 8
 
 def serve(args: Namespace) -> int:
     settings = server_settings(args.sources)
+    api, roles = settings.api, args.roles
     start_logging(settings.logging, settings.notices)
     # Whatever can be wrong fails here, once, instead of in every worker.
     Rulebook(settings.policy_files.read())
     endpoints.northbound(settings.ovsdb)
     endpoints.southbound(settings.ovsdb)
-    with _listen(settings) as listener:
+    _check_tls(settings)
+    with ExitStack() as sockets:
+        listeners = worker.Listeners(
+            sockets.enter_context(_listen(settings, "DEFAULT", "bind"))
+            if Role.API in roles
+            else None,
+            sockets.enter_context(_listen(settings, "deuteron", "monitor"))
+            if api.monitor_port
+            else None,
+        )
         _prepare_database(settings)
-        count = settings.api.api_workers
+        count = api.api_workers if listeners.api else 1
         if count is None:
             count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS_BY_DEFAULT)
-        log.info("Serving on %s port %d", settings.api.bind_host, settings.api.bind_port)
-        supervisor.supervise(partial(worker.run, settings, listener), max(count, 1))
+        where = f"{api.bind_host} port {api.bind_port}" if listeners.api else "no port"
+        log.info("Serving on %s, as %s", where, ", ".join(sorted(roles)))
+        supervisor.supervise(
+            partial(worker.run, settings, roles, listeners), max(count, 1), sockets.close
+        )
     return 0
 
 
-def _listen(settings: ServerSettings) -> socket.socket:
+def _check_tls(settings: ServerSettings) -> None:
     api = settings.api
     try:
+        if api.use_ssl:
+            context = ssl.create_default_context(
+                ssl.Purpose.CLIENT_AUTH, cafile=api.ca_file or None
+            )
+            # Nobody is there to type a password.
+            context.load_cert_chain(api.cert_file, api.key_file or None, password="")
+    except OSError as error:
+        raise settings.blame(
+            "ssl", "cert_file", f"cannot use it with key_file and ca_file: {error}"
+        ) from None
+
+
+def _listen(settings: ServerSettings, section: str, prefix: str) -> socket.socket:
+    host, port = (getattr(settings.api, f"{prefix}_{part}") for part in ("host", "port"))
+    try:
         listener = socket.create_server(
-            (api.bind_host, api.bind_port),
-            family=socket.AF_INET6 if ":" in api.bind_host else socket.AF_INET,
+            (host, port),
+            family=socket.AF_INET6 if ":" in host else socket.AF_INET,
             backlog=_BACKLOG,
-            dualstack_ipv6=api.bind_host == "::",
+            dualstack_ipv6=host == "::",
         )
     except OSError as error:
-        name = "bind_port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "bind_host"
-        reason = f"cannot listen on {api.bind_host} port {api.bind_port}: {error.strerror}"
-        raise settings.blame("DEFAULT", name, reason) from None
+        part = "port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "host"
+        reason = f"cannot listen on {host} port {port}: {error.strerror}"
+        raise settings.blame(section, f"{prefix}_{part}", reason) from None
     # Connections inherit it: the kernel drops a client that stops taking its reply.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(api.client_timeout * 1000))
+    milliseconds = int(settings.api.client_timeout * 1000)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     return listener
 
 
@@ -70,7 +106,14 @@ def _prepare_database(settings: ServerSettings) -> None:
 
     engine = create_engine(settings.database.connection, writes=True)
     try:
-        schema.require_current(engine)
-        transact(engine, follow_the_files)
+        for failures in itertools.count(1):
+            try:
+                schema.require_current(engine)
+                transact(engine, follow_the_files)
+                return
+            except (schema.Unreachable, Unavailable) as error:
+                if failures == 1:
+                    log.warning("Waiting for the database. %s", error)
+                time.sleep(loops.backoff(failures, 0.1, 1.0))
     finally:
         engine.dispose()

@@ -1,49 +1,85 @@
 """Keeps a number of forked workers running, and takes them along when it ends."""
 
+import contextlib
 import logging
 import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 _GRACE = 10.0
 _PAUSE_BEFORE_RESTART = 0.5
+_LONGEST_STOP = 5.0
+# Loading a large cloud on a busy machine keeps a healthy worker silent for a good while.
+_LONGEST_SILENCE = 180.0
+
+# It is given a function to call every second or so.
+Work = Callable[[Callable[[], None]], None]
 
 
 class _Stop(Exception):
     pass
 
 
-def supervise(work: Callable[[], None], count: int) -> None:
+class _Worker:
+    def __init__(self, work: Work, pipe: tuple[int, int]) -> None:
+        fork = multiprocessing.get_context("fork")
+        self._pulse = fork.RawValue("d", time.monotonic())
+        self.process = fork.Process(target=_child, args=(partial(work, self._beat), *pipe))
+
+    def _beat(self) -> None:
+        self._pulse.value = time.monotonic()
+
+    def is_stuck(self) -> bool:
+        """It may hold locks that the others wait for."""
+        silence = time.monotonic() - self._pulse.value
+        with contextlib.suppress(OSError):
+            state = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2][:1]
+            return bool(silence > (_LONGEST_STOP if state == "T" else _LONGEST_SILENCE))
+        return False
+
+
+def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> None:
     # Nobody writes to this pipe. It closes when we end, however we end.
-    lifeline, ours = os.pipe()
-    workers: list[BaseProcess] = []
+    pipe = os.pipe()
+    workers: list[_Worker] = []
     _on_stop_signals(_stop)
     try:
         while True:
             while len(workers) < count:
-                fork = multiprocessing.get_context("fork")
-                workers.append(fork.Process(target=_child, args=(work, lifeline, ours)))
-                workers[-1].start()
-            wait([worker.sentinel for worker in workers])
-            time.sleep(_PAUSE_BEFORE_RESTART)
-            for dead in [worker for worker in workers if not worker.is_alive()]:
-                log.error("Worker %s ended with %s; starting another", dead.pid, dead.exitcode)
-                workers.remove(dead)
+                workers.append(_Worker(work, pipe))
+                workers[-1].process.start()
+            if wait([worker.process.sentinel for worker in workers], timeout=1):
+                time.sleep(_PAUSE_BEFORE_RESTART)
+            workers = [worker for worker in workers if _goes_on(worker)]
     except _Stop:
         log.info("Stopping")
     finally:
         _on_stop_signals(signal.SIG_IGN)
-        _end([worker for worker in workers if worker.pid])
+        before_stopping()
+        _end([worker.process for worker in workers if worker.process.pid])
 
 
-def _end(workers: list[BaseProcess]) -> None:
+def _goes_on(worker: _Worker) -> bool:
+    process = worker.process
+    if not process.is_alive():
+        log.error("Worker %s ended with %s; starting another", process.pid, process.exitcode)
+        return False
+    if worker.is_stuck():
+        log.error("Worker %s has stopped responding; ending it", process.pid)
+        process.kill()
+    return True
+
+
+def _end(workers: Sequence[BaseProcess]) -> None:
     for worker in workers:
         worker.terminate()
     deadline = time.monotonic() + _GRACE

@@ -1,94 +1,108 @@
-"""One server process: the API, and the loops that keep OVN, SQL and Nova in step."""
+"""One server process: its listeners, and the loops that keep OVN, SQL and Nova in step."""
 
 import asyncio
+import contextlib
+import signal
 import socket
+import ssl
 import sys
-from collections.abc import Collection, Coroutine, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
 import uvicorn
 import uvloop
 
 from deuteron.api.app import create_app
 from deuteron.api.protocol import limited_protocol
-from deuteron.config.settings import ServerSettings
-from deuteron.model.keys import Key
-from deuteron.ovn import endpoints, neighbours
-from deuteron.ovn.northbound import Northbound
-from deuteron.ovn.observers.balancers import BalancerObserver
-from deuteron.ovn.observers.gateways import GatewayObserver
-from deuteron.ovn.observers.hosts import ChassisHosts
-from deuteron.ovn.observers.liveness import ping_chassis
-from deuteron.ovn.observers.port_status import PortStatusObserver
-from deuteron.ovn.reconciler import Reconciler
-from deuteron.ovn.repair import Repairer
-from deuteron.ovn.southbound import Southbound
-from deuteron.ovsdb.client import Client
-from deuteron.peers import nova
-from deuteron.resources.machinery.cloud import Cloud
-from deuteron.store.courier import Courier
-from deuteron.store.database import Database
+from deuteron.cli.wiring import Worker
+from deuteron.config.settings import Api, ServerSettings
+from deuteron.model import loops
+from deuteron.model.errors import Unavailable
+from deuteron.model.roles import Role
 
 _SECONDS_TO_FINISH_REQUESTS = 5
+_SECONDS_TO_SIGN_OFF = 2
 # A write gives up the interpreter at each statement, and must get it back from a listing soon.
 _LONGEST_TURN_OF_A_THREAD = 0.001
 
 
-@dataclass(frozen=True)
-class _Wake:
-    reconciler: Reconciler
-    couriers: Sequence[Courier]
-    patience: float
-
-    async def reconcile(self, keys: Collection[Key]) -> bool:
-        return await self.reconciler.land(keys, self.patience)
-
-    def deliver(self, peer: str) -> None:
-        for courier in self.couriers:
-            if courier.peer == peer:
-                courier.has_work.set()
+class Listeners(NamedTuple):
+    api: socket.socket | None
+    monitor: socket.socket | None
 
 
-def build(settings: ServerSettings) -> tuple[Cloud, list[Coroutine[Any, Any, Any]]]:
-    """The cloud that the API serves, and the loops that must run beside it."""
-    database, patience = Database(settings.database.connection), settings.reconciling.ovn_wait
-    nb, sb = Northbound(), Southbound()
-    north = Client(endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), nb.replica)
-    south = Client(
-        endpoints.SOUTHBOUND, endpoints.southbound(settings.ovsdb, leader_only=True), sb.replica
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The worker has more to do on a signal than to close this."""
+        yield
+
+
+def tls_options(api: Api) -> dict[str, Any]:
+    if not api.use_ssl:
+        return {}
+    clients = (
+        {"ssl_ca_certs": api.ca_file, "ssl_cert_reqs": ssl.CERT_REQUIRED} if api.ca_file else {}
     )
-    reconciler = Reconciler(database, north, nb)
-    couriers = [neighbours.courier(database, south, reconciler)]
-    if settings.compute_api:
-        couriers.append(nova.courier(database, settings.compute_api))
-    hosts = ChassisHosts(south, sb, patience)
-    cloud = Cloud(database, settings, hosts, _Wake(reconciler, couriers, patience))
-    repairer = Repairer(database, north, nb, reconciler, heal_drift=settings.reconciling.heal_drift)
-    return cloud, [
-        north.run(),
-        south.run(),
-        reconciler.run(),
-        reconciler.receipts.run(),
-        repairer.run(),
-        PortStatusObserver(cloud, reconciler, (north, south), nb, sb).run(),
-        ping_chassis(north, settings.networking.agent_down_time),
-        GatewayObserver(cloud, south).run(),
-        BalancerObserver(cloud, north, nb).run(),
-        *(courier.run() for courier in couriers),
-    ]
+    return {
+        "ssl_certfile": api.cert_file,
+        "ssl_keyfile": api.key_file or None,
+        "ssl_ciphers": "DEFAULT",
+        **clients,
+    }
 
 
-def run(settings: ServerSettings, listener: socket.socket) -> None:
+def run(
+    settings: ServerSettings,
+    roles: Collection[Role],
+    listeners: Listeners,
+    pulse: Callable[[], None],
+) -> None:
     sys.setswitchinterval(_LONGEST_TURN_OF_A_THREAD)
-    uvloop.run(_run(settings, listener))
+    uvloop.run(_run(settings, roles, listeners, pulse))
 
 
-async def _run(settings: ServerSettings, listener: socket.socket) -> None:
-    cloud, loops = build(settings)
+async def _run(
+    settings: ServerSettings,
+    roles: Collection[Role],
+    listeners: Listeners,
+    pulse: Callable[[], None],
+) -> None:
+    worker, stopping, servers = Worker(settings, roles), asyncio.Event(), {}
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    if listeners.api:
+        app = create_app(worker.cloud)
+        worker.health.add_routes(app)
+        servers[_server(app, settings.api, **tls_options(settings.api))] = listeners.api
+    if listeners.monitor:
+        servers[_server(worker.health.monitor_app(), settings.api)] = listeners.monitor
+    all_loops = (*worker.serving_loops(), *worker.background_loops())
+    tasks = [asyncio.ensure_future(loop()) for loop in all_loops]
+    serving = [
+        asyncio.create_task(server.serve([listener])) for server, listener in servers.items()
+    ]
+    # Should any of them ever end, the worker ends with it and is replaced.
+    for task in (*tasks, *serving):
+        task.add_done_callback(lambda _: stopping.set())
+    while not await loops.wait(stopping, 1):
+        pulse()
+    for server in servers:
+        server.should_exit = True
+    await asyncio.gather(*serving)
+    for task in tasks:
+        if not task.cancel():
+            task.result()
+    with contextlib.suppress(TimeoutError, Unavailable):
+        async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):
+            await worker.reconciler.receipts.flush()
+            await worker.ring.leave()
+
+
+def _server(app: Any, api: Api, **options: Any) -> _Server:
     config = uvicorn.Config(
-        create_app(cloud),
-        http=limited_protocol(settings.api.client_timeout),
+        app,
+        http=limited_protocol(api.client_timeout),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -98,10 +112,6 @@ async def _run(settings: ServerSettings, listener: socket.socket) -> None:
         proxy_headers=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
+        **options,
     )
-    # Should a loop ever end, the worker ends with it and is replaced.
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(loop) for loop in loops]
-        await uvicorn.Server(config).serve([listener])
-        for task in tasks:
-            task.cancel()
+    return _Server(config)

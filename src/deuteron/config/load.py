@@ -28,6 +28,8 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
             notices.append("Nova will not hear about ports: [nova] has no auth_type")
             nova = dataclasses.replace(nova, on_status_changes=False, on_data_changes=False)
     api, database = files.read(s.Api), _database(files)
+    if api.use_ssl and not api.cert_file:
+        raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
     return s.ServerSettings(
         logging=files.read(s.Logging),
         api=api,

@@ -36,6 +36,7 @@ def option(section: str, parse: Callable[[str], T], default: T, *names: str) -> 
 class Logging:
     debug: bool = option("DEFAULT", p.boolean, False)
     log_file: str = option("DEFAULT", p.file_to_write, "")
+    use_json: bool = option("DEFAULT", p.boolean, False)
     log_dir: str = option("DEFAULT", p.folder, "")
 
 
@@ -45,7 +46,14 @@ class Api:
     bind_port: int = option("DEFAULT", p.port, 9696)
     api_workers: int | None = option("DEFAULT", p.integer(0, 256), None)
     auth_strategy: str = option("DEFAULT", p.one_of("keystone", "noauth"), "keystone")
-    use_ssl: bool = option("DEFAULT", p.only(False), False)
+    use_ssl: bool = option("DEFAULT", p.boolean, False)
+    cert_file: str = option("ssl", p.readable_file, "")
+    key_file: str = option("ssl", p.readable_file, "")
+    # With it, clients need a certificate.
+    ca_file: str = option("ssl", p.readable_file, "")
+    disable_by_file_path: str = option("healthcheck", str, "/var/lib/neutron/healthcheck_disable")
+    monitor_host: str = option("deuteron", p.host, "127.0.0.1")
+    monitor_port: int | None = option("deuteron", p.port, None)
     enable_proxy_headers_parsing: bool = option("oslo_middleware", p.boolean, False)
     pagination_max_limit: int | None = option("DEFAULT", p.page_limit, None)
     filter_validation: bool = option("DEFAULT", p.boolean, True)
@@ -111,6 +119,8 @@ class Ovsdb:
 class Reconciling:
     ovn_wait: float = option("deuteron", p.seconds, 2.0)
     heal_drift: bool = option("deuteron", p.boolean, True)
+    neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair"), "log")
+    tombstone_lifetime: int = option("deuteron", p.integer(1), 7 * 24 * 3600)
 
 
 @dataclass(frozen=True)

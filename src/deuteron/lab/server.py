@@ -1,5 +1,6 @@
 """`deuteron serve`, run as an operator would run it."""
 
+import contextlib
 import socket
 import sys
 from collections.abc import Mapping
@@ -30,16 +31,23 @@ def write_config(path: Path, config: Config) -> None:
 
 
 class Server(Daemon):
-    def __init__(self, config: Config, file: Path, log: Path, *, upgrade: bool) -> None:
+    def __init__(
+        self, config: Config, file: Path, log: Path, *, upgrade: bool, roles: str = ""
+    ) -> None:
         self.port = int(str(config["DEFAULT"]["bind_port"]))
         self.config, self.file = config, file
+        self._has_plain_api = "api" in (roles or "api") and not config["DEFAULT"].get("use_ssl")
         write_config(file, config)
         program = [sys.executable, "-m", "deuteron"]
         # OpenStack's plug-in loader would leave a cache in the user's home.
-        env = {"XDG_CACHE_HOME": str(file.parent)}
+        env = {"XDG_CACHE_HOME": str(file.parent), "TMPDIR": str(file.parent)}
         if upgrade:
             run([*program, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
-        super().__init__([*program, "serve", f"--config-file={file}"], log, env)
+        super().__init__(
+            [*program, "serve", f"--config-file={file}", *([f"--roles={roles}"] if roles else [])],
+            log,
+            env,
+        )
 
     def start(self) -> None:
         already_logged = self.log.stat().st_size if self.log.exists() else 0
@@ -49,9 +57,9 @@ class Server(Daemon):
             self.wait_until(
                 "the API", lambda: b"Serving on" in self.log.read_bytes()[already_logged:]
             )
-            client = ApiClient(self.port)
-            client.request("GET", "/")
-            client.close()
+            if self._has_plain_api:
+                with contextlib.closing(ApiClient(self.port)) as client:
+                    client.request("GET", "/")
         except BaseException:
             self.kill()
             raise

@@ -20,11 +20,24 @@ from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.operations import Operation
 from deuteron.ovsdb.replica import Row
 
+_NAMING_COLUMNS = ("name", "match", "cidr", "ip_prefix", "external_ip", "chassis_name")
+
 
 class Target(NamedTuple):
     rows: Sequence[DesiredRow]
     generation: int
     is_pending: bool
+    is_gone: bool
+
+
+class Difference(NamedTuple):
+    table: str
+    row: str
+    # A column, `column:key`, or the set that holds the row. Empty: the whole row.
+    where: str
+    # None: absent.
+    actual: Any
+    wanted: Any
 
 
 class Membership(NamedTuple):
@@ -49,6 +62,8 @@ class Edits:
     # Keys with rows that this one refers to, and that are neither in NB nor in this batch.
     needs: set[Key] = field(default_factory=set)
     inserts_anchor: bool = False
+    # For people. The generation is none.
+    differences: list[Difference] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.writes or self.memberships or self.deletes)
@@ -94,6 +109,7 @@ class _KeyDiff:
             leftovers.pop(self._converge(desired), None)
         for uuid, table in leftovers.items():
             self._set_memberships(table, uuid, set())
+            self._note(table, uuid, "", "present", None)
             self.edits.deletes.append(ops.delete(table, uuid))
 
     def _guard(self, row: Row | None) -> Operation:
@@ -122,11 +138,18 @@ class _KeyDiff:
         if actual is None:
             uuid = desired.id.uuid
             self.edits.writes.append(ops.insert(table, uuid, self._encode(table, values)))
+            self.edits.differences.append(
+                Difference(table, _label(values, uuid), "", None, "present")
+            )
         else:
             uuid = actual["_uuid"]
             self._update(table, actual, values)
         holders = {(row.table, self._resolve(row), column) for row, column in desired.member_of}
-        self._set_memberships(table, uuid, holders)
+        for name, holder, column, mutator, _ in self._set_memberships(table, uuid, holders):
+            if actual is not None:
+                label = _label(self._nb.replica.tables[name].get(holder, {}), holder)
+                where = f"in {name} {label} {column}"
+                self._note(table, uuid, where, mutator == "delete", mutator == "insert")
         return uuid
 
     def _update(self, table: str, actual: Row, values: Mapping[str, Any]) -> None:
@@ -134,20 +157,36 @@ class _KeyDiff:
         wanted = {name: values.get(name, schema[name].default) for name in owned.columns}
         if differing := {name: value for name, value in wanted.items() if actual[name] != value}:
             self.edits.writes.append(ops.update(table, uuid, self._encode(table, differing)))
+            for name, value in differing.items():
+                self._note(table, uuid, name, actual[name], value)
         mutations: list[ops.Clause] = []
         for name, our_keys in owned.maps.items():
             old, new = actual[name], values.get(name, {})
             if edits := {k: new.get(k) for k in sorted(our_keys) if old.get(k) != new.get(k)}:
                 mutations += ops.map_edits(name, edits)
+                for key in edits.keys() - {GENERATION}:
+                    self._note(table, uuid, f"{name}:{key}", old.get(key), edits[key])
         if mutations:
             self.edits.writes.append(ops.mutate(table, uuid, *mutations))
         if differing or mutations:
             self.edits.relies_on.add((table, uuid))
 
-    def _set_memberships(self, table: str, uuid: str, wanted: set[tuple[str, str, str]]) -> None:
+    def _set_memberships(
+        self, table: str, uuid: str, wanted: set[tuple[str, str, str]]
+    ) -> list[Membership]:
         actual = self._nb.holders_of(table, uuid)
-        for mutator, holders in ("insert", wanted - actual), ("delete", actual - wanted):
-            self.edits.memberships += [Membership(*h, mutator, uuid) for h in sorted(holders)]
+        changes = (("insert", wanted - actual), ("delete", actual - wanted))
+        edits = [
+            Membership(*holder, verb, uuid)
+            for verb, holders in changes
+            for holder in sorted(holders)
+        ]
+        self.edits.memberships += edits
+        return edits
+
+    def _note(self, table: str, uuid: str, where: str, actual: Any, wanted: Any) -> None:
+        label = _label(self._nb.replica.tables[table][uuid], uuid)
+        self.edits.differences.append(Difference(table, label, where, actual, wanted))
 
     def _resolve(self, row_id: RowId) -> str:
         if row := self._nb.find(row_id):
@@ -160,3 +199,7 @@ class _KeyDiff:
     def _encode(self, table: str, values: Mapping[str, Any]) -> dict[str, Any]:
         schema = self._nb.replica.schema[table]
         return {name: schema[name].encode(value) for name, value in values.items()}
+
+
+def _label(columns: Mapping[str, Any], uuid: str) -> str:
+    return next((str(columns[name]) for name in _NAMING_COLUMNS if columns.get(name)), uuid)

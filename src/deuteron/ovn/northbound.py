@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deuteron.model.keys import Key
+from deuteron.model.keys import GLOBAL_KEY, Key
 from deuteron.ovn import recognition
 from deuteron.ovn.ownership import GENERATION, TABLES, Table
 from deuteron.ovn.rows.row import LOAD_BALANCER, RowId, anchor
@@ -52,6 +52,16 @@ class Northbound:
             if member_table == table
             for holder in index.get(uuid)
             if TABLES[name].identify(holder)
+        }
+
+    def holder_keys(self, key: Key) -> set[Key]:
+        """Of the switches, routers and groups that hold the key's rows."""
+        return {
+            owner
+            for row_id, row in self.owned_by(key)
+            for table, uuid, _ in self.holders_of(row_id.table, row["_uuid"])
+            for owner in _owners(table, self.replica.tables[table][uuid])
+            if owner != GLOBAL_KEY
         }
 
     def generation(self, key: Key) -> int | None:

@@ -23,6 +23,10 @@ class Plan:
     overtaken: set[Key] = field(default_factory=set)
     # Keys that SQL has never heard of. Their rows stay.
     unknown: set[Key] = field(default_factory=set)
+    # SQL was restored from a backup. Its older state must not cut running servers off.
+    frozen: set[Key] = field(default_factory=set)
+    # Those that SQL has yet to record as frozen, and NB's generation.
+    ahead: dict[Key, int] = field(default_factory=dict)
 
 
 async def plan(database: Database, nb: Northbound, keys: Collection[Key]) -> Plan:
@@ -63,9 +67,11 @@ def _judge(nb: Northbound, seen: dict[Key, int | None], snapshot: targets.Snapsh
             result.unknown.add(key)
         elif nb.generation(key) != generation:
             result.overtaken.add(key)
-        elif (generation or 0) > target.generation:
-            # SQL was restored from a backup. Its older state must not cut running servers off.
-            result.stuck[key] = f"NB has generation {generation}, SQL only {target.generation}"
+        elif snapshot.generations[key].is_frozen:
+            result.frozen.add(key)
+        elif generation and generation > target.generation:
+            result.frozen.add(key)
+            result.ahead[key] = generation
         else:
             result.targets[key] = target
     return result

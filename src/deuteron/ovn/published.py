@@ -57,6 +57,10 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
     return bool(saved_at >= current.saved_at)
 
 
+def is_published(tx: Tx) -> bool:
+    return bool(tx.select(_c.name, [_NAME]))
+
+
 def load(tx: Tx) -> RowSettings:
     (current,) = tx.select(_c.name, [_NAME])
     if current.projection_version > PROJECTION_VERSION:

@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 
 from deuteron.model import loops
 from deuteron.model.keys import Key
+from deuteron.ovn.diff import Target
 from deuteron.store import pending
 from deuteron.store.database import Database
 from deuteron.store.transaction import Tx
@@ -18,6 +19,7 @@ _GATHERING = 0.05
 
 class _Receipt(NamedTuple):
     generation: int
+    is_gone: bool
     inserted_anchor: bool
 
 
@@ -27,8 +29,8 @@ class Receipts:
         self._unrecorded: dict[Key, _Receipt] = {}
         self._has_work = asyncio.Event()
 
-    def add(self, key: Key, generation: int, inserted_anchor: bool) -> None:
-        self._unrecorded[key] = _Receipt(generation, inserted_anchor)
+    def add(self, key: Key, target: Target, inserted_anchor: bool) -> None:
+        self._unrecorded[key] = _Receipt(target.generation, target.is_gone, inserted_anchor)
         self._has_work.set()
 
     async def run(self) -> NoReturn:
@@ -37,18 +39,23 @@ class Receipts:
     async def _step(self) -> None:
         await self._has_work.wait()
         await asyncio.sleep(_GATHERING)
-        receipts = dict(self._unrecorded)
-        await self._database.write(partial(_record, receipts=receipts))
+        await self.flush()
+
+    async def flush(self) -> None:
+        if receipts := dict(self._unrecorded):
+            await self._database.write(partial(_record, receipts=receipts))
         self._unrecorded = {k: r for k, r in self._unrecorded.items() if receipts.get(k) is not r}
         if not self._unrecorded:
             self._has_work.clear()
 
 
 def _record(tx: Tx, receipts: dict[Key, _Receipt]) -> None:
-    pending.confirm(tx, {key: receipt.generation for key, receipt in receipts.items()})
+    pending.confirm(
+        tx, {key: (receipt.generation, receipt.is_gone) for key, receipt in receipts.items()}
+    )
     # No generation guards an insert. It may have landed after another worker had found the
     # resource deleted and nothing to remove, so a key that has moved on is looked at again.
     inserted = [key for key, receipt in receipts.items() if receipt.inserted_anchor]
-    for key, (wanted, _) in pending.read(tx, inserted).items():
-        if wanted != receipts[key].generation:
+    for key, generation in pending.read(tx, inserted).items():
+        if generation.wanted != receipts[key].generation:
             tx.marked.add(key)

@@ -8,21 +8,23 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import NoReturn
 
-from deuteron.model import loops
+from deuteron.model import loops, metrics
 from deuteron.model.errors import Unavailable
 from deuteron.model.keys import Key
-from deuteron.ovn import planning
+from deuteron.ovn import planning, report
 from deuteron.ovn.diff import transaction
+from deuteron.ovn.lineage import Lineage
 from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.published import Outdated
 from deuteron.ovn.receipts import Receipts
 from deuteron.ovsdb.client import Client, Rejected
 from deuteron.ovsdb.session import Disconnected
+from deuteron.store import pending
 from deuteron.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -37,7 +39,10 @@ _LONGEST_PAUSE = 30.0
 
 
 class Reconciler:
-    def __init__(self, database: Database, client: Client, nb: Northbound) -> None:
+    def __init__(
+        self, database: Database, client: Client, nb: Northbound, lineage: Lineage
+    ) -> None:
+        self._lineage = lineage
         self._database = database
         self._client = client
         self._nb = nb
@@ -60,13 +65,13 @@ class Reconciler:
         done, waiting = await asyncio.wait(self.hurry(keys), timeout=seconds)
         return not waiting and all(future.result() for future in done)
 
-    def recheck(self, keys: Iterable[Key], *, first: bool = False) -> None:
-        for key in keys:
+    def recheck(self, keys: Sequence[Key], *, first: bool = False) -> None:
+        for key in reversed(keys) if first else keys:
             if key not in self._resting:
                 self._background[key] = None
                 if first:
                     self._background.move_to_end(key, last=False)
-        self._has_work.set()
+                self._has_work.set()
 
     async def run(self) -> NoReturn:
         await loops.forever("Reconciling", self._step)
@@ -74,6 +79,7 @@ class Reconciler:
     async def _step(self) -> None:
         await self._has_work.wait()
         await self._client.connected.wait()
+        await self._lineage.is_judged.wait()
         room = 0 if self._background and time.monotonic() > self._background_due else _BATCH
         futures = {key: self._urgent.pop(key) for key in list(islice(self._urgent, room))}
         keys = list(futures) or list(islice(self._background, _BACKGROUND_BATCH))
@@ -106,9 +112,11 @@ class Reconciler:
     async def _reconcile(self, keys: list[Key]) -> set[Key]:
         """Returns the keys that failed."""
         failed: set[Key] = set()
-        reason = "other writers keep changing it"
+        reason = ""
         for _ in range(_CONFLICTS_BEFORE_SPLITTING):
             plan = await planning.plan(self._database, self._nb, keys)
+            if not self._lineage.is_judged.is_set():
+                raise Disconnected("NB has been loaded again")
             try:
                 await self._write(plan)
             except Rejected as error:
@@ -116,11 +124,15 @@ class Reconciler:
                     continue
                 reason = f"NB refuses it: {error}"
                 break
-            failed |= plan.stuck.keys()
+            failed |= plan.stuck.keys() | plan.frozen
             if not (keys := list(plan.overtaken)):
                 return failed
         if len(keys) == 1:
-            self._fail(keys[0], reason)
+            if reason:
+                self._fail(keys[0], reason)
+            else:
+                # Other writers keep changing it, and each of them brings it up to date.
+                asyncio.get_running_loop().call_later(_LONGEST_NEGLECT, self._wake, keys[0])
             return {*failed, *keys}
         half = len(keys) // 2
         return failed | await self._reconcile(keys[:half]) | await self._reconcile(keys[half:])
@@ -132,9 +144,21 @@ class Reconciler:
             await self._client.transact(transaction(batch.values()))
         for key, edits in batch.items():
             target = plan.targets[key]
-            self.receipts.add(key, target.generation, edits.inserts_anchor)
-            if not target.is_pending:
-                log.warning("Repaired the NB rows of %s", key)
+            self.receipts.add(key, target, edits.inserts_anchor)
+            if target.is_pending:
+                self._lineage.note_write()
+            elif edits.differences:
+                log.warning("Repaired %s: %s", key, report.summary(edits.differences))
+                metrics.REPAIRS.labels(key.kind).inc()
+        if plan.ahead:
+            await self._database.write(partial(pending.freeze, in_nb=plan.ahead))
+            self._lineage.has_frozen_keys = True
+            log.warning(
+                "NB is ahead of SQL for %d key(s), such as %s. They stay as they are until "
+                "`deuteron sync --mode repair`",
+                len(plan.ahead),
+                min(plan.ahead),
+            )
         for key in plan.edits:
             self._failures.pop(key, None)
         for key, reason in plan.stuck.items():
@@ -153,6 +177,7 @@ class Reconciler:
         self._failures[key] = self._failures.get(key, 0) + 1
         pause = loops.backoff(self._failures[key], 0.25, _LONGEST_PAUSE)
         log.warning("Cannot write %s to NB, trying again in %g s: %s", key, pause, reason)
+        metrics.WRITE_FAILURES.labels(key.kind).inc()
         self._resting.add(key)
         asyncio.get_running_loop().call_later(pause, self._wake, key)
 

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from functools import partial
 from typing import NoReturn
 
+from deuteron.cluster.ring import Ring, Share
 from deuteron.model import loops
 from deuteron.model.keys import Key
 from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.reconciler import Reconciler
+from deuteron.ovn.sync import safest_first
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change
 from deuteron.store import pending
@@ -25,6 +27,7 @@ class Repairer:
         client: Client,
         nb: Northbound,
         reconciler: Reconciler,
+        ring: Ring,
         *,
         heal_drift: bool,
     ) -> None:
@@ -32,53 +35,52 @@ class Repairer:
         self._client = client
         self._nb = nb
         self._reconciler = reconciler
+        self._ring = ring
         self._heal_drift = heal_drift
         self._changed: set[Key] = set()
-        self._reloaded = asyncio.Event()
-        client.on_load.append(self._reloaded.set)
+        # Anything may have happened to these while they were not ours, or we were away.
+        self._unseen: list[Share] = []
+        self._has_unseen = asyncio.Event()
+        client.on_load.append(partial(self.look_at, ring.owns))
         client.on_change.append(self._note)
+        ring.on_gain.append(self.look_at)
 
     async def run(self) -> NoReturn:
         await loops.forever("Repairing", self._step)
 
+    def look_at(self, share: Share) -> None:
+        self._unseen.append(share)
+        self._has_unseen.set()
+
     def _note(self, changes: list[Change]) -> None:
         for change in changes:
-            self._changed.update(self._nb.keys_touched(change))
+            self._changed.update(k for k in self._nb.keys_touched(change) if self._ring.owns(k.id))
 
     async def _step(self) -> None:
-        if await loops.wait(self._reloaded, _INTERVAL):
-            self._reloaded.clear()
-            try:
-                await self._look_at_everything()
-            except Exception:
-                self._reloaded.set()
-                raise
+        await loops.wait(self._has_unseen, _INTERVAL)
+        await self._client.connected.wait()
+        self._has_unseen.clear()
+        if shares := list(self._unseen):
+            keys = self._nb.keys()
+            if self._heal_drift:
+                keys.update(await self._database.read(pending.all_keys))
+            await self._recheck([key for key in keys if any(share(key.id) for share in shares)])
+            del self._unseen[: len(shares)]
         changed, self._changed = self._changed, set()
         try:
-            self._reconciler.recheck(await self._worth_a_look(changed), first=True)
+            await self._recheck(changed, first=True)
         except Exception:
             self._changed |= changed
             raise
-        if self._client.connected.is_set():
-            abandoned = partial(
-                pending.pending_keys, older_than=pending.ABANDONED_AFTER, most=_SWEEP
-            )
-            self._reconciler.recheck(await self._database.read(abandoned), first=True)
+        abandoned = partial(pending.pending_keys, older_than=pending.ABANDONED_AFTER, most=_SWEEP)
+        ours = (key for key in await self._database.read(abandoned) if self._ring.owns(key.id))
+        self._reconciler.recheck(list(ours), first=True)
 
-    async def _look_at_everything(self) -> None:
-        """Anything may have happened while we were away."""
-        self._reconciler.recheck(await self._database.read(pending.pending_keys))
-        if self._heal_drift:
-            self._reconciler.recheck(await self._database.read(pending.all_keys))
-        self._reconciler.recheck(await self._worth_a_look(self._nb.keys()))
-
-    async def _worth_a_look(self, keys: Collection[Key]) -> Collection[Key]:
-        if self._heal_drift or not keys:
-            return keys
-        # A row of an older generation is no drift. It is a write of ours that landed late.
-        known = await self._database.read(partial(pending.read, keys=keys))
-        return [
-            key
-            for key, (wanted, _) in known.items()
-            if 0 < (self._nb.generation(key) or 0) < wanted
-        ]
+    async def _recheck(self, keys: Collection[Key], *, first: bool = False) -> None:
+        if keys and not self._heal_drift:
+            # A row of an older generation is no drift. It is a write of ours that landed late.
+            known = await self._database.read(partial(pending.read, keys=keys))
+            keys = [key for key in known if 0 < (self._nb.generation(key) or 0) < known[key].wanted]
+        self._reconciler.recheck(
+            [key for phase in safest_first(self._nb, keys) for key in phase], first=first
+        )

@@ -9,6 +9,7 @@ from deuteron.ovn import published
 from deuteron.ovn.diff import Target
 from deuteron.ovn.projections import PROJECTIONS, Foreign
 from deuteron.store import pending
+from deuteron.store.pending import Generation
 from deuteron.store.transaction import Tx
 
 
@@ -19,6 +20,7 @@ class Snapshot:
     targets: dict[Key, Target] = field(default_factory=dict)
     # Why a key's rows could not be computed.
     failures: dict[Key, str] = field(default_factory=dict)
+    generations: dict[Key, Generation] = field(default_factory=dict)
 
 
 def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
@@ -27,7 +29,7 @@ def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
     by_kind: dict[KeyKind, list[str]] = defaultdict(list)
     for kind, id_ in generations:
         by_kind[kind].append(id_)
-    snapshot = Snapshot()
+    snapshot = Snapshot(generations=generations)
     for kind, ids in by_kind.items():
         projection = PROJECTIONS[kind]
         states = projection.load(tx, ids)
@@ -40,5 +42,7 @@ def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
             except Exception as error:
                 snapshot.failures[key] = f"its projection failed: {error!r}"
             else:
-                snapshot.targets[key] = Target(rows, *generations[key])
+                snapshot.targets[key] = Target(
+                    rows, generations[key].wanted, generations[key].is_pending, id_ not in states
+                )
     return snapshot

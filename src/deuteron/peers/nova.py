@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from keystoneauth1.adapter import Adapter
 from keystoneauth1.exceptions import ClientException
 
+from deuteron.model import metrics
 from deuteron.resources.ports import nova_events
 from deuteron.store import tables
 from deuteron.store.courier import Courier
@@ -91,6 +92,8 @@ def _halves_by_port(messages: Sequence[Record]) -> list[list[Record]]:
 def _is_settled(message: Record, code: int) -> bool:
     if code == 422 and time.time() - message.created_at < _WAIT_FOR_A_HOST:
         return False
+    if code == 200 and message.body["name"] == nova_events.PLUGGED:
+        metrics.BOOT_STAGES.labels("announced").observe(time.time() - message.created_at)
     log.info("Nova answered %d to %s for port %s", code, message.body["name"], message.subject)
     return True
 

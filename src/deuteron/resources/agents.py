@@ -72,6 +72,7 @@ def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
         "description": host.notes.get(species.description, ""),
         "configurations": {"chassis_name": host.chassis, "bridge-mappings": host.bridge_mappings},
         "topic": "n/a",
+        "start_flag": True,
         "admin_state_up": True,
     }
 

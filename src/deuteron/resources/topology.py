@@ -29,7 +29,13 @@ def _get(ctx: Context, call: Call) -> Json:
     else:
         found = _locked(ctx, project_id)
         network_id = found.network_id if found else _build(ctx, project_id)
-    return {"auto_allocated_topology": {"id": network_id, "project_id": project_id}}
+    return {
+        "auto_allocated_topology": {
+            "id": network_id,
+            "project_id": project_id,
+            "tenant_id": project_id,
+        }
+    }
 
 
 def _delete(ctx: Context, call: Call) -> None:

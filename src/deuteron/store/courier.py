@@ -31,11 +31,13 @@ class Courier:
         self.peer = peer
         self.has_work = asyncio.Event()
 
-    async def run(self) -> NoReturn:
-        await loops.forever(f"Delivering to {self.peer}", self._step)
+    async def run(self, is_ours: Callable[[str], bool]) -> NoReturn:
+        """Everyone sends what they have posted. Whoever has the peer also looks for the rest."""
+        await loops.forever(f"Delivering to {self.peer}", partial(self._step, is_ours))
 
-    async def _step(self) -> None:
-        await loops.wait(self.has_work, _POLL)
+    async def _step(self, is_ours: Callable[[str], bool]) -> None:
+        if not await loops.wait(self.has_work, _POLL) and not is_ours(self.peer):
+            return
         self.has_work.clear()
         while await self._database.read(partial(outbox.has_ready, peer=self.peer)):
             holder = str(uuid.uuid4())

@@ -31,6 +31,8 @@ _ENCODINGS = {_MYSQL: {"charset": "utf8mb4"}, _POSTGRESQL: {"client_encoding": "
 _CAUSAL = 7
 # A transaction that waits longer starts again. The server's 50 s would outlast a client's patience.
 _LOCK_WAIT_SECONDS = 5
+# The server ends a silent writer's transaction, so that a frozen host does not keep its locks.
+_IDLE_SECONDS = 8
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
@@ -59,6 +61,8 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         # SQLAlchemy's own handlers look at the SQL mode, and reset the collation.
         sa.event.listen(engine, "connect", _set_mysql_mode, insert=True)
         sa.event.listen(engine, "connect", _set_mysql_collation)
+    elif writes:
+        sa.event.listen(engine, "connect", _set_postgresql_timeout)
     return engine
 
 
@@ -110,6 +114,8 @@ def _set_mysql_mode(connection: Any, _record: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute("SET SESSION sql_mode = 'TRADITIONAL', default_storage_engine = InnoDB")
         cursor.execute(f"SET SESSION innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}")
+        if "MariaDB" in connection.get_server_info():
+            cursor.execute(f"SET SESSION idle_write_transaction_timeout = {_IDLE_SECONDS}")
         # Without it, a Galera node may not yet show what a request has committed on another.
         if cursor.execute("SHOW VARIABLES LIKE 'wsrep_sync_wait'"):
             cursor.execute(f"SET SESSION wsrep_sync_wait = {_CAUSAL}")
@@ -120,3 +126,8 @@ def _set_mysql_collation(connection: Any, _record: Any) -> None:
     collation = exact_collation("MariaDB" in connection.get_server_info())
     with connection.cursor() as cursor:
         cursor.execute(f"SET SESSION collation_connection = {collation}")
+
+
+def _set_postgresql_timeout(connection: Any, _record: Any) -> None:
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'")
+    connection.commit()

@@ -1,6 +1,7 @@
 """Each key's wanted and applied generation. A key is pending while the two differ."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,30 +14,47 @@ ABANDONED_AFTER = 1.0
 
 _c = generations.c
 _generation = sa.bindparam("generation", type_=sa.BigInteger)
+_now = sa.bindparam("now", type_=sa.Double)
 
-_CONFIRM = (
-    generations.update()
-    .where(_c.name == sa.bindparam("key"), _c.applied < _generation)
-    .values(
-        applied=_generation,
-        pending_since=sa.case((_c.wanted == _generation, None), else_=_c.pending_since),
-    )
+_THE_KEY = generations.update().where(_c.name == sa.bindparam("key"))
+_CONFIRM = _THE_KEY.where(_c.applied < _generation).values(
+    applied=_generation,
+    pending_since=sa.case((_c.wanted == _generation, None), else_=_c.pending_since),
+    gone_since=sa.bindparam("gone"),
 )
 _PENDING = (
     sa.select(_c.name)
-    .where(_c.pending_since <= sa.bindparam("before"))
+    .where(_c.pending_since <= sa.bindparam("before"), _c.frozen_since.is_(None))
     .order_by(_c.pending_since)
     .limit(sa.bindparam("most"))
 )
-_MARK_ALL = generations.update().values(wanted=_c.wanted + 1, pending_since=sa.bindparam("now"))
+_MARK_ALL = (
+    generations.update()
+    .where(_c.gone_since.is_(None))
+    .values(wanted=_c.wanted + 1, pending_since=sa.func.coalesce(_c.pending_since, _now))
+)
+_FREEZE = _THE_KEY.where(_c.applied < _generation).values(frozen_since=_now)
+_THAW = _THE_KEY.values(
+    frozen_since=None, wanted=sa.case((_c.wanted < _generation, _generation), else_=_c.wanted)
+)
+_FROZEN = sa.select(_c.name).where(_c.frozen_since.is_not(None)).limit(sa.bindparam("most"))
+
+
+class Generation(NamedTuple):
+    wanted: int
+    applied: int
+    is_frozen: bool
+
+    @property
+    def is_pending(self) -> bool:
+        return self.applied != self.wanted
 
 
 def store_marks(tx: Tx) -> None:
     # One order for all writers spares them deadlocks.
     names, since = sorted(map(str, tx.marked)), tx.now - ABANDONED_AFTER * tx.hands_over
-    rows = [{"name": name, "wanted": 1, "applied": 0, "pending_since": since} for name in names]
-    if rows:
-        tx.add_to(_c.wanted, *rows)
+    if names:
+        tx.add_to(_c.wanted, *(_new(name, 1, since) for name in names))
 
 
 def hand_over(tx: Tx) -> None:
@@ -48,27 +66,54 @@ def mark_all(tx: Tx) -> None:
     tx.run(_MARK_ALL, now=tx.now)
 
 
-def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, tuple[int, bool]]:
-    """The wanted generation of each key that SQL has heard of, and whether it is pending."""
+def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, Generation]:
+    """Of each key that SQL has heard of."""
     return {
-        Key.parse(row.name): (row.wanted, row.applied != row.wanted)
+        Key.parse(row.name): Generation(row.wanted, row.applied, row.frozen_since is not None)
         for row in tx.select(_c.name, map(str, keys))
     }
 
 
-def confirm(tx: Tx, applied: Mapping[Key, int]) -> None:
-    """These generations are in NB. A key that has moved on meanwhile stays pending."""
-    rows = [{"key": str(key), "generation": applied[key]} for key in sorted(applied, key=str)]
+def confirm(tx: Tx, applied: Mapping[Key, tuple[int, bool]]) -> None:
+    """These generations are in NB, some of resources that are gone. Later ones stay pending."""
+    rows = [
+        {"key": str(key), "generation": generation, "gone": tx.now if is_gone else None}
+        for key, (generation, is_gone) in sorted(applied.items())
+    ]
     tx.connection.execute(_CONFIRM, rows)
 
 
+def freeze(tx: Tx, in_nb: Mapping[Key, int]) -> None:
+    """Unless SQL has meanwhile got as far."""
+    rows = [{"key": str(key), "generation": in_nb[key], "now": tx.now} for key in sorted(in_nb)]
+    if rows:
+        tx.connection.execute(_FREEZE, rows)
+
+
+def overrule(tx: Tx, in_nb: Mapping[Key, int]) -> None:
+    """SQL's state is to replace whatever NB has. A key that SQL lacks becomes a tombstone."""
+    tx.add_to(_c.wanted, *(_new(str(key), 0, tx.now) for key in sorted(in_nb)))
+    tx.connection.execute(
+        _THAW, [{"key": str(key), "generation": in_nb[key]} for key in sorted(in_nb)]
+    )
+    tx.marked.update(in_nb)
+
+
 def pending_keys(tx: Tx, older_than: float = 0.0, most: int = 2**31 - 1) -> list[Key]:
-    """The oldest first."""
+    """The oldest first, and none that is frozen."""
     return _known_kinds(tx.values(_PENDING, before=tx.now - older_than, most=most))
+
+
+def frozen_keys(tx: Tx, most: int = 2**31 - 1) -> list[Key]:
+    return _known_kinds(tx.values(_FROZEN, most=most))
 
 
 def all_keys(tx: Tx) -> list[Key]:
     return _known_kinds(tx.values(sa.select(_c.name)))
+
+
+def _new(name: str, wanted: int, since: float) -> dict[str, object]:
+    return {"name": name, "wanted": wanted, "applied": 0, "pending_since": since}
 
 
 def _known_kinds(names: Iterable[str]) -> list[Key]:

@@ -1,6 +1,7 @@
 """Brings a database to this release's schema, and checks that it is there."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,12 @@ HEAD = "0001"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ONLY_IN_NEUTRON = {"standardattributes", "ml2_port_bindings", "networksegments"}
+# The server answered, and said no to our account or to the database's name.
+_REFUSAL = re.compile(r"denied|unknown database|authentication|does not exist|pg_hba", re.I)
+
+
+class Unreachable(CannotStart):
+    """The database server may yet come."""
 
 
 def upgrade(engine: sa.Engine) -> None:
@@ -77,7 +84,11 @@ def _explained(engine: sa.Engine, verb: str) -> Iterator[None]:
     try:
         yield
     except sa.exc.DBAPIError as error:
-        raise CannotStart(f"Cannot {verb} {_name(engine)}: {_line(error.orig)}") from None
+        cause = _line(error.orig)
+        may_pass = engine.name != "sqlite" and not _REFUSAL.search(cause)
+        raise (Unreachable if may_pass else CannotStart)(
+            f"Cannot {verb} {_name(engine)}: {cause}"
+        ) from None
 
 
 def _name(engine: sa.Engine) -> str:

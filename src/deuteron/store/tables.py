@@ -302,6 +302,8 @@ ports = _resource(
     _column("binding_refusal", text(1024), null=True),
     # The host on which the port was last announced to be up.
     _column("up_on_host", NAME, null=True),
+    _column("bound_at", Double, null=True),
+    _column("up_at", Double, null=True),
     sa.UniqueConstraint("network_id", "mac_address"),
     # These find the few special ports of a large network.
     sa.Index("ix_ports_network_routers", "network_id", "router_id"),
@@ -404,6 +406,30 @@ generations = sa.Table(
     _column("applied", BigInteger),
     # Null exactly when `applied` has caught up.
     _column("pending_since", Double, null=True, index=True),
+    # Since when it has been a tombstone.
+    _column("gone_since", Double, null=True, index=True),
+    # Since when NB has been known to hold a later state of it than SQL does.
+    _column("frozen_since", Double, null=True, index=True),
+)
+
+# One row. See `ovn/lineage.py`.
+lineage = sa.Table(
+    "lineage",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("clock", BigInteger),
+    _column("examined", NAME, null=True),
+)
+
+# The running workers. See `cluster/ring.py`.
+nodes = sa.Table(
+    "nodes",
+    metadata,
+    _column("id", ID, primary_key=True),
+    _column("host", NAME),
+    _column("pid", Integer),
+    _column("roles", JSON),
+    _column("beat_at", Double),
 )
 
 outbox = sa.Table(

@@ -22,11 +22,14 @@ class BalancerObserver:
         self._followed: set[tuple[str, str]] = set()
         self._has_work = asyncio.Event()
         # Only a distributed floating IP depends on them.
-        if cloud.settings.rows.enable_distributed_floating_ip:
+        self._is_needed = cloud.settings.rows.enable_distributed_floating_ip
+        if self._is_needed:
             north.on_load.append(self._has_work.set)
             north.on_change.append(self._note)
 
     async def run(self) -> NoReturn:
+        if self._is_needed:
+            self._has_work.set()
         await loops.forever("Following load balancers", self._step)
 
     def _note(self, changes: list[Change]) -> None:

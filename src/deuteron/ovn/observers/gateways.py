@@ -30,6 +30,7 @@ class GatewayObserver:
         south.on_change.append(self._note)
 
     async def run(self) -> NoReturn:
+        self._missing_since.clear()
         await loops.forever("Scheduling gateways", self._step)
 
     def _note_reload(self) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
+from deuteron.cluster.ring import Ring
 from deuteron.model import loops, names
 from deuteron.model.keys import KeyKind
 from deuteron.ovn.northbound import Northbound
@@ -43,12 +44,15 @@ class PortStatusObserver:
         clients: Sequence[Client],
         nb: Northbound,
         sb: Southbound,
+        ring: Ring,
     ) -> None:
         self._cloud = cloud
         self._reconciler = reconciler
         self._clients = clients
         self._nb = nb
         self._sb = sb
+        self._ring = ring
+        ring.on_gain.append(lambda _share: self._note_reload())
         self._suspects: set[str] = set()
         self._suspect_all = False
         self._has_work = asyncio.Event()
@@ -77,6 +81,8 @@ class PortStatusObserver:
         return self._nb.find(anchor(KeyKind.PORT, port_id))
 
     def _is_worth_a_look(self, port_id: str) -> bool:
+        if not self._ring.owns(port_id):
+            return False
         row = self._row(port_id)
         if row is None or row["type"] == "router":
             return True
@@ -108,6 +114,7 @@ class PortStatusObserver:
 
     async def _look(self, port_ids: set[str] | None) -> None:
         ports = await self._cloud.database.read(partial(status.standings, port_ids=port_ids))
+        ports = [port for port in ports if self._ring.owns(port.id)]
         for batch in chunks(self._out_of_date(ports), _BATCH):
             for client in self._clients:
                 await client.catch_up()

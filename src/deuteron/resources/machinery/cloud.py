@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from deuteron.config.settings import ServerSettings
+from deuteron.model.errors import Conflict
 from deuteron.model.hosts import Hosts, HostView, NeedsConfirmedHosts
 from deuteron.model.wake import Wake
-from deuteron.resources.machinery.context import Caller, Context
+from deuteron.resources.machinery.context import SYSTEM, Caller, Context
+from deuteron.store import pending
 from deuteron.store.database import Committed, Database
 
 T = TypeVar("T")
@@ -52,6 +55,8 @@ class Cloud:
         return result
 
     async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
+        if caller is not SYSTEM and await self.wake.may_meet_frozen_keys():
+            work = partial(_unless_frozen, work)
         with self.writes:
             committed = await self.commit(caller, work)
             is_in_ovn = not committed.marked or await self.wake.reconcile(committed.marked)
@@ -74,3 +79,16 @@ class Cloud:
             return await attempt(self.hosts.view())
         except NeedsConfirmedHosts:
             return await attempt(await self.hosts.confirmed_view())
+
+
+def _unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:
+    result = work(ctx)
+    for key, generation in pending.read(ctx.tx, ctx.tx.marked).items():
+        if generation.is_frozen:
+            raise Conflict(
+                "DatabaseBehindOvn",
+                f"OVN has a later state of {key.kind} {key.id} than the database, which may have "
+                "been restored from a backup. It cannot be changed until an operator has run "
+                "`deuteron sync --mode repair`.",
+            )
+    return result

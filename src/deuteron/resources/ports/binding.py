@@ -16,7 +16,13 @@ log = logging.getLogger(__name__)
 
 UNBOUND = "unbound"
 FAILED = "binding_failed"
-NOT_BOUND: Json = {"vif_type": UNBOUND, "vif_details": {}, "chassis": None, "binding_refusal": None}
+NOT_BOUND: Json = {
+    "vif_type": UNBOUND,
+    "vif_details": {},
+    "chassis": None,
+    "binding_refusal": None,
+    "bound_at": None,
+}
 
 _SUPPORTED_VNIC_TYPES = ("normal",)
 
@@ -84,7 +90,13 @@ def _bound_to(ctx: Context, host: Host) -> Json:
         "datapath_type": host.datapath_type,
         "bound_drivers": {"0": "ovn"},
     }
-    return {**NOT_BOUND, "vif_type": "ovs", "vif_details": details, "chassis": host.chassis}
+    return {
+        **NOT_BOUND,
+        "vif_type": "ovs",
+        "vif_details": details,
+        "chassis": host.chassis,
+        "bound_at": ctx.tx.now,
+    }
 
 
 def _unmapped_physnets(host: Host, carriers: Sequence[Record]) -> str:

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
+from datetime import datetime
 
-from deuteron.model import names
+from deuteron.model import metrics, names
 from deuteron.model.errors import Conflict
 from deuteron.model.keys import Key, KeyKind
 from deuteron.resources.floating import attachments
@@ -72,6 +73,9 @@ def update(ctx: Context, port: Record, values: Json) -> None:
         host, vnic_type = values.get("host", port.host), values.get("vnic_type", port.vnic_type)
         values |= binding.bind(ctx, port.id, port.network_id, host, vnic_type)
         values |= status.after_binding(ctx, port.id, values["vif_type"])
+        if values["bound_at"] and port.revision_number == PORT.first_revision:
+            created = datetime.fromisoformat(port.created_at).timestamp()
+            metrics.BOOT_STAGES.labels("bound").observe(ctx.tx.now - created)
         revisions += _REVISIONS_OF_A_BINDING if host else 0
     changed = records.change(ctx, PORT, port, values, also=also, revisions=revisions)
     is_readdressed = has_new_mac or "fixed_ips" in values

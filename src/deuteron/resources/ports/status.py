@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from deuteron.model import names
+from deuteron.model import metrics, names
 from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import records
@@ -21,6 +21,8 @@ ACTIVE = "ACTIVE"
 DOWN = "DOWN"
 # OVN's block, which lasts until the port is up on its host.
 L2 = "L2"
+# Nova gives up after this long, so a port that comes up later is no boot.
+_LONGEST_BOOT = 300
 
 _ports, _blocks = t.ports.c, t.provisioning_blocks.c
 _THE_BLOCK = sa.and_(_blocks.port_id == sa.bindparam("port"), _blocks.entity == L2)
@@ -80,7 +82,7 @@ def after_binding(ctx: Context, port_id: str, vif_type: str) -> Json:
     ctx.tx.run(_UNBLOCK, port=port_id)
     if vif_type not in (binding.UNBOUND, binding.FAILED):
         ctx.tx.insert(t.provisioning_blocks, {"port_id": port_id, "entity": L2})
-    return {"status": DOWN, "up_on_host": None}
+    return {"status": DOWN, "up_on_host": None, "up_at": None}
 
 
 def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
@@ -99,7 +101,13 @@ def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
         attachments.note_port_up(ctx, port)
         ctx.tx.run(_UNBLOCK, port=port.id)
         is_blocked = bool(ctx.tx.select(_blocks.port_id, [port.id]))
-        values = {"status": DOWN if is_blocked else ACTIVE, "up_on_host": port.host}
+        values = {
+            "status": DOWN if is_blocked else ACTIVE,
+            "up_on_host": port.host,
+            "up_at": ctx.tx.now,
+        }
+        if port.bound_at and ctx.tx.now - port.bound_at < _LONGEST_BOOT:
+            metrics.BOOT_STAGES.labels("up").observe(ctx.tx.now - port.bound_at)
     else:
         values = after_binding(ctx, port.id, port.vif_type)
     changed = records.change(ctx, PORT, port, values)

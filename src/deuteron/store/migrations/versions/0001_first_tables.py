@@ -65,9 +65,20 @@ def upgrade() -> None:
         sa.Column("wanted", sa.BigInteger(), nullable=False),
         sa.Column("applied", sa.BigInteger(), nullable=False),
         sa.Column("pending_since", sa.Double(), nullable=True),
+        sa.Column("gone_since", sa.Double(), nullable=True),
+        sa.Column("frozen_since", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("name", name="pk_generations"),
     )
+    op.create_index("ix_generations_frozen_since", "generations", ["frozen_since"])
+    op.create_index("ix_generations_gone_since", "generations", ["gone_since"])
     op.create_index("ix_generations_pending_since", "generations", ["pending_since"])
+    lineage = op.create_table(
+        "lineage",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("clock", sa.BigInteger(), nullable=False),
+        sa.Column("examined", text(255), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_lineage"),
+    )
     op.create_table(
         "locks",
         sa.Column("name", text(255), nullable=False),
@@ -94,6 +105,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_networks_name", "networks", ["name"])
     op.create_index("ix_networks_project_id", "networks", ["project_id"])
+    op.create_table(
+        "nodes",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("host", text(255), nullable=False),
+        sa.Column("pid", sa.Integer(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("beat_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_nodes"),
+    )
     op.create_table(
         "outbox",
         sa.Column("id", SERIAL, autoincrement=True, nullable=False),
@@ -429,6 +449,8 @@ def upgrade() -> None:
         sa.Column("chassis", text(255), nullable=True),
         sa.Column("binding_refusal", text(1024), nullable=True),
         sa.Column("up_on_host", text(255), nullable=True),
+        sa.Column("bound_at", sa.Double(), nullable=True),
+        sa.Column("up_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["network_id"], ["networks.id"], name="fk_ports_network_id"),
         sa.ForeignKeyConstraint(["router_id"], ["routers.id"], name="fk_ports_router_id"),
         sa.PrimaryKeyConstraint("id", name="pk_ports"),
@@ -658,6 +680,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_port_forwardings_internal_port_id", "port_forwardings", ["internal_port_id"]
     )
+    op.bulk_insert(lineage, [{"id": str(uuid.uuid4()), "clock": 0}])
     op.bulk_insert(
         templates,
         [

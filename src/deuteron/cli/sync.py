@@ -1,0 +1,107 @@
+"""Compares NB with SQL, and in repair mode makes SQL win."""
+
+import asyncio
+import contextlib
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+
+import uvloop
+from rich.console import Console
+from rich.progress import Progress
+
+from deuteron.cli.direct import opened, print_json
+from deuteron.cli.timeline import console
+from deuteron.cli.wiring import NorthWriter
+from deuteron.config.settings import ServerSettings
+from deuteron.model import loops
+from deuteron.model.errors import CannotStart
+from deuteron.model.keys import Key
+from deuteron.model.text import harmless
+from deuteron.ovn import published, report, sync
+from deuteron.ovn.sync import Finding
+
+_SECONDS_TO_CONNECT = 60
+
+
+def run(args: Namespace) -> int:
+    with opened(args) as direct:
+        if not direct.read(lambda ctx: published.is_published(ctx.tx)):
+            raise CannotStart(
+                "No server has run on this database yet; start `deuteron serve` first"
+            )
+        found, left, doubt = uvloop.run(_sync(direct.settings, args))
+    if args.json:
+        findings = {"found": list(map(_as_json, found)), "left": list(map(_as_json, left))}
+        print_json({"mode": args.mode, "doubt": doubt or None, **findings})
+    else:
+        _print(args.mode, found, left, doubt)
+    return 1 if left else 0
+
+
+async def _sync(
+    settings: ServerSettings, args: Namespace
+) -> tuple[list[Finding], list[Finding], str]:
+    """What differed, what still does, and why SQL may not be the right one."""
+    writer = NorthWriter(settings)
+    tasks = [asyncio.create_task(writer.north.run())]
+    try:
+        if not await loops.wait(writer.north.connected, _SECONDS_TO_CONNECT):
+            raise CannotStart(
+                f"No Northbound database at {', '.join(settings.ovsdb.ovn_nb_connection)}"
+            )
+        await writer.lineage.judge()
+        keys = _chosen(await writer.sync.all_keys(), args.resource)
+        with _progress("Comparing") as progress:
+            found = left = await writer.sync.compare(keys, progress)
+        if args.mode == "repair":
+            writer.lineage.is_judged.set()
+            tasks.append(asyncio.create_task(writer.reconciler.run()))
+            with _progress("Repairing") as progress:
+                await writer.sync.repair([finding.key for finding in found], progress)
+            left = await writer.sync.compare([finding.key for finding in found])
+            if not (args.resource or left):
+                await writer.lineage.claim()
+        return found, left, writer.lineage.doubt
+    finally:
+        for task in tasks:
+            task.cancel()
+        writer.database.close()
+
+
+def _chosen(keys: set[Key], resource: str | None) -> set[Key]:
+    if resource and not (keys := {key for key in keys if key.id.startswith(resource)}):
+        raise CannotStart(f"Neither SQL nor NB knows a resource with the id {harmless(resource)}")
+    return keys
+
+
+@contextlib.contextmanager
+def _progress(title: str) -> Iterator[sync.Progress]:
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _as_json(finding: Finding) -> dict[str, object]:
+    differences = [
+        {name: report.plain(value) for name, value in d._asdict().items()}
+        for d in finding.differences
+    ]
+    about = {"kind": finding.key.kind, "id": finding.key.id, "state": finding.state}
+    return {**about, "reason": finding.reason or None, "differences": differences}
+
+
+def _print(mode: str, found: Sequence[Finding], left: Sequence[Finding], doubt: str) -> None:
+    for finding in found:
+        console.print(f"{finding.key.kind} {finding.key.id}", style="bold")
+        for line in [*map(report.sentence, finding.differences)] or [finding.reason]:
+            console.print(f"  {harmless(line)}")
+    if not found:
+        console.print("Nothing differs.")
+    elif mode == "log":
+        warning = f" Take care before a repair: {doubt}." if doubt else ""
+        console.print(f"{len(found)} differ; nothing was changed.{warning}")
+    else:
+        console.print(f"{len(found) - len(left)} repaired, {len(left)} left.")
+        for finding in left:
+            console.print(f"  {harmless(str(finding))}")

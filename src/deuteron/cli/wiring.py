@@ -1,0 +1,142 @@
+"""Builds a worker's parts, and lists the loops that its roles need."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+
+from deuteron.api.health import Health
+from deuteron.cluster import leader
+from deuteron.cluster.ring import Ring
+from deuteron.config.settings import ServerSettings
+from deuteron.model import loops, metrics
+from deuteron.model.keys import Key
+from deuteron.model.roles import Role
+from deuteron.ovn import endpoints, neighbours
+from deuteron.ovn.lineage import Lineage
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.observers.balancers import BalancerObserver
+from deuteron.ovn.observers.gateways import GatewayObserver
+from deuteron.ovn.observers.hosts import ChassisHosts
+from deuteron.ovn.observers.liveness import ping_chassis
+from deuteron.ovn.observers.port_status import PortStatusObserver
+from deuteron.ovn.reconciler import Reconciler
+from deuteron.ovn.repair import Repairer
+from deuteron.ovn.southbound import Southbound
+from deuteron.ovn.sync import Sync
+from deuteron.ovsdb.client import Client
+from deuteron.peers import nova
+from deuteron.resources.machinery.cloud import Cloud
+from deuteron.store import housekeeping, pending
+from deuteron.store.database import Database
+
+Loop = Callable[[], Awaitable[object]]
+
+_SECONDS_BETWEEN_ROUNDS = 300.0
+
+
+class NorthWriter:
+    """What it takes to bring NB up to date. Commands use it too."""
+
+    def __init__(self, settings: ServerSettings, lock: str = "") -> None:
+        self.database = Database(settings.database.connection)
+        self.nb = Northbound()
+        self.north = Client(
+            endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), self.nb.replica, lock
+        )
+        self.lineage = Lineage(self.database, self.north, self.nb)
+        self.reconciler = Reconciler(self.database, self.north, self.nb, self.lineage)
+        self.sync = Sync(self.database, self.nb, self.reconciler, self.lineage)
+
+
+class Worker(NorthWriter):
+    def __init__(self, settings: ServerSettings, roles: Collection[Role]) -> None:
+        super().__init__(settings, leader.LOCK if Role.PERIODIC in roles else "")
+        self._settings = settings
+        self._started = time.monotonic()
+        self._patience = settings.reconciling.ovn_wait
+        self._sb = Southbound()
+        endpoint = endpoints.southbound(settings.ovsdb, leader_only=True)
+        self._south = Client(endpoints.SOUTHBOUND, endpoint, self._sb.replica)
+        self._couriers = [neighbours.courier(self.database, self._south, self.reconciler)]
+        if settings.compute_api:
+            self._couriers.append(nova.courier(self.database, settings.compute_api))
+        self.ring = Ring(self.database, roles)
+        hosts = ChassisHosts(self._south, self._sb, self._patience)
+        self.cloud = Cloud(self.database, settings, hosts, wake=self)
+        links = {"nb": self.north.connected, "sb": self._south.connected}
+        self.health = Health(settings.api, self.database, links)
+
+    async def reconcile(self, keys: Collection[Key]) -> bool:
+        with metrics.BOOT_STAGES.labels("written").time():
+            return await self.reconciler.land(keys, self._patience)
+
+    async def may_meet_frozen_keys(self) -> bool:
+        if not self.lineage.is_judged.is_set():
+            await loops.wait(
+                self.lineage.is_judged, self._started + self._patience - time.monotonic()
+            )
+        return self.lineage.has_frozen_keys
+
+    def deliver(self, peer: str) -> None:
+        for courier in self._couriers:
+            if courier.peer == peer:
+                courier.has_work.set()
+
+    def serving_loops(self) -> list[Loop]:
+        """Those that a request waits for."""
+        return [
+            self.north.run,
+            self._south.run,
+            self.lineage.run,
+            self.reconciler.run,
+            self.reconciler.receipts.run,
+        ]
+
+    def background_loops(self) -> list[Loop]:
+        """The ring and the lock decide how much each of them has to do."""
+        settings, ring, north = self._settings, self.ring, self.north
+        heal_drift = settings.reconciling.heal_drift
+        repairer = Repairer(
+            self.database, north, self.nb, self.reconciler, ring, heal_drift=heal_drift
+        )
+        clients = north, self._south
+        for_one_worker: dict[str, Loop] = {
+            "gateways": GatewayObserver(self.cloud, self._south).run,
+            "balancers": BalancerObserver(self.cloud, north, self.nb).run,
+            "pings": partial(ping_chassis, north, settings.networking.agent_down_time),
+        }
+        return [
+            ring.beat,
+            ring.watch,
+            repairer.run,
+            PortStatusObserver(self.cloud, self.reconciler, clients, self.nb, self._sb, ring).run,
+            *(partial(ring.while_owning, name, loop) for name, loop in for_one_worker.items()),
+            *(partial(courier.run, ring.owns) for courier in self._couriers),
+            partial(leader.lead, north, self._periodic_tasks()),
+        ]
+
+    def _periodic_tasks(self) -> list[leader.Task]:
+        options = self._settings.reconciling
+
+        async def sweep() -> None:
+            """In case a worker is alive, but does not do its share."""
+            await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
+            if self.north.has_lock.is_set():
+                self.reconciler.recheck(await self.database.read(pending.pending_keys))
+
+        async def clean_up() -> None:
+            bury = partial(housekeeping.bury_tombstones, lifetime=options.tombstone_lifetime)
+            while (await self.database.write(bury)).result:
+                pass
+            await self.database.write(housekeeping.tidy)
+
+        tasks = [
+            leader.Task("Sweeping pending keys", 0, sweep),
+            leader.Task(
+                "Cleaning up", min(options.tombstone_lifetime, _SECONDS_BETWEEN_ROUNDS), clean_up
+            ),
+        ]
+        if (mode := options.neutron_sync_mode) != "off":
+            tasks.append(leader.Task("The first sync", None, partial(self.sync.at_start, mode)))
+        return tasks

@@ -1,0 +1,1 @@
+"""How workers share the work: the ring, and the leader."""

@@ -1,0 +1,127 @@
+"""Spreads the looking over the workers. Safety never rests on it: two may look at one thing.
+
+Each name belongs to the worker that ranks highest for it, so a change moves the fewest names.
+Whoever gains some looks at all of them, so nothing is lost in between, nor while nobody runs.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import os
+import socket
+import time
+import uuid
+import zlib
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import NoReturn
+
+import sqlalchemy as sa
+
+from deuteron.model import loops
+from deuteron.model.errors import Unavailable
+from deuteron.model.roles import Role
+from deuteron.store.database import Database
+from deuteron.store.tables import nodes
+from deuteron.store.transaction import Record, Tx
+
+log = logging.getLogger(__name__)
+
+SILENT_AFTER = 6.0
+
+_BEAT = 2.0
+_LOOK = 1.0
+_SLOTS = 256
+_ALL = sa.select(nodes).order_by(nodes.c.host, nodes.c.pid)
+_RENEW = nodes.update().where(nodes.c.id == sa.bindparam("node"))
+
+Share = Callable[[str], bool]
+
+
+def all_nodes(tx: Tx) -> Sequence[Record]:
+    return tx.all(_ALL)
+
+
+def living_nodes(tx: Tx) -> list[Record]:
+    return [node for node in all_nodes(tx) if tx.now - node.beat_at < SILENT_AFTER]
+
+
+class Ring:
+    def __init__(self, database: Database, roles: Collection[Role]) -> None:
+        self._database = database
+        self._id = str(uuid.uuid4())
+        self._roles = sorted(roles)
+        self._slots: frozenset[int] = frozenset()
+        self._members: set[str] = set()
+        # Each node's last beat, and when we saw it appear: hosts' clocks may disagree.
+        self._beats: dict[str, tuple[float, float]] = {}
+        self._changed = asyncio.Event()
+        # They are told which names have just become ours.
+        self.on_gain: list[Callable[[Share], None]] = []
+
+    def owns(self, name: str) -> bool:
+        return _slot(name) in self._slots
+
+    async def beat(self) -> NoReturn:
+        async def step() -> None:
+            await self._database.write(self._renew)
+            await asyncio.sleep(_BEAT)
+
+        await loops.forever("Staying in the ring", step)
+
+    async def watch(self) -> NoReturn:
+        async def step() -> None:
+            self._follow(await self._database.read(all_nodes))
+            await asyncio.sleep(_LOOK)
+
+        await loops.forever("Watching the ring", step)
+
+    async def leave(self) -> None:
+        with contextlib.suppress(Unavailable):
+            await self._database.write(lambda tx: tx.delete(nodes.c.id, [self._id]))
+
+    async def while_owning(self, name: str, work: Callable[[], Awaitable[object]]) -> NoReturn:
+        while True:
+            while not self.owns(name):
+                await self._changed.wait()
+            working = asyncio.ensure_future(work())
+            try:
+                while self.owns(name):
+                    await self._changed.wait()
+            finally:
+                working.cancel()
+
+    def _renew(self, tx: Tx) -> None:
+        if not tx.run(_RENEW, node=self._id, beat_at=tx.now):
+            who = {"id": self._id, "host": socket.gethostname(), "pid": os.getpid()}
+            tx.insert(nodes, {**who, "roles": self._roles, "beat_at": tx.now})
+
+    def _follow(self, found: Sequence[Record]) -> None:
+        now, beats = time.monotonic(), {}
+        for node in found:
+            first_sight = node.beat_at, now - max(0.0, time.time() - node.beat_at)
+            last = self._beats.get(node.id, first_sight)
+            beats[node.id] = last if last[0] == node.beat_at else (node.beat_at, now)
+        self._beats = beats
+        roles = {node.id: node.roles for node in found if now - beats[node.id][1] < SILENT_AFTER}
+        roles[self._id] = self._roles
+        # With nobody in that role, the others stand in.
+        members = {id_ for id_ in roles if Role.MAINTENANCE in roles[id_]} or set(roles)
+        if members != self._members:
+            log.info("The ring has %d worker(s)", len(members))
+            self._share_out(members)
+
+    def _share_out(self, members: set[str]) -> None:
+        def owner(slot: int) -> str:
+            return max(members, key=lambda id_: hashlib.sha1(f"{id_} {slot}".encode()).digest())
+
+        slots = frozenset(slot for slot in range(_SLOTS) if owner(slot) == self._id)
+        gained, self._slots, self._members = slots - self._slots, slots, members
+        for listener in self.on_gain if gained else ():
+            listener(lambda name: _slot(name) in gained)
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+def _slot(name: str) -> int:
+    return zlib.crc32(name.encode()) % _SLOTS

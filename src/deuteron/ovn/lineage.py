@@ -1,0 +1,162 @@
+"""Notices when SQL is not the memory that NB was written from: an empty one, or an old backup.
+
+NB_Global carries the database's id and a clock, which counts up in SQL and then in NB soon after
+any write. If NB's is another's, or later, every key that differs is frozen before anything is
+written: a deleted rule must not come back, nor a newer port go. Only a repair ends that.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Collection
+from functools import partial
+from typing import NamedTuple, NoReturn
+
+import sqlalchemy as sa
+
+from deuteron.model import loops
+from deuteron.model.keys import GLOBAL_KEY, Key
+from deuteron.ovn import targets
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.projections import Foreign
+from deuteron.ovn.rows.row import GLOBAL
+from deuteron.ovsdb import operations as ops
+from deuteron.ovsdb.client import Client, Rejected
+from deuteron.ovsdb.session import Disconnected
+from deuteron.store import pending
+from deuteron.store.database import Database
+from deuteron.store.tables import lineage
+from deuteron.store.transaction import Tx, chunks
+
+log = logging.getLogger(__name__)
+
+MARK = "deuteron:database"
+
+_LOOK = 1.0
+_BATCH = 500
+_ANY_GENERATION = 2**62
+
+
+class _Mark(NamedTuple):
+    id: str
+    clock: int
+
+    def __str__(self) -> str:
+        return f"{self.id} {self.clock}"
+
+
+class Lineage:
+    def __init__(self, database: Database, client: Client, nb: Northbound) -> None:
+        self._database = database
+        self._client = client
+        self._nb = nb
+        self._has_written = False
+        self._reloaded = asyncio.Event()
+        # Nothing is written to NB before this.
+        self.is_judged = asyncio.Event()
+        # Why SQL is not to be trusted over NB.
+        self.doubt = ""
+        self.has_frozen_keys = False
+        client.on_load.append(self._note_reload)
+
+    def note_write(self) -> None:
+        self._has_written = True
+
+    async def run(self) -> NoReturn:
+        await loops.forever("Comparing SQL's age with NB's", self._step)
+
+    async def judge(self) -> tuple[str, bool]:
+        """Returns NB's mark, and whether the keys have been compared under it. NB is read first."""
+        text = self._text()
+        id_, _, clock = text.partition(" ")
+        ours, examined, self.has_frozen_keys = await self._database.read(_read)
+        if not text:
+            is_new = bool(await self._unknown(self._nb.keys() - {GLOBAL_KEY}))
+            self.doubt = "NB has rows that this database has never heard of" if is_new else ""
+        elif id_ != ours.id:
+            self.doubt = "NB was written from another database"
+        else:
+            is_older = clock.isdecimal() and int(clock) > ours.clock
+            self.doubt = "this database is older than NB" if is_older else ""
+        if not (self.doubt or text):
+            self._has_written = True
+        return text, examined == text
+
+    async def claim(self) -> None:
+        """After a repair, SQL is right by decree."""
+        clock = self._text().partition(" ")[2]
+        await self._advance(int(clock) if clock.isdecimal() else 0)
+
+    def _note_reload(self) -> None:
+        self.is_judged.clear()
+        self._reloaded.set()
+
+    def _text(self) -> str:
+        row = self._nb.replica.only_row(GLOBAL)
+        return str(row["external_ids"].get(MARK, ""))[:100] if row else ""
+
+    async def _step(self) -> None:
+        await self._client.connected.wait()
+        self._reloaded.clear()
+        before = self.doubt
+        text, is_examined = await self.judge()
+        if self.doubt and not is_examined:
+            self.is_judged.clear()
+            await self._freeze_what_differs(text)
+        if self.doubt and not before:
+            log.error(
+                "Keeping what differs as it is in NB, because %s. If the database is right, "
+                "run `deuteron sync --mode repair`",
+                self.doubt,
+            )
+        if not self._reloaded.is_set():
+            self.is_judged.set()
+        if self._has_written and not self.doubt:
+            self._has_written = False
+            with contextlib.suppress(Disconnected, Rejected):
+                await self._advance(0)
+        await loops.wait(self._reloaded, _LOOK)
+
+    async def _advance(self, least: int) -> None:
+        """A worker that is overtaken here leaves a smaller clock, until the next write."""
+        mark = (await self._database.write(partial(_tick, least=least))).result
+        if row := self._nb.replica.only_row(GLOBAL):
+            edits = ops.map_edits("external_ids", {MARK: str(mark)})
+            await self._client.transact([ops.mutate(GLOBAL, row["_uuid"], *edits)])
+
+    async def _unknown(self, keys: Collection[Key]) -> set[Key]:
+        return set(keys) - (await self._database.read(partial(pending.read, keys=keys))).keys()
+
+    async def _freeze_what_differs(self, text: str) -> None:
+        nb, differing = self._nb, {}
+        for keys in chunks(await self._database.read(pending.all_keys), _BATCH):
+            found = await self._database.read(partial(targets.load, keys=keys, foreign=Foreign(())))
+            for key, target in found.targets.items():
+                if (generation := nb.generation(key)) is not None:
+                    differing[key] = generation
+                elif target.rows and found.generations[key].applied:
+                    differing[key] = _ANY_GENERATION
+        # Deleting a switch would take the newer ports on it along.
+        for key in await self._unknown(nb.keys()):
+            differing |= dict.fromkeys(nb.holder_keys(key), _ANY_GENERATION)
+
+        def freeze(tx: Tx) -> None:
+            # Another worker may have done it, and written since.
+            if tx.run(
+                lineage.update().where(lineage.c.examined.is_distinct_from(text)), examined=text
+            ):
+                pending.freeze(tx, differing)
+
+        await self._database.write(freeze)
+        self.has_frozen_keys = True
+
+
+def _read(tx: Tx) -> tuple[_Mark, str | None, bool]:
+    ((id_, clock, examined),) = tx.all(sa.select(lineage))
+    return _Mark(id_, clock), examined, bool(pending.frozen_keys(tx, most=1))
+
+
+def _tick(tx: Tx, least: int) -> _Mark:
+    latest = sa.case((lineage.c.clock < least, least), else_=lineage.c.clock)
+    tx.run(lineage.update().values(clock=latest + 1, examined=None))
+    return _read(tx)[0]

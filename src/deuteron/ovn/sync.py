@@ -1,0 +1,128 @@
+"""Compares all of NB with SQL, and on request makes SQL win wherever the two differ."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from deuteron.model.keys import Key, KeyKind
+from deuteron.ovn import planning, report
+from deuteron.ovn.diff import Difference
+from deuteron.ovn.lineage import Lineage
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.reconciler import Reconciler
+from deuteron.store import pending
+from deuteron.store.database import Database
+from deuteron.store.transaction import chunks
+
+log = logging.getLogger(__name__)
+
+UNKNOWN = "unknown"
+FROZEN = "frozen"
+
+_BATCH = 200
+# What differs only because a request is under way has landed by then.
+_SETTLING = 1.0
+_PATIENCE = 60.0
+_MOST_LOGGED = 50
+
+# Hears how many keys are done, of how many.
+Progress = Callable[[int, int], None]
+
+
+class Finding(NamedTuple):
+    key: Key
+    # differs, stuck, unknown or frozen.
+    state: str
+    differences: list[Difference]
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.reason or report.summary(self.differences)}"
+
+
+def safest_first(nb: Northbound, keys: Iterable[Key]) -> list[list[Key]]:
+    """Rules that may have to go come before the ports, and missing ones after.
+
+    So no port is ever in a new group with an old rule, nor in an old group with a new rule.
+    """
+    phases: list[list[Key]] = [[], [], []]
+    for key in sorted(keys):
+        is_rule = key.kind is KeyKind.SECURITY_GROUP_RULE
+        phases[1 if not is_rule else 2 if nb.generation(key) is None else 0].append(key)
+    return phases
+
+
+@dataclass(frozen=True)
+class Sync:
+    database: Database
+    nb: Northbound
+    reconciler: Reconciler
+    lineage: Lineage
+
+    async def all_keys(self) -> set[Key]:
+        return self.nb.keys() | set(await self.database.read(pending.all_keys))
+
+    async def compare(
+        self, keys: Collection[Key], progress: Progress | None = None
+    ) -> list[Finding]:
+        """Writes nothing."""
+        if findings := await self._compare(keys, progress):
+            await asyncio.sleep(_SETTLING)
+            return await self._compare([finding.key for finding in findings], None)
+        return []
+
+    async def repair(self, keys: Collection[Key], progress: Progress | None = None) -> None:
+        done = 0
+        for phase in safest_first(self.nb, keys):
+            for batch in chunks(phase, _BATCH):
+                in_nb = {key: self.nb.generation(key) or 0 for key in batch}
+                await self.database.write(partial(pending.overrule, in_nb=in_nb))
+                await self.reconciler.land(batch, _PATIENCE)
+                done += len(batch)
+                if progress:
+                    progress(done, len(keys))
+        await self.reconciler.receipts.flush()
+
+    async def at_start(self, mode: str) -> None:
+        await self.lineage.is_judged.wait()
+        findings = await self.compare(await self.all_keys())
+        for finding in findings[:_MOST_LOGGED]:
+            log.warning("Sync: %s", finding)
+        log.info("Sync: %d key(s) differ", len(findings))
+        if mode != "repair" or not findings:
+            return
+        doubt = self.lineage.doubt
+        for key, state, *_ in findings:
+            if not doubt and (state == FROZEN or (state == UNKNOWN and self.nb.generation(key))):
+                doubt = f"NB has a later state of {key} than this database"
+        if doubt:
+            log.error(
+                "Sync: not repairing, because %s; only `deuteron sync --mode repair` will", doubt
+            )
+        else:
+            await self.repair([finding.key for finding in findings])
+            log.info("Sync: repaired")
+
+    async def _compare(self, keys: Collection[Key], progress: Progress | None) -> list[Finding]:
+        findings: dict[Key, Finding] = {}
+        for number, batch in enumerate(chunks(sorted(keys), _BATCH)):
+            plan = await planning.plan(self.database, self.nb, batch)
+            findings |= {finding.key: finding for finding in self._findings(plan)}
+            if progress:
+                progress(number * _BATCH + len(batch), len(keys))
+        return sorted(findings.values())
+
+    def _findings(self, plan: planning.Plan) -> Iterable[Finding]:
+        for key, edits in plan.edits.items():
+            if edits.differences:
+                yield Finding(key, "differs", edits.differences)
+        for key, reason in plan.stuck.items():
+            yield Finding(key, "stuck", [], reason)
+        for key in plan.frozen:
+            yield Finding(key, FROZEN, [], "NB has a later state of it than SQL")
+        for key in plan.unknown:
+            if any(self.nb.owned_by(key)):
+                yield Finding(key, UNKNOWN, [], "NB has its rows, and SQL has never heard of it")
