@@ -1,108 +1,122 @@
-"""Keeps a namespace, with a listening socket, for each network that has a guest on this host."""
+"""The agent's privileged half. It follows SB and the switch, and reads no guest's bytes."""
 
 import asyncio
+import contextlib
+import hmac
 import logging
-from dataclasses import dataclass
+import time
 from functools import partial
 
-from aiohttp import web
-
-from deuteron.agent import namespaces
-from deuteron.agent.bindings import CHASSIS_PRIVATE, Bindings, Instance, Wiring
-from deuteron.agent.proxy import Proxy
+from deuteron.agent import links, metrics
+from deuteron.agent.bindings import PORT_BINDING, Bindings
+from deuteron.agent.directory import Directory
+from deuteron.agent.haproxy import Haproxies
+from deuteron.agent.heartbeat import Heartbeat
+from deuteron.agent.networks import Frontend, Networks
+from deuteron.agent.proxy.messages import Identity
+from deuteron.agent.proxy_process import ProxyProcess
 from deuteron.agent.switch import Switch
 from deuteron.config.agent import AgentSettings
-from deuteron.model import loops, names
-from deuteron.ovn.endpoints import SOUTHBOUND
-from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.client import Client, Endpoint
+from deuteron.model import loops
+from deuteron.ovsdb.client import Endpoint
+from deuteron.ovsdb.session import Disconnected
 
 log = logging.getLogger(__name__)
 
-_PAUSE_AFTER_FAILURE = 2.0
-
-
-@dataclass
-class _Served:
-    wiring: Wiring
-    listener: asyncio.Server
-    http: web.Server
+# Nothing announces that a namespace has been removed, or changed within.
+_GLANCE_INTERVAL = 2.0
+_AUDIT_INTERVAL = 300.0
 
 
 class MetadataAgent:
     def __init__(self, settings: AgentSettings, southbound: Endpoint) -> None:
-        self._bindings = Bindings()
-        self._south = Client(SOUTHBOUND, southbound, self._bindings.replica)
-        self._switch = Switch(Endpoint(settings.switch.ovsdb_connection))
-        self._proxy = Proxy(settings, self._callers)
-        self._served: dict[str, _Served] = {}
-        self._changed = asyncio.Event()
-        # How long to wait for a change before looking anyway.
-        self._patience: float | None = None
+        self._secret = settings.serving.metadata_proxy_shared_secret.encode()
+        self._bindings = Bindings(southbound)
+        self._south = self._bindings.client
+        self._switch = Switch(settings.switch)
+        self._known = Directory(host_has_ipv6=links.host_has_ipv6())
+        self._is_outdated = True
+        self._was_connected = False
+        self._proxy = ProxyProcess(settings, self._identify)
+        frontend: Frontend = self._proxy
+        if settings.serving.metadata_frontend == "haproxy":
+            frontend = Haproxies(settings, self._proxy)
+        self._networks = Networks(self._switch, frontend, settings.serving.metadata_backlog)
+        self._heartbeat = Heartbeat(settings.liveness, self._south, self._switch)
+        self._must_follow, self._must_wire = asyncio.Event(), asyncio.Event()
+        self._must_audit = asyncio.Event()
+        # Until then a namespace without known guests proves nothing.
+        self._has_synced = asyncio.Event()
         for client in (self._south, self._switch.client):
-            client.on_load.append(self._changed.set)
-            client.on_change.append(lambda _changes: self._changed.set())
+            client.on_load += [self._note_change, self._must_audit.set]
+            client.on_change.append(lambda _changes: self._note_change())
+        metrics.SOUTHBOUND.set_function(self._south.connected.is_set)
+        metrics.BINDINGS.set_function(partial(len, self._south.replica.tables[PORT_BINDING]))
+        metrics.publish(settings.liveness)
 
     async def run(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._south.run())
-                group.create_task(self._switch.client.run())
-                await loops.forever("Wiring networks", self._step)
-        finally:
-            await self._proxy.close()
+        await self._proxy.start()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._proxy.supervise())
+            group.create_task(self._south.run())
+            group.create_task(self._switch.client.run())
+            group.create_task(loops.forever("Following SB", self._follow))
+            await self._has_synced.wait()
+            self._must_audit.clear()
+            group.create_task(loops.forever("Wiring networks", self._wire))
+            group.create_task(loops.forever("Auditing networks", self._audit))
+            group.create_task(self._heartbeat.run())
 
-    def _callers(self, network_id: str, address: str) -> list[Instance]:
-        return self._bindings.callers(self._switch.chassis_name, network_id, address)
+    def _note_change(self) -> None:
+        self._is_outdated = True
+        for event in (self._must_follow, self._must_wire, self._heartbeat.changed):
+            event.set()
 
-    async def _step(self) -> None:
-        await loops.wait(self._changed, self._patience)
-        self._patience = None
-        await self._south.connected.wait()
+    def _directory(self) -> Directory:
+        is_connected, bindings = self._south.connected.is_set(), self._bindings
+        if self._is_outdated or is_connected != self._was_connected:
+            self._is_outdated, self._was_connected = False, is_connected
+            now = time.monotonic()
+            self._known.learn(bindings.chassis, bindings.guests(), bindings.metadata_ports(), now)
+            self._known.admit(self._switch.plugged, is_current=is_connected)
+            metrics.GUESTS.set(sum(map(len, self._known.guests.values())))
+        return self._known
+
+    def _identify(self, network_id: str, address: str) -> Identity | str:
+        """The caller, or why there is none."""
+        found = self._directory().callers(network_id, address)
+        if len(found) > 1:
+            return f"the ports {', '.join(guest.port_id for guest in found)} all have that address"
+        if not found:
+            return "no port on this host has that address"
+        (guest,) = found
+        ids = guest.instance_id, guest.project_id
+        if not all(text and text.isascii() and text.isprintable() for text in ids):
+            return f"port {guest.port_id} names no instance and project"
+        signature = hmac.digest(self._secret, guest.instance_id.encode(), "sha256").hex()
+        return Identity(guest.port_id, *ids, signature)
+
+    async def _follow(self) -> None:
+        await self._must_follow.wait()
         await self._switch.client.connected.wait()
-        self._changed.clear()
-        wanted = self._bindings.wirings(self._switch.chassis_name)
-        if wanted is None:
+        await self._south.connected.wait()
+        if not (name := self._switch.chassis_name):
+            log.warning("Open vSwitch has no external_ids:system-id; waiting for it")
+            self._must_follow.clear()
             return
-        unwanted = {*namespaces.networks_present(), *self._served} - wanted.keys()
-        jobs = {f"unwire network {id_}": partial(self._unwire, id_) for id_ in unwanted}
-        jobs |= {f"wire network {id_}": partial(self._wire, w) for id_, w in wanted.items()}
-        jobs["announce this host's bridge"] = partial(self._announce_bridge)
-        for what, job in jobs.items():
-            try:
-                await job()
-            except Exception as error:
-                log.warning("Cannot %s, trying again soon: %r", what, error)
-                self._patience = _PAUSE_AFTER_FAILURE
+        with contextlib.suppress(Disconnected):
+            if await self._bindings.follow(name, self._directory().networks()):
+                self._must_follow.clear()
+                if self._bindings.chassis:
+                    self._has_synced.set()
 
-    async def _wire(self, wiring: Wiring) -> None:
-        network_id = wiring.network_id
-        served = self._served.get(network_id)
-        if served is None or served.wiring != wiring:
-            is_userspace = self._switch.is_userspace
-            await asyncio.to_thread(namespaces.build, wiring, userspace_switch=is_userspace)
-        if served is None:
-            http = web.Server(partial(self._proxy.handle, network_id), access_log=None)
-            socket = await asyncio.to_thread(namespaces.listen, network_id)
-            listener = await asyncio.get_running_loop().create_server(http, sock=socket)
-            served = self._served[network_id] = _Served(wiring, listener, http)
-            log.info("Serving metadata on network %s", network_id)
-        served.wiring = wiring
-        await self._switch.plug(namespaces.outer_device(network_id), wiring.port_id)
+    async def _wire(self) -> None:
+        self._must_wire.clear()
+        self._networks.want(self._directory().wirings())
+        if not await loops.wait(self._must_wire, _GLANCE_INTERVAL):
+            self._note_change()
 
-    async def _unwire(self, network_id: str) -> None:
-        # An open socket would keep the namespace alive.
-        if served := self._served.pop(network_id, None):
-            served.listener.close()
-            await served.http.shutdown(0.1)
-        await self._switch.unplug(namespaces.outer_device(network_id))
-        await asyncio.to_thread(namespaces.remove, network_id)
-        log.info("No guest is left on network %s", network_id)
-
-    async def _announce_bridge(self) -> None:
-        """The server passes it on to Nova in each binding."""
-        bridge = self._switch.bridge_name
-        for row in self._bindings.privates.get(self._switch.chassis_name):
-            if row["external_ids"].get(names.BRIDGE_KEY) != bridge:
-                edits = ops.map_edits("external_ids", {names.BRIDGE_KEY: bridge})
-                await self._south.transact([ops.mutate(CHASSIS_PRIVATE, row["_uuid"], *edits)])
+    async def _audit(self) -> None:
+        await loops.wait(self._must_audit, _AUDIT_INTERVAL)
+        self._must_audit.clear()
+        await self._networks.audit()

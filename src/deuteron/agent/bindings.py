@@ -1,118 +1,175 @@
-"""What SB says about this host's guests: which networks to wire, and who is calling. No I/O."""
+"""This host's share of SB: its chassis, the ports bound to it, and their networks' metadata ports.
 
-from dataclasses import dataclass
-from ipaddress import IPv4Interface
-from typing import NamedTuple
+The server tests every changed row against every agent's conditions. It does that by hash if all
+clauses are `==`, so we keep to those wherever we can.
+"""
 
+import contextlib
+import functools
+import re
+from collections.abc import Collection
+from ipaddress import IPv4Interface, IPv6Interface, ip_interface
+
+from deuteron.agent.directory import Guest, MetadataPort
 from deuteron.model import names
+from deuteron.model.addresses import LINK_LOCAL, Address, eui64
+from deuteron.ovn.endpoints import SOUTHBOUND
+from deuteron.ovsdb.client import Client, Endpoint
+from deuteron.ovsdb.operations import Clause
 from deuteron.ovsdb.replica import Replica, Row
 
 PORT_BINDING = "Port_Binding"
 CHASSIS = "Chassis"
 CHASSIS_PRIVATE = "Chassis_Private"
+GLOBAL = "SB_Global"
 
-_GUEST_PORT_TYPES = ("", "external")
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """How a network's namespace is to be set up."""
-
-    network_id: str
-    port_id: str
-    mac: str
-    mtu: int
-    addresses: frozenset[str]
-
-
-class Instance(NamedTuple):
-    id: str
-    project_id: str
+_PORT_COLUMNS = (
+    *("logical_port", "type", "parent_port", "datapath", "mac", "external_ids"),
+    *("chassis", "additional_chassis"),
+)
+_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
 
 
 class Bindings:
-    def __init__(self) -> None:
-        self.replica = Replica(
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._replica = replica = Replica(
             {
-                PORT_BINDING: ("logical_port", "type", "chassis", "mac", "external_ids"),
+                PORT_BINDING: _PORT_COLUMNS,
                 CHASSIS: ("name",),
                 CHASSIS_PRIVATE: ("name", "external_ids"),
+                GLOBAL: ("nb_cfg",),
             }
         )
-        index = self.replica.index
-        self.privates = index(CHASSIS_PRIVATE, lambda row: [row["name"]])
-        self._chassis = index(CHASSIS, lambda row: [row["name"]])
-        self._guests_by_chassis = index(PORT_BINDING, lambda row: _if_guest(row, [row["chassis"]]))
-        self._guests_by_address = index(PORT_BINDING, _guest_addresses)
-        self._metadata_ports = index(PORT_BINDING, _metadata_network)
+        replica.conditions.update({PORT_BINDING: [], CHASSIS: [], CHASSIS_PRIVATE: []})
+        self._bound_to = replica.index(PORT_BINDING, _hosts_of_guest)
+        self._metadata_ports = replica.index(PORT_BINDING, _network_of_metadata_port)
+        self.client = Client(SOUTHBOUND, endpoint, replica)
 
-    def wirings(self, chassis_name: str) -> dict[str, Wiring] | None:
-        """None while SB does not know this host: that is no reason to tear anything down."""
-        chassis = self._chassis.get(chassis_name)
-        if not chassis:
-            return None
-        guests: dict[str, list[IPv4Interface]] = {}
-        for row in self._guests_by_chassis.get(chassis[0]["_uuid"]):
-            guests.setdefault(_network_id(row), []).extend(_interfaces(row))
-        return {
-            network_id: _wiring(network_id, ports[0], interfaces)
-            for network_id, interfaces in guests.items()
-            if (ports := self._metadata_ports.get(network_id))
-        }
+    @property
+    def chassis(self) -> str | None:
+        row = self._replica.only_row(CHASSIS)
+        return row["_uuid"] if row else None
 
-    def callers(self, chassis_name: str, network_id: str, address: str) -> list[Instance]:
-        """Only a guest on this host can reach its namespaces, so only such a one can be meant."""
-        here = {row["_uuid"] for row in self._chassis.get(chassis_name)}
-        ids = [
-            row["external_ids"]
-            for row in self._guests_by_address.get((network_id, address))
-            if row["chassis"] in here
-        ]
+    def guests(self) -> list[Guest]:
+        return [guest for row in self._guest_rows() if (guest := _guest(row))]
+
+    def metadata_ports(self) -> dict[str, MetadataPort]:
+        index = self._metadata_ports
+        return {id_: _metadata_port(index.get(id_)[0]) for id_ in [*index.keys()]}
+
+    async def follow(self, chassis_name: str, networks: Collection[str]) -> bool:
+        """Take one step towards the right conditions. True if they were right already."""
+        own: list[Clause] = [("name", "==", chassis_name)]
+        ports: list[Clause] = []
+        if chassis := self.chassis:
+            ports = [(c, "==", ["uuid", chassis]) for c in ("chassis", "additional_chassis")]
+        ports += await self._clauses_for_metadata_ports(networks)
+        wanted = {CHASSIS: own, CHASSIS_PRIVATE: own, PORT_BINDING: ports}
+        if wanted == self._replica.conditions:
+            return True
+        await self.client.change_conditions(wanted)
+        return False
+
+    def _guest_rows(self) -> list[Row]:
+        return self._bound_to.get(self.chassis or "")
+
+    async def _clauses_for_metadata_ports(self, networks: Collection[str]) -> list[Clause]:
+        held, index = self._replica.conditions[PORT_BINDING], self._metadata_ports
+        ids = {n: rows[0]["logical_port"] for n in networks if (rows := index.get(n))}
+        if unknown := {n for n in networks if n not in ids and _awaiting(n) not in held}:
+            ids |= await self._find_metadata_ports(unknown)
         return [
-            Instance(i.get("neutron:device_id", ""), i.get("neutron:project_id", "")) for i in ids
+            ("logical_port", "==", ids[network]) if network in ids else _awaiting(network)
+            for network in sorted(networks)
         ]
 
+    async def _find_metadata_ports(self, networks: Collection[str]) -> dict[str, str]:
+        datapaths = {row["datapath"] for row in self._guest_rows() if _network(row) in networks}
+        columns = self._replica.schema[PORT_BINDING]
+        results = await self.client.transact(
+            [
+                {
+                    "op": "select",
+                    "table": PORT_BINDING,
+                    "where": [("datapath", "==", ["uuid", uuid]), ("type", "==", "localport")],
+                    "columns": _PORT_COLUMNS,
+                }
+                for uuid in datapaths
+            ]
+        )
+        rows = (
+            {name: columns[name].decode(datum) for name, datum in row.items()}
+            for result in results
+            for row in result["rows"]
+        )
+        return {n: row["logical_port"] for row in rows for n in _network_of_metadata_port(row)}
 
-def _wiring(network_id: str, port: Row, guests: list[IPv4Interface]) -> Wiring:
-    in_use = {str(own) for own in _interfaces(port) if any(g.ip in own.network for g in guests)}
-    mtu = port["external_ids"].get("neutron:mtu", "")
-    return Wiring(
-        network_id,
-        port["logical_port"],
-        mac=min(port["mac"]).split()[0],
-        mtu=int(mtu) if mtu.isdecimal() else 0,
-        addresses=frozenset({f"{names.METADATA_IPV4}/32", *in_use}),
-    )
+
+def _awaiting(network_id: str) -> Clause:
+    """Matches a metadata port that does not exist yet."""
+    owner = ["neutron:device_id", names.metadata_name(network_id)]
+    return ("external_ids", "includes", ["map", [owner]])
 
 
-def _network_id(row: Row) -> str:
+def _network(row: Row) -> str:
+    """Empty unless it is a UUID, since it goes into paths and into haproxy's configuration."""
     switch: str = row["external_ids"].get("neutron:network_name", "")
-    return switch.removeprefix(names.SWITCH_PREFIX)
+    network_id = switch.removeprefix(names.SWITCH_PREFIX)
+    return network_id if names.is_uuid(network_id) else ""
 
 
-def _interfaces(row: Row) -> list[IPv4Interface]:
-    found = []
-    for cidr in row["external_ids"].get("neutron:cidrs", "").split():
-        try:
-            found.append(IPv4Interface(cidr))
-        except ValueError:
-            continue
-    return found
+def _hosts_of_guest(row: Row) -> list[str]:
+    is_guest = row["type"] in ("", "external") and _network(row)
+    return [*filter(None, [row["chassis"], *row["additional_chassis"]])] if is_guest else []
 
 
-def _if_guest(row: Row, keys: list[str]) -> list[str]:
-    return keys if row["chassis"] and row["type"] in _GUEST_PORT_TYPES else []
+def _network_of_metadata_port(row: Row) -> list[str]:
+    ids = row["external_ids"]
+    owner = ids.get("neutron:device_owner", ""), ids.get("neutron:device_id", "")
+    is_usable = row["type"] == "localport" and _network(row) and _mac(row)
+    return [_network(row)] if is_usable and names.is_metadata_port(*owner) else []
 
 
-def _guest_addresses(row: Row) -> list[tuple[str, str]]:
-    cidrs = _if_guest(row, row["external_ids"].get("neutron:cidrs", "").split())
-    return [(_network_id(row), cidr.partition("/")[0]) for cidr in cidrs]
+def _mac(row: Row) -> str:
+    """The port's own stands before its addresses. Those of address pairs stand alone."""
+    entries = sorted((entry.lower().split() for entry in row["mac"]), key=len, reverse=True)
+    return next((words[0] for words in entries if words and _MAC.fullmatch(words[0])), "")
 
 
-def _metadata_network(row: Row) -> list[str]:
-    ids, network_id = row["external_ids"], _network_id(row)
-    is_ours = names.is_metadata_port(
-        ids.get("neutron:device_owner", ""), ids.get("neutron:device_id", "")
+def _guest(row: Row) -> Guest | None:
+    ids, mac = row["external_ids"], _mac(row)
+    # As in Neutron, a port whose only address is "unknown" is not served.
+    if not mac or not (addresses := _calling_addresses(mac, ids.get("neutron:cidrs", ""))):
+        return None
+    return Guest(
+        port_id=row["logical_port"],
+        network_id=_network(row),
+        instance_id=ids.get("neutron:device_id", ""),
+        project_id=ids.get("neutron:project_id", ""),
+        mac=mac,
+        addresses=addresses,
+        interface_id=None if row["type"] else row["parent_port"] or row["logical_port"],
     )
-    is_usable = row["type"] == "localport" and row["mac"] and names.is_uuid(network_id)
-    return [network_id] if is_ours and is_usable else []
+
+
+def _metadata_port(row: Row) -> MetadataPort:
+    mtu = row["external_ids"].get("neutron:mtu", "")
+    found = _interfaces(row["external_ids"].get("neutron:cidrs", ""))
+    ipv4 = tuple(interface for interface in found if isinstance(interface, IPv4Interface))
+    return MetadataPort(row["logical_port"], _mac(row), int(mtu) if mtu.isdecimal() else 0, ipv4)
+
+
+@functools.lru_cache(4096)
+def _calling_addresses(mac: str, cidrs: str) -> frozenset[Address]:
+    """The IPv6 metadata address is link-local, and so is the address that calls it."""
+    found = _interfaces(cidrs)
+    return frozenset(own.ip if own.version == 4 else eui64(LINK_LOCAL, mac) for own in found)
+
+
+@functools.lru_cache(4096)
+def _interfaces(cidrs: str) -> tuple[IPv4Interface | IPv6Interface, ...]:
+    found = []
+    for cidr in cidrs.split():
+        with contextlib.suppress(ValueError):
+            found.append(ip_interface(cidr))
+    return tuple(found)

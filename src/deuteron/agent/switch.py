@@ -1,8 +1,12 @@
 """The host's own Open vSwitch: who this host is, and the metadata ports on its bridge."""
 
+import ssl
 import uuid
+from collections.abc import Collection
 
+from deuteron.config.agent import LocalSwitch
 from deuteron.model import names
+from deuteron.model.errors import CannotStart
 from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client, Endpoint
 from deuteron.ovsdb.operations import Operation
@@ -12,13 +16,13 @@ _ROOT = "Open_vSwitch"
 
 
 class Switch:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, settings: LocalSwitch) -> None:
         self._replica = replica = Replica(
             {
                 _ROOT: ("external_ids",),
                 "Bridge": ("name", "ports", "datapath_type"),
                 "Port": ("name",),
-                "Interface": ("name", "external_ids"),
+                "Interface": ("name", "external_ids", "ofport"),
             }
         )
         self._named = {
@@ -26,7 +30,8 @@ class Switch:
             for table in ("Bridge", "Port", "Interface")
         }
         self._bridges_with = replica.containers("Bridge", "ports")
-        self.client = Client(_ROOT, endpoint, replica)
+        self._plugged = replica.index("Interface", _working_interface_id)
+        self.client = Client(_ROOT, _endpoint(settings), replica)
 
     @property
     def chassis_name(self) -> str:
@@ -38,15 +43,26 @@ class Switch:
 
     @property
     def is_userspace(self) -> bool:
-        return self._bridge()["datapath_type"] not in ("", "system")
+        bridges = self._named["Bridge"].get(self.bridge_name)
+        return any(bridge["datapath_type"] not in ("", "system") for bridge in bridges)
+
+    @property
+    def plugged(self) -> Collection[str]:
+        return self._plugged.keys()
+
+    def has(self, device: str, port_id: str) -> bool:
+        ports, interfaces = self._named["Port"].get(device), self._named["Interface"].get(device)
+        return any(
+            bridge["name"] == self.bridge_name
+            for port in ports
+            for bridge in self._bridges_with.get(port["_uuid"])
+        ) and any(row["external_ids"].get("iface-id") == port_id for row in interfaces)
 
     async def plug(self, device: str, port_id: str) -> None:
         """ovn-controller binds the port whose id is the interface's `iface-id`."""
-        bridge = self._bridge()
-        ports, interfaces = self._named["Port"].get(device), self._named["Interface"].get(device)
-        is_on_bridge = any(port["_uuid"] in bridge["ports"] for port in ports)
-        if is_on_bridge and any(i["external_ids"].get("iface-id") == port_id for i in interfaces):
+        if self.has(device, port_id):
             return
+        bridge = self._bridge()
         port, interface = str(uuid.uuid4()), str(uuid.uuid4())
         ids = ["map", [["iface-id", port_id]]]
         await self.client.transact(
@@ -78,3 +94,23 @@ class Switch:
     def _setting(self, key: str) -> str:
         row = self._replica.only_row(_ROOT)
         return str(row["external_ids"].get(key, "")) if row else ""
+
+
+def _working_interface_id(row: Row) -> list[str]:
+    """An interface outlives its device, with -1 for its number."""
+    port_id = row["external_ids"].get("iface-id")
+    return [port_id] if port_id and row["ofport"] != -1 else []
+
+
+def _endpoint(settings: LocalSwitch) -> Endpoint:
+    tls = None
+    if any(remote.startswith("ssl:") for remote in settings.ovsdb_connection):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # Open vSwitch's certificates carry no host name.
+        tls.check_hostname = False
+        try:
+            tls.load_verify_locations(settings.ssl_ca_cert_file)
+            tls.load_cert_chain(settings.ssl_cert_file, settings.ssl_key_file)
+        except OSError as error:
+            raise CannotStart(f"[ovs] cannot use the ssl_ files: {error}") from None
+    return Endpoint(settings.ovsdb_connection, tls, load_timeout=settings.ovsdb_connection_timeout)

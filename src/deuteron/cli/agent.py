@@ -1,4 +1,6 @@
 import asyncio
+import os
+import resource
 import signal
 from argparse import Namespace
 
@@ -7,13 +9,19 @@ import uvloop
 from deuteron.agent.agent import MetadataAgent
 from deuteron.cli.logs import start_logging
 from deuteron.config.agent import agent_settings
+from deuteron.model.errors import CannotStart
 from deuteron.ovn import endpoints
 
 
 def agent(args: Namespace) -> int:
     settings = agent_settings(args.sources)
+    if os.geteuid():
+        raise CannotStart("The agent makes network namespaces, and must be started as root")
     start_logging(settings.logging, settings.notices)
     southbound = endpoints.southbound(settings.ovsdb)
+    # Each network takes descriptors, and so does each connection.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     async def run() -> None:
         # The namespaces stay, so that a restart does not disturb the guests.

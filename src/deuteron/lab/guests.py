@@ -1,5 +1,7 @@
 """A guest is a namespace with the kernel's own network stack, on a veth into a host's bridge."""
 
+import http.client
+import socket
 import subprocess
 
 from deuteron.lab import processes
@@ -77,6 +79,28 @@ class Guest(Machine):
             line.split(" ", 2) for line in done.stdout.splitlines() if line.startswith("lease ")
         ]
         return {name: value for _, name, value in lines} if done.returncode == 0 else None
+
+    def connect_to_metadata(self, ip_version: int = 4, timeout: float = 5) -> socket.socket:
+        connection = self.namespace.socket(socket.AF_INET6 if ip_version == 6 else socket.AF_INET)
+        try:
+            connection.settimeout(timeout)
+            # This gives a link-local address its scope.
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
+            address = names.METADATA_IPV6 if ip_version == 6 else names.METADATA_IPV4
+            connection.connect((address, 80))
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def metadata_client(
+        self, ip_version: int = 4, timeout: float = 5
+    ) -> http.client.HTTPConnection:
+        """Good for one connection: another would be made from outside the guest."""
+        client = http.client.HTTPConnection("metadata.invalid")
+        client.auto_open = 0
+        client.sock = self.connect_to_metadata(ip_version, timeout)
+        return client
 
     def fetch_metadata(self, path: str, *wget_options: str) -> "subprocess.CompletedProcess[str]":
         url = f"http://{names.METADATA_IPV4}{path}"

@@ -16,6 +16,7 @@ from deuteron.lab.installation import PACKAGES, Installation
 from deuteron.lab.namespaces import Namespace
 from deuteron.lab.nova import Nova
 from deuteron.lab.processes import Daemon, LabError, environment, wait_for
+from deuteron.lab.server import Config, merged, write_config
 
 PHYSNET = "physnet1"
 
@@ -180,10 +181,25 @@ class Host:
         listener.bind(("127.0.0.1", _NOVA_METADATA_PORT))
         nova.serve_on(listener)
         self.agent_config = self.home / "agent.ini"
-        self.agent_config.write_text(
-            f"[DEFAULT]\nmetadata_proxy_shared_secret = {nova.metadata_secret}\n"
-            f"[ovs]\novsdb_connection = {self._database.remote}\n"
-            f"[ovn]\novn_sb_connection = {central.sb.remote}\n"
-        )
+        self._agent_options: Config = {
+            "DEFAULT": {
+                "metadata_proxy_shared_secret": nova.metadata_secret,
+                # The host has a /run of its own.
+                "state_path": "/run/agent",
+            },
+            "ovs": {"ovsdb_connection": self._database.remote},
+            "ovn": {"ovn_sb_connection": central.sb.remote},
+        }
+        self.configure_agent({})
         argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={self.agent_config}"]
         self.agent = self._spawn("agent", argv)
+
+    def configure_agent(self, overrides: Config) -> None:
+        """For its next start."""
+        write_config(self.agent_config, merged(self._agent_options, overrides))
+
+    def restart_agent(self, overrides: Config | None = None) -> None:
+        self.agent.kill()
+        if overrides is not None:
+            self.configure_agent(overrides)
+        self.agent.start()

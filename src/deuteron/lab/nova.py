@@ -4,10 +4,12 @@ import hmac
 import json
 import secrets
 import socket
+import ssl
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
@@ -22,6 +24,8 @@ _EVENT_NAMES = (
     "network-vif-deleted",
 )
 _EVENTS_PATH = "/v2.1/os-server-external-events"
+_DATED_VERSION = "2018-08-27"
+_LONGEST_STALL = 60
 
 
 @dataclass
@@ -33,6 +37,21 @@ class Server:
     password: str = ""
     # As when its cell is down: any batch with an event for it fails.
     is_broken: bool = False
+    user_data: bytes | None = None
+    # Requests for its metadata wait while this is clear.
+    is_responsive: threading.Event = field(default_factory=threading.Event)
+    # Those that reached it, with the newest last.
+    requests: deque["Request"] = field(default_factory=lambda: deque(maxlen=100))
+
+    def __post_init__(self) -> None:
+        self.is_responsive.set()
+
+
+class Request(NamedTuple):
+    target: str
+    headers: dict[str, str]
+    # Tells one connection from another.
+    client_port: int
 
 
 class Event(NamedTuple):
@@ -58,11 +77,13 @@ class Nova:
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/v2.1"
         self.serve_on(listener)
 
-    def serve_on(self, bound: socket.socket) -> None:
+    def serve_on(self, bound: socket.socket, tls: ssl.SSLContext | None = None) -> None:
         server = _HttpServer(("", 0), _Handler, bind_and_activate=False)
         server.socket.close()
+        bound.listen(socket.SOMAXCONN)
+        if tls:
+            bound = tls.wrap_socket(bound, server_side=True, do_handshake_on_connect=False)
         server.socket, server.nova = bound, self
-        bound.listen()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         self._stack.callback(server.server_close)
         self._stack.callback(server.shutdown)
@@ -121,10 +142,15 @@ class Nova:
         server = self.servers.get(server_id)
         if server is None or server.project_id != headers["X-Tenant-ID"]:
             return 404, "Not found"
+        server.is_responsive.wait(_LONGEST_STALL)
+        path = path.replace(f"/openstack/{_DATED_VERSION}/", "/openstack/latest/")
         if (method, path) == ("POST", "/openstack/latest/password"):
             server.password = body.decode(errors="replace")
             return 200, ""
         documents = {
+            "/openstack": f"{_DATED_VERSION}\nlatest",
+            "/openstack/latest/user_data": server.user_data,
+            "/latest/meta-data/": "hostname\nlocal-ipv4",
             "/openstack/latest/meta_data.json": {
                 "uuid": server.id,
                 "name": server.name,
@@ -135,7 +161,8 @@ class Nova:
             "/latest/meta-data/hostname": server.name,
             "/latest/meta-data/local-ipv4": headers["X-Forwarded-For"],
         }
-        return (200, documents[path]) if path in documents else (404, "Not found")
+        document = documents.get(path)
+        return (404, "Not found") if document is None else (200, document)
 
 
 def _valid(event: Any) -> bool:
@@ -159,13 +186,18 @@ class _HttpServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _HttpServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def _respond(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
+        if instance := self.server.nova.servers.get(self.headers.get("X-Instance-ID", "")):
+            instance.requests.append(Request(self.path, dict(self.headers), self.client_address[1]))
         status, answer = self.server.nova.answer(self.command, path, self.headers, body)
-        is_text = isinstance(answer, str)
-        data = (answer if is_text else json.dumps(answer)).encode()
+        is_text = isinstance(answer, str | bytes)
+        text = answer if is_text else json.dumps(answer)
+        data = text if isinstance(text, bytes) else text.encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/plain" if is_text else "application/json")
         self.send_header("Content-Length", str(len(data)))

@@ -1,0 +1,67 @@
+"""Waits for processes and ends them, through descriptors: an id may have gone to another."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+_PATIENCE = 2.0
+
+Process = subprocess.Popen[bytes]
+
+
+def environment() -> dict[str, str]:
+    """Options can come from `OS_` variables, the shared secret among them."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
+
+
+async def ended(process: Process) -> int:
+    if process.returncode is None:
+        loop, is_over = asyncio.get_running_loop(), asyncio.Event()
+        descriptor = os.pidfd_open(process.pid)
+        loop.add_reader(descriptor, is_over.set)
+        try:
+            await is_over.wait()
+        finally:
+            loop.remove_reader(descriptor)
+            os.close(descriptor)
+    return process.wait()
+
+
+def end(process: Process) -> None:
+    process.kill()
+    process.wait()
+
+
+class Leftovers:
+    """The haproxies that an earlier agent, Neutron's or ours, has left in the namespaces."""
+
+    def __init__(self) -> None:
+        self._by_namespace: dict[int | None, list[Path]] = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            if namespace := _namespace_of_haproxy(folder):
+                self._by_namespace.setdefault(namespace, []).append(folder)
+
+    def evict(self, namespace: int | None) -> None:
+        """Blocks until they have let go of their sockets."""
+        for folder in self._by_namespace.pop(namespace, ()):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                descriptor = os.open(folder, os.O_DIRECTORY)
+                try:
+                    if _namespace_of_haproxy(folder) == namespace:
+                        signal.pidfd_send_signal(descriptor, signal.SIGKILL)
+                finally:
+                    os.close(descriptor)
+            deadline = time.monotonic() + _PATIENCE
+            while _namespace_of_haproxy(folder) == namespace and time.monotonic() < deadline:
+                time.sleep(0.002)
+
+
+def _namespace_of_haproxy(folder: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        if (folder / "comm").read_bytes() == b"haproxy\n":
+            return (folder / "ns/net").stat().st_ino
+    return None
