@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import dataclasses
+import locale
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +28,7 @@ class ConfigFiles:
 
     def __init__(self, sources: Sequence[Path]) -> None:
         paths = [path for source in sources for path in _expand(source)]
-        texts = [read_text(path) for path in paths]
+        texts = [_for_the_locale(path) for path in paths]
         self.saved_at = max((path.stat().st_mtime for path in paths), default=0.0)
         self.folders = [source if source.is_dir() else source.parent for source in sources]
         self.conf = cfg.ConfigOpts()
@@ -139,10 +140,25 @@ def read_text(path: Path) -> str:
         return raw.decode("cp1252", errors="replace")
 
 
+def _for_the_locale(path: Path) -> bytes:
+    """oslo.config reads a file in the locale's encoding."""
+    encoding, lines = locale.getpreferredencoding(False), []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        is_comment = line.lstrip().startswith(("#", ";"))
+        try:
+            lines.append(line.encode(encoding, "replace" if is_comment else "strict"))
+        except UnicodeEncodeError:
+            raise CannotStart(
+                f"{path}, line {number}: the locale's encoding, {encoding}, lacks a character "
+                "of this line; set PYTHONUTF8=1"
+            ) from None
+    return b"\n".join(lines)
+
+
 @contextlib.contextmanager
-def _in_memory(text: str) -> Iterator[str]:
-    """A path to a plain UTF-8 copy for oslo.config, which keeps the secrets off the disk."""
-    with os.fdopen(os.memfd_create("config"), "w", encoding="utf-8") as file:
+def _in_memory(text: bytes) -> Iterator[str]:
+    """A path to a copy for oslo.config, which keeps the secrets off the disk."""
+    with os.fdopen(os.memfd_create("config"), "wb") as file:
         file.write(text)
         file.flush()
         yield f"/proc/self/fd/{file.fileno()}"

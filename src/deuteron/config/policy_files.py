@@ -22,21 +22,34 @@ class PolicyFiles:
 
     def read(self) -> dict[str, tuple[object, Path]]:
         """Each rule, and the last file that set it."""
-        rules: dict[str, tuple[object, Path]] = {}
-        for path in self._paths():
-            try:
-                # Every scalar stays a string, and tabs are allowed in JSON as people indent it.
-                found = yaml.load(read_text(path).expandtabs(1), yaml.BaseLoader) or {}
-            except (yaml.YAMLError, RecursionError) as error:
-                raise CannotStart(f"{path}: {' '.join(str(error).split())}") from None
-            if not isinstance(found, dict):
-                raise CannotStart(f'{path}: expected lines such as "get_port": "role:reader"')
-            rules.update((name, (rule, path)) for name, rule in found.items())
-        return rules
+        return {name: (rule, path) for path in self._paths() for name, rule in _rules(path).items()}
 
     def _paths(self) -> list[Path]:
         listed = (sorted(p.glob("[!.]*")) if p.is_dir() else [p] for p in self.places)
         return [path for paths in listed for path in paths if path.is_file()]
+
+
+def _rules(path: Path) -> dict[str, object]:
+    # Tabs are allowed in JSON as people indent it.
+    text = read_text(path).expandtabs(1)
+    try:
+        # Every scalar stays a string.
+        found = yaml.load(text, yaml.BaseLoader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise CannotStart(f"{path}{line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CannotStart(f"{path}: {' '.join(str(error).split())}") from None
+    if not isinstance(found, dict):
+        raise CannotStart(f'{path}: expected lines such as "get_port": "role:reader"')
+    for name, rule in yaml.compose(text, yaml.BaseLoader).value if found else ():
+        # YAML drops a bare `!`, and the empty rule that is left would allow everyone.
+        if text[rule.start_mark.index : rule.end_mark.index][:1] in ("", "!"):
+            raise CannotStart(
+                f"{path}, line {name.start_mark.line + 1}: {name.value}: write the rule in "
+                'quotes: "!" allows nobody, and "@" everyone'
+            )
+    return found
 
 
 def policy_files(files: ConfigFiles) -> PolicyFiles:
