@@ -1,7 +1,7 @@
 """The ranges that segment ids are drawn from: those of the config files, and those of the API."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import sqlalchemy as sa
 
@@ -15,20 +15,22 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.standard import standard
 from deuteron.store import tables as t
-from deuteron.store.transaction import Record
+from deuteron.store.transaction import Record, among
 
 # A range of VNIs can have millions of free ids.
 MOST_AVAILABLE_SHOWN = 65536
 
 _ranges, _segments = t.segment_ranges.c, t.segments.c
+_IS_WITHIN = sa.and_(
+    _segments.network_type == _ranges.network_type,
+    sa.func.coalesce(_segments.physical_network, "") == _ranges.physical_network,
+    _segments.segmentation_id.between(_ranges.minimum, _ranges.maximum),
+)
 _USED = (
-    sa.select(_segments.segmentation_id, t.networks.c.project_id)
+    sa.select(_ranges.id, _segments.segmentation_id, t.networks.c.project_id)
     .join_from(t.segments, t.networks)
-    .where(
-        _segments.network_type == sa.bindparam("type"),
-        sa.func.coalesce(_segments.physical_network, "") == sa.bindparam("physnet"),
-        _segments.segmentation_id.between(sa.bindparam("low"), sa.bindparam("high")),
-    )
+    .join(t.segment_ranges, _IS_WITHIN)
+    .where(among(_ranges.id))
 )
 
 
@@ -53,11 +55,12 @@ def open_to(ctx: Context, project_id: str, network_type: str) -> Iterator[tuple[
         yield physnet, range(start, span.maximum + 1)
 
 
-def used(ctx: Context, span: Record) -> dict[int, str]:
-    """The project of each id that is in use."""
-    wire = {"type": span.network_type, "physnet": span.physical_network}
-    rows = ctx.tx.all(_USED, **wire, low=span.minimum, high=span.maximum)
-    return {row.segmentation_id: row.project_id for row in rows}
+def _used(ctx: Context, range_ids: Collection[str]) -> dict[str, dict[int, str]]:
+    """For each range, the project of each id that is in use."""
+    found: dict[str, dict[int, str]] = {range_id: {} for range_id in range_ids}
+    for range_id, id_, project_id in ctx.tx.all_in(_USED, range_ids):
+        found[range_id][id_] = project_id
+    return found
 
 
 def adopt_configured(ctx: Context) -> None:
@@ -123,7 +126,7 @@ def _require_changeable(ctx: Context, span: Record, kept: range) -> None:
             f"Network Segment Range {span.id} is a default segment range which could not be "
             "updated or deleted.",
         )
-    if any(id_ not in kept for id_ in used(ctx, span)):
+    if any(id_ not in kept for id_ in _used(ctx, [span.id])[span.id]):
         raise Conflict(
             "NetworkSegmentRangeReferencedByProject",
             f"Network Segment Range {span.id} is referenced by one or more project networks.",
@@ -153,8 +156,9 @@ def _check(ctx: Context, span: Json) -> None:
 
 
 def _fill_use(ctx: Context, items: Mapping[str, Json]) -> None:
+    used = _used(ctx, items)
     for span in ctx.tx.select(_ranges.id, items):
-        taken = used(ctx, span)
+        taken = used[span.id]
         candidates = range(span.minimum, span.maximum + 1)[: MOST_AVAILABLE_SHOWN + len(taken)]
         available = [id_ for id_ in candidates if id_ not in taken][:MOST_AVAILABLE_SHOWN]
         items[span.id].update(used={str(id_): taken[id_] for id_ in taken}, available=available)
