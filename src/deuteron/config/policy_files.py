@@ -42,7 +42,8 @@ def _rules(path: Path) -> dict[str, object]:
         raise CannotStart(f"{path}: {' '.join(str(error).split())}") from None
     if not isinstance(found, dict):
         raise CannotStart(f'{path}: expected lines such as "get_port": "role:reader"')
-    for name, rule in yaml.compose(text, yaml.BaseLoader).value if found else ():
+    document = yaml.compose(text, yaml.BaseLoader)
+    for name, rule in document.value if document else ():
         # YAML drops a bare `!`, and the empty rule that is left would allow everyone.
         if text[rule.start_mark.index : rule.end_mark.index][:1] in ("", "!"):
             raise CannotStart(
