@@ -23,9 +23,11 @@ CHASSIS = "Chassis"
 CHASSIS_PRIVATE = "Chassis_Private"
 GLOBAL = "SB_Global"
 
+# At the end of a migration a port is for a moment bound nowhere, but requested at its target.
+_HOST_COLUMNS = ("chassis", "additional_chassis", "requested_chassis")
 _PORT_COLUMNS = (
     *("logical_port", "type", "parent_port", "datapath", "mac", "external_ids"),
-    *("chassis", "additional_chassis"),
+    *_HOST_COLUMNS,
 )
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
 
@@ -62,7 +64,7 @@ class Bindings:
         own: list[Clause] = [("name", "==", chassis_name)]
         ports: list[Clause] = []
         if chassis := self.chassis:
-            ports = [(c, "==", ["uuid", chassis]) for c in ("chassis", "additional_chassis")]
+            ports = [(column, "==", ["uuid", chassis]) for column in _HOST_COLUMNS]
         ports += await self._clauses_for_metadata_ports(networks)
         wanted = {CHASSIS: own, CHASSIS_PRIVATE: own, PORT_BINDING: ports}
         if wanted == self._replica.conditions:
@@ -119,8 +121,11 @@ def _network(row: Row) -> str:
 
 
 def _hosts_of_guest(row: Row) -> list[str]:
-    is_guest = row["type"] in ("", "external") and _network(row)
-    return [*filter(None, [row["chassis"], *row["additional_chassis"]])] if is_guest else []
+    if row["type"] not in ("", "external") or not _network(row):
+        return []
+    hosts = [row["chassis"], *row["additional_chassis"]]
+    # An external port has no interface to show where it really is.
+    return [*filter(None, hosts if row["type"] else [*hosts, row["requested_chassis"]])]
 
 
 def _network_of_metadata_port(row: Row) -> list[str]:

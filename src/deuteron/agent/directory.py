@@ -1,6 +1,6 @@
 """Who is on this host, and what each of their networks needs. No I/O.
 
-A guest counts while SB binds its port here and the port is plugged in the local switch. The second
+A guest counts while SB places its port here and the port is plugged in the local switch. The second
 test still works when SB is away.
 
 SB forgets this host when ovn-controller restarts, and everything when it is rebuilt. The guests

@@ -60,13 +60,18 @@ def fingerprint(network_id: str) -> Fingerprint:
     return Fingerprint(namespaces.inode(network_id), _index(outer_device(network_id)))
 
 
+def is_connected(network_id: str) -> bool:
+    return all(fingerprint(network_id)) and bool(
+        namespaces.inside(network_id, lambda: _index(_inner_device(network_id)))
+    )
+
+
 def connect(wiring: Wiring) -> None:
     network_id = wiring.network_id
     outer, inner = outer_device(network_id), _inner_device(network_id)
     namespaces.ensure(network_id)
-    has_inner_end = namespaces.inside(network_id, lambda: _index(inner))
     with IPRoute(groups=0) as route:
-        if not has_inner_end:
+        if not is_connected(network_id):
             _delete(route, outer)
             peer = {"ifname": inner, "net_ns_fd": names.metadata_name(network_id)}
             route.link("add", ifname=outer, kind="veth", peer=peer)

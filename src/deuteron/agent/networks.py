@@ -106,6 +106,8 @@ class Networks:
         device, is_new = links.outer_device(network.id), not network.sockets
         if (owner := self._device_owners.setdefault(device, network.id)) != network.id:
             raise LookupError(f"network {owner} has the device {device}")
+        if not await asyncio.to_thread(links.is_connected, network.id):
+            await self._switch.unplug(device)
         await asyncio.to_thread(links.connect, wiring)
         fingerprint = links.fingerprint(network.id)
         places = await asyncio.to_thread(links.configure, wiring, userspace_switch=is_userspace)

@@ -1,5 +1,6 @@
 """The host's own Open vSwitch: who this host is, and the metadata ports on its bridge."""
 
+import contextlib
 import ssl
 import uuid
 from collections.abc import Collection
@@ -8,11 +9,12 @@ from deuteron.config.agent import LocalSwitch
 from deuteron.model import names
 from deuteron.model.errors import CannotStart
 from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.client import Client, Endpoint
+from deuteron.ovsdb.client import Client, Endpoint, Rejected
 from deuteron.ovsdb.operations import Operation
 from deuteron.ovsdb.replica import Replica, Row
 
 _ROOT = "Open_vSwitch"
+_PATIENCE_MS = 5000
 
 
 class Switch:
@@ -76,8 +78,22 @@ class Switch:
         )
 
     async def unplug(self, device: str) -> None:
-        if removal := self._removal(device):
-            await self.client.transact(removal)
+        """Waits for ovs-vswitchd, which would take a new device of that name for the old one."""
+        if not (removal := self._removal(device)):
+            return
+        root = {"table": _ROOT, "where": []}
+        *_, ticket = await self.client.transact(
+            [
+                *removal,
+                {"op": "mutate", **root, "mutations": [("next_cfg", "+=", 1)]},
+                {"op": "select", **root, "columns": ["next_cfg"]},
+            ]
+        )
+        is_done = [("cur_cfg", ">=", ticket["rows"][0]["next_cfg"])]
+        wait = {"op": "wait", "table": _ROOT, "timeout": _PATIENCE_MS, "where": is_done}
+        # If it is not running, it will look at the devices afresh when it starts.
+        with contextlib.suppress(Rejected):
+            await self.client.transact([{**wait, "columns": [], "until": "!=", "rows": []}])
 
     def _removal(self, device: str) -> list[Operation]:
         return [
