@@ -4,34 +4,60 @@ import random
 
 import pytest
 
+from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
+from deuteron.lab.server import merged
 from tests.support import northbound as nb
+from tests.support.chassis import FakeChassis
 from tests.support.history import History
 from tests.support.project import Project
+from tests.support.world import EVERY_FEATURE
 
-STEPS = 400
-
-
-@pytest.mark.warns("Refusing to bind", "No OVN_Northbound", "Repaired")
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_random_history_equals_a_fresh_build(own_lab, seed):
+FEWEST_STEPS, MOST_STEPS = 300, 1500
+SETTINGS = {
     # Without healing, a row whose key was not marked stays wrong.
-    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    "deuteron": {"heal_drift": False},
+    "quotas": {"quota_security_group_rule": -1, "quota_rbac_policy": -1},
+}
+DISTRIBUTED = {"ovn": {"enable_distributed_floating_ip": True}}
+
+
+def without_counters(contents):
+    """A router's ports are DOWN until their rows are back, and that is a revision."""
+    for row in (row for rows in contents.values() for row in rows):
+        for counter in "deuteron:generation", "neutron:revision_number":
+            row["external_ids"].pop(counter, None)
+    return contents
+
+
+@pytest.mark.warns(
+    "Refusing to bind", "No OVN_Northbound", "Repaired", "No gateway chassis", "Sync: "
+)
+@pytest.mark.parametrize(("seed", "more"), [(1, {}), (2, DISTRIBUTED)])
+def test_a_random_history_equals_a_fresh_build(own_lab, seed, more):
+    for zones in [], ["zone"]:
+        FakeChassis(own_lab.ovn, own_lab.central.sb.remote, None, [PHYSNET], None, True, zones)
+    own_lab.start_server(merged(EVERY_FEATURE, SETTINGS, more))
     with Project(own_lab) as project:
         history = History(project, random.Random(seed))
-        for step in range(STEPS):
+        history.furnish()
+        wait_for("the routers to be scheduled", lambda: nb.rows(own_lab, "HA_Chassis"))
+        for step in range(MOST_STEPS):
             history.step()
             if step % 20 == 0:
                 assert nb.sync_plan(own_lab) == [], history.log[-20:]
-    assert history.succeeded > STEPS / 2
+            if step >= FEWEST_STEPS and all(history.succeeded.values()):
+                break
+    assert history.succeeded.total() > len(history.log) / 2
+    assert all(history.succeeded.values()), history.succeeded
     assert nb.sync_plan(own_lab) == []
-    lived = nb.contents(own_lab)
+    lived = without_counters(nb.contents(own_lab))
 
     server, database = own_lab.server, own_lab.central.nb
     server.kill()
     everything = ({"op": "delete", "table": table, "where": []} for table in nb.TABLES)
     nb.transact(own_lab.ovn, database.remote, "OVN_Northbound", *everything)
     assert not any(nb.contents(own_lab).values())
-    own_lab.start_server()
+    own_lab.start_server(merged(EVERY_FEATURE, more))
     wait_for("the fresh build", lambda: nb.sync_plan(own_lab) == [])
-    assert nb.contents(own_lab) == lived
+    assert without_counters(nb.contents(own_lab)) == lived
