@@ -1,7 +1,9 @@
 """Scheduling, against chassis that come, go and change."""
 
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -111,6 +113,59 @@ def test_chassis_that_go_and_return_pin_nothing_and_networks_keep_up(own_lab, pr
     both_have(order)
     project.update(f"routers/{router['id']}", external_gateway_info=None)
     assert lists(own_lab) == {}
+
+
+def test_networks_agree_with_their_routers_while_chassis_restart_in_any_order(own_lab, project):
+    chassis, rng = {each.name: each for each in add_gateways(own_lab, *"abcd")}, random.Random(1)
+    known(own_lab, 4)
+    networks = [project.network(f"10.0.{n}.0/24") for n in range(4)]
+    routers = {each["id"]: project.router(project.public, each)["id"] for each in networks}
+
+    def all_have(names):
+        now = lists(own_lab)
+        assert all(now[network] == now[router] for network, router in routers.items()), now
+        return all(set(each) == names for each in now.values())
+
+    for _ in range(3):
+        away = rng.sample(sorted(chassis), 3)
+        for name in away:
+            chassis[name].remove()
+        wait_for("the chassis to go", partial(all_have, chassis.keys() - away))
+        chassis |= {each.name: each for each in add_gateways(own_lab, *rng.sample(away, 3))}
+        wait_for("the chassis to return", partial(all_have, set(chassis)))
+
+
+def test_a_failover_is_written_once_and_does_not_echo(own_lab, project):
+    one, other = add_gateways(own_lab, *"ab")
+    known(own_lab, 2)
+    router, witness = project.router(project.public), project.router(project.public)
+
+    def activate(router, chassis):
+        chassis.claim(f"cr-lrp-{project.gateway_port(router)['id']}")
+        wanted = {"binding:host_id": chassis.host, "status": "ACTIVE"}.items()
+        wait_for("the active host", lambda: wanted <= project.gateway_port(router).items())
+        nb.assert_in_sync(own_lab)
+        own_lab.central.nbctl("--wait=sb", "sync")
+
+    def written():
+        port = project.gateway_port(router)
+        (row,) = nb.rows(own_lab, "Logical_Router", name=f"neutron-{router['id']}")
+        return (
+            port,
+            project.get(f"routers/{router['id']}"),
+            row,
+            nb.switch_port(own_lab, port["id"]),
+        )
+
+    activate(router, one)
+    revision = project.gateway_port(router)["revision_number"]
+    activate(router, other)
+    after = written()
+    assert after[0]["revision_number"] == revision + 1
+    # Each of these goes all the way round the loop that an echo would take.
+    for chassis in one, other, one:
+        activate(witness, chassis)
+    assert written() == after
 
 
 def test_a_tunnelled_gateway_pins_its_router_to_the_primary(own_lab, project):
