@@ -69,28 +69,28 @@ def test_what_is_not_ours_stays(lab, project):
     assert "2000 (udp) drop" in lab.central.nbctl("acl-list", group)
 
 
-@pytest.mark.warns("Cannot write port", "Repaired")
-def test_one_bad_key_holds_up_no_other(lab, project):
-    network = project.network("10.0.0.0/24")
-    bad = project.port(network)
-    lab.central.nbctl(
-        "set", "Logical_Switch_Port", bad["id"], 'external_ids:"deuteron:generation"=99'
-    )
-    reply = project.request("PUT", f"ports/{bad['id']}", {"port": {"name": "stuck"}})
-    assert reply.headers["X-Deuteron-OVN-Pending"] == "true"
-    assert nb.switch_port(lab, project.port(network)["id"])
-    assert "NB has generation 99, SQL only 2" in lab.server.log.read_text()
-    lab.central.nbctl(
-        "set", "Logical_Switch_Port", bad["id"], 'external_ids:"deuteron:generation"=1'
-    )
-    wait_for(
-        "the retry",
-        lambda: nb.switch_port(lab, bad["id"])["external_ids"]["neutron:port_name"] == "stuck",
-    )
+@pytest.mark.warns("Cannot write port", "No OVN_Northbound")
+def test_one_bad_key_holds_up_no_other(own_lab):
+    def refuse_disabled_ports(schema):
+        column = schema["tables"]["Logical_Switch_Port"]["columns"]["enabled"]
+        column["type"]["key"] = {"type": "boolean", "enum": True}
+
+    nb.convert(own_lab.ovn, own_lab.central.nb.remote, own_lab.home, refuse_disabled_ports)
+    own_lab.start_server()
+    with Project(own_lab) as project:
+        network = project.network()
+        wanted = [{"network_id": network["id"], "admin_state_up": n != 1} for n in range(3)]
+        reply = project.request("POST", "ports", {"ports": wanted})
+        first, bad, last = (port["id"] for port in reply.body["ports"])
+        assert reply.headers["X-Deuteron-OVN-Pending"] == "true"
+        assert [bool(nb.switch_port(own_lab, id_)) for id_ in (first, bad, last)] == [1, 0, 1]
+        assert f"Cannot write port:{bad}" in own_lab.server.log.read_text()
+        nb.convert(own_lab.ovn, own_lab.central.nb.remote, own_lab.home)
+        wait_for("the retry", lambda: nb.switch_port(own_lab, bad))
 
 
 @pytest.mark.out_of_sync
-@pytest.mark.warns("never heard of", "NB has generation")
+@pytest.mark.warns("never heard of", "older than NB", "NB is ahead", "Sync: ")
 def test_an_older_database_takes_nothing_out_of_nb(own_lab):
     own_lab.start_server()
     server, backup = own_lab.server, own_lab.home / "backup"

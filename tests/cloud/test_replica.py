@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from deuteron.config.settings import Ovsdb
-from deuteron.lab.central import OvsdbServer
 from deuteron.lab.installation import Installation
+from deuteron.lab.ovsdb_server import OvsdbServer
 from deuteron.lab.processes import run
 from deuteron.lab.server import free_port
 from deuteron.ovn import endpoints

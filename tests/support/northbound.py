@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import subprocess
+from pathlib import Path
 
-from deuteron.lab.processes import run, wait_for
+from deuteron.lab.processes import environment, run, wait_for
 from deuteron.ovn import planning
 from deuteron.ovn.diff import transaction
 from deuteron.ovn.endpoints import NORTHBOUND
@@ -38,6 +40,26 @@ def transact(ovn, remote, database, *operations):
     results = json.loads(run([ovn.program("ovsdb-client"), "transact", remote, request]))
     assert not any(result and "error" in result for result in results), results
     return results
+
+
+def convert(ovn, remote, folder, edit=lambda _schema: None):
+    """Gives the running NB its own schema again, after an edit."""
+    schema = json.loads(Path(ovn.schema("ovn/ovn-nb.ovsschema")).read_text())
+    edit(schema)
+    (file := folder / "edited.ovsschema").write_text(json.dumps(schema))
+    run([ovn.program("ovsdb-client"), "convert", remote, file])
+
+
+def backup(lab):
+    return run([lab.ovn.program("ovsdb-client"), "backup", lab.central.nb.remote, NORTHBOUND])
+
+
+def restore(lab, text):
+    """In one transaction, which gives every row a new UUID."""
+    argv = [lab.ovn.program("ovsdb-client"), "restore", lab.central.nb.remote, NORTHBOUND]
+    (path := lab.home / "nb.backup").write_text(text)
+    with path.open() as file:
+        subprocess.run(argv, stdin=file, env=environment(), check=True, timeout=60)
 
 
 def dump(ovn, remote, tables=TABLES, where=()):
@@ -82,7 +104,9 @@ def sync_plan(lab):
 
     async def plan():
         nb, database = Northbound(), Database(lab.server.config["database"]["connection"])
-        client = Client(NORTHBOUND, Endpoint([lab.central.nb.remote]), nb.replica)
+        client = Client(
+            NORTHBOUND, Endpoint(lab.central.nb.remote.split(","), leader_only=True), nb.replica
+        )
         running = asyncio.create_task(client.run())
         try:
             async with asyncio.timeout(20):

@@ -6,6 +6,7 @@ import socket
 import ssl
 import time
 from argparse import Namespace
+from collections.abc import Collection
 from contextlib import ExitStack
 from functools import partial
 
@@ -42,16 +43,12 @@ def serve(args: Namespace) -> int:
     endpoints.northbound(settings.ovsdb)
     endpoints.southbound(settings.ovsdb)
     _check_tls(settings)
+    with ExitStack() as trial:
+        _listeners(trial, settings, roles)
+    # While this waits for SQL, clients are refused instead of being left to hang.
+    _prepare_database(settings)
     with ExitStack() as sockets:
-        listeners = worker.Listeners(
-            sockets.enter_context(_listen(settings, "DEFAULT", "bind"))
-            if Role.API in roles
-            else None,
-            sockets.enter_context(_listen(settings, "deuteron", "monitor"))
-            if api.monitor_port
-            else None,
-        )
-        _prepare_database(settings)
+        listeners = _listeners(sockets, settings, roles)
         count = api.api_workers if listeners.api else 1
         if count is None:
             count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS_BY_DEFAULT)
@@ -76,6 +73,17 @@ def _check_tls(settings: ServerSettings) -> None:
         raise settings.blame(
             "ssl", "cert_file", f"cannot use it with key_file and ca_file: {error}"
         ) from None
+
+
+def _listeners(
+    sockets: ExitStack, settings: ServerSettings, roles: Collection[Role]
+) -> worker.Listeners:
+    api = monitor = None
+    if Role.API in roles:
+        api = sockets.enter_context(_listen(settings, "DEFAULT", "bind"))
+    if settings.api.monitor_port:
+        monitor = sockets.enter_context(_listen(settings, "deuteron", "monitor"))
+    return worker.Listeners(api, monitor)
 
 
 def _listen(settings: ServerSettings, section: str, prefix: str) -> socket.socket:

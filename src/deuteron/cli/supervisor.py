@@ -1,6 +1,5 @@
 """Keeps a number of forked workers running, and takes them along when it ends."""
 
-import contextlib
 import logging
 import multiprocessing
 import os
@@ -11,7 +10,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
+
+from deuteron.cluster import neighbours
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +41,8 @@ class _Worker:
     def is_stuck(self) -> bool:
         """It may hold locks that the others wait for."""
         silence = time.monotonic() - self._pulse.value
-        with contextlib.suppress(OSError):
-            state = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2][:1]
-            return bool(silence > (_LONGEST_STOP if state == "T" else _LONGEST_SILENCE))
-        return False
+        is_stopped = neighbours.state(self.process.pid) == "T"
+        return bool(silence > (_LONGEST_STOP if is_stopped else _LONGEST_SILENCE))
 
 
 def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> None:

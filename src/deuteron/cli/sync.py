@@ -54,7 +54,9 @@ async def _sync(
         with _progress("Comparing") as progress:
             found = left = await writer.sync.compare(keys, progress)
         if args.mode == "repair":
+            # The operator has judged.
             writer.lineage.is_judged.set()
+            writer.north.on_load.append(writer.lineage.is_judged.set)
             tasks.append(asyncio.create_task(writer.reconciler.run()))
             with _progress("Repairing") as progress:
                 await writer.sync.repair([finding.key for finding in found], progress)
@@ -62,6 +64,8 @@ async def _sync(
             if not (args.resource or left):
                 await writer.lineage.claim()
         return found, left, writer.lineage.doubt
+    except published.Outdated:
+        raise CannotStart("A newer release has run on this database; sync with that one") from None
     finally:
         for task in tasks:
             task.cancel()

@@ -61,10 +61,10 @@ class Worker(NorthWriter):
         self._couriers = [neighbours.courier(self.database, self._south, self.reconciler)]
         if settings.compute_api:
             self._couriers.append(nova.courier(self.database, settings.compute_api))
-        self.ring = Ring(self.database, roles)
         hosts = ChassisHosts(self._south, self._sb, self._patience)
         self.cloud = Cloud(self.database, settings, hosts, wake=self)
         links = {"nb": self.north.connected, "sb": self._south.connected}
+        self.ring = Ring(self.database, roles, links.values())
         self.health = Health(settings.api, self.database, links)
 
     async def reconcile(self, keys: Collection[Key]) -> bool:

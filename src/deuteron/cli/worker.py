@@ -90,13 +90,14 @@ async def _run(
     for server in servers:
         server.should_exit = True
     await asyncio.gather(*serving)
+    with contextlib.suppress(TimeoutError, Unavailable):
+        async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):
+            await worker.ring.leave()
+            await worker.reconciler.receipts.flush()
+            await worker.lineage.flush()
     for task in tasks:
         if not task.cancel():
             task.result()
-    with contextlib.suppress(TimeoutError, Unavailable):
-        async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):
-            await worker.reconciler.receipts.flush()
-            await worker.ring.leave()
 
 
 def _server(app: Any, api: Api, **options: Any) -> _Server:

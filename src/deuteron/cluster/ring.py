@@ -2,22 +2,25 @@
 
 Each name belongs to the worker that ranks highest for it, so a change moves the fewest names.
 Whoever gains some looks at all of them, so nothing is lost in between, nor while nobody runs.
+A worker that cannot see OVN offers no role, so that its share does not wait for it.
 """
 
 import asyncio
 import contextlib
 import hashlib
 import logging
+import math
 import os
+import secrets
 import socket
 import time
-import uuid
 import zlib
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import NoReturn
 
 import sqlalchemy as sa
 
+from deuteron.cluster import neighbours
 from deuteron.model import loops
 from deuteron.model.errors import Unavailable
 from deuteron.model.roles import Role
@@ -31,6 +34,8 @@ SILENT_AFTER = 6.0
 
 _BEAT = 2.0
 _LOOK = 1.0
+# Long enough for an OVSDB cluster to elect a leader.
+_BLIND_AFTER = 3.0
 _SLOTS = 256
 _ALL = sa.select(nodes).order_by(nodes.c.host, nodes.c.pid)
 _RENEW = nodes.update().where(nodes.c.id == sa.bindparam("node"))
@@ -47,10 +52,18 @@ def living_nodes(tx: Tx) -> list[Record]:
 
 
 class Ring:
-    def __init__(self, database: Database, roles: Collection[Role]) -> None:
+    def __init__(
+        self, database: Database, roles: Collection[Role], links: Collection[asyncio.Event]
+    ) -> None:
         self._database = database
-        self._id = str(uuid.uuid4())
+        self._machine = neighbours.process_table()
+        self._id = f"{self._machine}-{secrets.token_hex(8)}"
         self._roles = sorted(roles)
+        self._links = links
+        self._linked_at = -math.inf
+        self._offered: list[Role] = []
+        self._has_left = False
+        self._has_news = asyncio.Event()
         self._slots: frozenset[int] = frozenset()
         self._members: set[str] = set()
         # Each node's last beat, and when we saw it appear: hosts' clocks may disagree.
@@ -64,19 +77,27 @@ class Ring:
 
     async def beat(self) -> NoReturn:
         async def step() -> None:
+            if all(link.is_set() for link in self._links):
+                self._linked_at = time.monotonic()
+            before = self._offered
+            self._offered = self._roles if time.monotonic() - self._linked_at < _BLIND_AFTER else []
             await self._database.write(self._renew)
-            await asyncio.sleep(_BEAT)
+            if self._offered != before:
+                self._has_news.set()
+            await (asyncio.sleep(_BEAT) if self._offered else self._wait_for_links())
 
         await loops.forever("Staying in the ring", step)
 
     async def watch(self) -> NoReturn:
         async def step() -> None:
+            self._has_news.clear()
             self._follow(await self._database.read(all_nodes))
-            await asyncio.sleep(_LOOK)
+            await loops.wait(self._has_news, _LOOK)
 
         await loops.forever("Watching the ring", step)
 
     async def leave(self) -> None:
+        self._has_left = True
         with contextlib.suppress(Unavailable):
             await self._database.write(lambda tx: tx.delete(nodes.c.id, [self._id]))
 
@@ -91,10 +112,20 @@ class Ring:
             finally:
                 working.cancel()
 
+    async def _wait_for_links(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_BEAT):
+                for link in self._links:
+                    await link.wait()
+
+    def _has_ended(self, node: Record) -> bool:
+        return node.id.startswith(self._machine) and not neighbours.is_running(node.pid)
+
     def _renew(self, tx: Tx) -> None:
-        if not tx.run(_RENEW, node=self._id, beat_at=tx.now):
+        news = {"roles": self._offered, "beat_at": tx.now}
+        if not (tx.run(_RENEW, node=self._id, **news) or self._has_left):
             who = {"id": self._id, "host": socket.gethostname(), "pid": os.getpid()}
-            tx.insert(nodes, {**who, "roles": self._roles, "beat_at": tx.now})
+            tx.insert(nodes, who | news)
 
     def _follow(self, found: Sequence[Record]) -> None:
         now, beats = time.monotonic(), {}
@@ -103,10 +134,15 @@ class Ring:
             last = self._beats.get(node.id, first_sight)
             beats[node.id] = last if last[0] == node.beat_at else (node.beat_at, now)
         self._beats = beats
-        roles = {node.id: node.roles for node in found if now - beats[node.id][1] < SILENT_AFTER}
-        roles[self._id] = self._roles
+        heard = (node for node in found if now - beats[node.id][1] < SILENT_AFTER)
+        roles = {node.id: node.roles for node in heard if not self._has_ended(node)}
+        roles[self._id] = self._offered
         # With nobody in that role, the others stand in.
-        members = {id_ for id_ in roles if Role.MAINTENANCE in roles[id_]} or set(roles)
+        members = (
+            {id_ for id_ in roles if Role.MAINTENANCE in roles[id_]}
+            or {id_ for id_ in roles if roles[id_]}
+            or set(roles)
+        )
         if members != self._members:
             log.info("The ring has %d worker(s)", len(members))
             self._share_out(members)

@@ -92,6 +92,7 @@ class _Southbound:
     ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
     ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
     ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
+    ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
 
 
 class Account(NamedTuple):

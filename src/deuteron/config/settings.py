@@ -113,6 +113,7 @@ class Ovsdb:
     ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
     ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
     ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
+    ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
 
 
 @dataclass(frozen=True)

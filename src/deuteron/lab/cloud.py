@@ -3,7 +3,7 @@
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from deuteron.lab.central import Central
 from deuteron.lab.client import ApiClient, Json
@@ -19,7 +19,8 @@ _LONGEST_TEMPORARY_PATH = 40
 
 
 class Lab:
-    def __init__(self, ovn: Installation | None = None) -> None:
+    def __init__(self, ovn: Installation | None = None, *, clustered: bool = False) -> None:
+        self._is_clustered = clustered
         self.ovn = ovn or Installation()
         self.hosts: list[Host] = []
         self.gateways: list[Host] = []
@@ -35,7 +36,7 @@ class Lab:
             )
             self.database = self.home / "deuteron.db"
             stack.enter_context(self.stack)
-            self.central = Central(self.stack, self.ovn, self.home)
+            self.central = Central(self.stack, self.ovn, self.home, clustered=self._is_clustered)
             self.nova = Nova(self.stack)
             self._exit = stack.pop_all()
         return self
@@ -68,11 +69,15 @@ class Lab:
             self.central.sbctl("wait-until", "Chassis_Private", host.chassis)
         self.central.nbctl("--wait=hv", "sync")
 
-    def start_server(self, overrides: Config | None = None, log: Path | None = None) -> None:
+    def start_server(
+        self, overrides: Config | None = None, log: Path | None = None, **options: Any
+    ) -> None:
         config = merged(self.config(), overrides or {})
         is_ready = self.database.exists() and config["database"] == self.config()["database"]
         log = log or self.home / "server.log"
-        self.server = Server(config, self.home / "deuteron.conf", log, upgrade=not is_ready)
+        self.server = Server(
+            config, self.home / "deuteron.conf", log, upgrade=not is_ready, **options
+        )
         self.stack.callback(self.server.kill)
         self.api = ApiClient(self.server.port)
         self.stack.callback(self.api.close)

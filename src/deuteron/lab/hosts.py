@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from deuteron.lab.central import Central, OvsdbServer, run_directories
+from deuteron.lab.central import Central
 from deuteron.lab.installation import PACKAGES, Installation
 from deuteron.lab.namespaces import Namespace
 from deuteron.lab.nova import Nova
+from deuteron.lab.ovsdb_server import OvsdbServer, run_directories
 from deuteron.lab.processes import Daemon, LabError, environment, wait_for
 from deuteron.lab.server import Config, merged, write_config
 

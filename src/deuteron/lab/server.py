@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from deuteron.lab.client import ApiClient
-from deuteron.lab.processes import Daemon, run
+from deuteron.lab.processes import Argv, Daemon, run
 
 Config = Mapping[str, Mapping[str, object]]
+
+_PROGRAM = (sys.executable, "-m", "deuteron")
 
 
 def free_port() -> int:
@@ -32,17 +34,23 @@ def write_config(path: Path, config: Config) -> None:
 
 class Server(Daemon):
     def __init__(
-        self, config: Config, file: Path, log: Path, *, upgrade: bool, roles: str = ""
+        self,
+        config: Config,
+        file: Path,
+        log: Path,
+        *,
+        upgrade: bool,
+        roles: str = "",
+        program: Argv = _PROGRAM,
     ) -> None:
         self.port = int(str(config["DEFAULT"]["bind_port"]))
         self.config, self.file = config, file
         self._has_plain_api = "api" in (roles or "api") and not config["DEFAULT"].get("use_ssl")
         write_config(file, config)
-        program = [sys.executable, "-m", "deuteron"]
         # OpenStack's plug-in loader would leave a cache in the user's home.
         env = {"XDG_CACHE_HOME": str(file.parent), "TMPDIR": str(file.parent)}
         if upgrade:
-            run([*program, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
+            run([*_PROGRAM, "db", "upgrade", f"--config-file={file}"], env, timeout=120)
         super().__init__(
             [*program, "serve", f"--config-file={file}", *([f"--roles={roles}"] if roles else [])],
             log,

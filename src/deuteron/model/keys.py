@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class KeyKind(StrEnum):
-    """The kinds of resource that have NB rows."""
+    """The kinds of resource that have NB rows, each after those that its rows refer to."""
 
     GLOBAL = "global"
     NETWORK = "network"

@@ -33,4 +33,10 @@ def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str
             tls.load_cert_chain(cert, key)
         except OSError as error:
             raise CannotStart(f"[ovn] cannot use {key}, {cert} and {ca}: {error}") from None
-    return Endpoint(remotes, tls, ovsdb.ovsdb_probe_interval / 1000, ovsdb.ovsdb_connection_timeout)
+    return Endpoint(
+        remotes,
+        tls,
+        probe_interval=ovsdb.ovsdb_probe_interval / 1000,
+        load_timeout=ovsdb.ovsdb_connection_timeout,
+        longest_pause=ovsdb.ovsdb_retry_max_interval,
+    )

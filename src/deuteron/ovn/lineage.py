@@ -8,13 +8,14 @@ written: a deleted rule must not come back, nor a newer port go. Only a repair e
 import asyncio
 import contextlib
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple, NoReturn
 
 import sqlalchemy as sa
 
 from deuteron.model import loops
+from deuteron.model.errors import Unavailable
 from deuteron.model.keys import GLOBAL_KEY, Key
 from deuteron.ovn import targets
 from deuteron.ovn.northbound import Northbound
@@ -22,6 +23,7 @@ from deuteron.ovn.projections import Foreign
 from deuteron.ovn.rows.row import GLOBAL
 from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client, Rejected
+from deuteron.ovsdb.replica import Row
 from deuteron.ovsdb.session import Disconnected
 from deuteron.store import pending
 from deuteron.store.database import Database
@@ -51,11 +53,13 @@ class Lineage:
         self._client = client
         self._nb = nb
         self._has_written = False
+        # NB_Global as it was last judged. A mark that nobody has judged is never overwritten.
+        self._judged: Row | None = None
         self._reloaded = asyncio.Event()
         # Nothing is written to NB before this.
         self.is_judged = asyncio.Event()
         # Why SQL is not to be trusted over NB.
-        self.doubt = ""
+        self.doubt = self._told = ""
         self.has_frozen_keys = False
         client.on_load.append(self._note_reload)
 
@@ -67,25 +71,41 @@ class Lineage:
 
     async def judge(self) -> tuple[str, bool]:
         """Returns NB's mark, and whether the keys have been compared under it. NB is read first."""
-        text = self._text()
-        id_, _, clock = text.partition(" ")
+        row, text = self._nb.replica.only_row(GLOBAL), self._text()
         ours, examined, self.has_frozen_keys = await self._database.read(_read)
         if not text:
             is_new = bool(await self._unknown(self._nb.keys() - {GLOBAL_KEY}))
             self.doubt = "NB has rows that this database has never heard of" if is_new else ""
-        elif id_ != ours.id:
+        elif text.partition(" ")[0] != ours.id:
             self.doubt = "NB was written from another database"
         else:
-            is_older = clock.isdecimal() and int(clock) > ours.clock
-            self.doubt = "this database is older than NB" if is_older else ""
+            self.doubt = "this database is older than NB" if _clock(text) > ours.clock else ""
         if not (self.doubt or text):
             self._has_written = True
+        self._judged = row
         return text, examined == text
+
+    async def flush(self) -> None:
+        """Let NB's clock tell of this worker's writes."""
+        if self._has_written and not self.doubt:
+            self._has_written = False
+            try:
+                await self._advance(self._judged, _tick)
+            except (Disconnected, Rejected, Unavailable):
+                self._has_written = True
 
     async def claim(self) -> None:
         """After a repair, SQL is right by decree."""
-        clock = self._text().partition(" ")[2]
-        await self._advance(int(clock) if clock.isdecimal() else 0)
+        while True:
+            await self._client.connected.wait()
+            row = self._nb.replica.only_row(GLOBAL)
+            with contextlib.suppress(Disconnected):
+                try:
+                    await self._advance(row, partial(_overtake, clock=_clock(self._text())))
+                    break
+                except Rejected as error:
+                    if not error.is_conflict:
+                        raise
 
     def _note_reload(self) -> None:
         self.is_judged.clear()
@@ -98,12 +118,16 @@ class Lineage:
     async def _step(self) -> None:
         await self._client.connected.wait()
         self._reloaded.clear()
-        before = self.doubt
         text, is_examined = await self.judge()
         if self.doubt and not is_examined:
             self.is_judged.clear()
+            with contextlib.suppress(Disconnected):
+                await self._client.catch_up()
+            if text != self._text() or not self._client.connected.is_set():
+                return
             await self._freeze_what_differs(text)
-        if self.doubt and not before:
+        told, self._told = self._told, self.doubt
+        if self.doubt and not told:
             log.error(
                 "Keeping what differs as it is in NB, because %s. If the database is right, "
                 "run `deuteron sync --mode repair`",
@@ -111,18 +135,20 @@ class Lineage:
             )
         if not self._reloaded.is_set():
             self.is_judged.set()
-        if self._has_written and not self.doubt:
-            self._has_written = False
-            with contextlib.suppress(Disconnected, Rejected):
-                await self._advance(0)
+        await self.flush()
         await loops.wait(self._reloaded, _LOOK)
 
-    async def _advance(self, least: int) -> None:
-        """A worker that is overtaken here leaves a smaller clock, until the next write."""
-        mark = (await self._database.write(partial(_tick, least=least))).result
-        if row := self._nb.replica.only_row(GLOBAL):
-            edits = ops.map_edits("external_ids", {MARK: str(mark)})
-            await self._client.transact([ops.mutate(GLOBAL, row["_uuid"], *edits)])
+    async def _advance(self, row: Row | None, tick: Callable[[Tx], _Mark]) -> None:
+        if row is None:
+            return
+        edits = ops.map_edits(
+            "external_ids", {MARK: str((await self._database.write(tick)).result)}
+        )
+        unchanged = ("external_ids", "==", ["map", list(row["external_ids"].items())])
+        uuid = row["_uuid"]
+        await self._client.transact(
+            [ops.require_row(GLOBAL, uuid, unchanged), ops.mutate(GLOBAL, uuid, *edits)]
+        )
 
     async def _unknown(self, keys: Collection[Key]) -> set[Key]:
         return set(keys) - (await self._database.read(partial(pending.read, keys=keys))).keys()
@@ -156,7 +182,18 @@ def _read(tx: Tx) -> tuple[_Mark, str | None, bool]:
     return _Mark(id_, clock), examined, bool(pending.frozen_keys(tx, most=1))
 
 
-def _tick(tx: Tx, least: int) -> _Mark:
-    latest = sa.case((lineage.c.clock < least, least), else_=lineage.c.clock)
-    tx.run(lineage.update().values(clock=latest + 1, examined=None))
+def _clock(text: str) -> int:
+    digits = text.partition(" ")[2]
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else 0
+
+
+def _tick(tx: Tx) -> _Mark:
+    tx.run(lineage.update().values(clock=lineage.c.clock + 1, examined=None))
+    return _read(tx)[0]
+
+
+def _overtake(tx: Tx, clock: int) -> _Mark:
+    """It keeps `examined`, or a worker that still sees the old mark would freeze keys again."""
+    tx.run(lineage.update().where(lineage.c.clock < clock).values(clock=clock))
+    tx.run(lineage.update().values(clock=lineage.c.clock + 1))
     return _read(tx)[0]

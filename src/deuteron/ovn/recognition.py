@@ -65,9 +65,9 @@ def router(row: Row) -> RowId | None:
 
 def router_port(row: Row) -> RowId | None:
     port = _anchor(KeyKind.PORT, row["name"], names.ROUTER_PORT_PREFIX)
-    holder = _anchor(
-        KeyKind.ROUTER, row["external_ids"].get(routers.ROUTER_NAME), names.SWITCH_PREFIX
-    )
+    # Older releases of Neutron left the prefix out.
+    router_name = row["external_ids"].get(routers.ROUTER_NAME, "")
+    holder = _anchor(KeyKind.ROUTER, router_name.removeprefix(names.SWITCH_PREFIX))
     return routers.router_port(holder.owner.id, port.owner.id) if port and holder else None
 
 

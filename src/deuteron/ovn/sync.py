@@ -21,12 +21,14 @@ log = logging.getLogger(__name__)
 
 UNKNOWN = "unknown"
 FROZEN = "frozen"
+PENDING = "pending"
 
 _BATCH = 200
 # What differs only because a request is under way has landed by then.
 _SETTLING = 1.0
 _PATIENCE = 60.0
 _MOST_LOGGED = 50
+_RANKS = {kind: rank for rank, kind in enumerate(KeyKind)}
 
 # Hears how many keys are done, of how many.
 Progress = Callable[[int, int], None]
@@ -34,7 +36,7 @@ Progress = Callable[[int, int], None]
 
 class Finding(NamedTuple):
     key: Key
-    # differs, stuck, unknown or frozen.
+    # differs, pending, stuck, unknown or frozen.
     state: str
     differences: list[Difference]
     reason: str = ""
@@ -47,9 +49,10 @@ def safest_first(nb: Northbound, keys: Iterable[Key]) -> list[list[Key]]:
     """Rules that may have to go come before the ports, and missing ones after.
 
     So no port is ever in a new group with an old rule, nor in an old group with a new rule.
+    Within a phase, whatever others refer to comes first.
     """
     phases: list[list[Key]] = [[], [], []]
-    for key in sorted(keys):
+    for key in sorted(keys, key=lambda key: (_RANKS[key.kind], key.id)):
         is_rule = key.kind is KeyKind.SECURITY_GROUP_RULE
         phases[1 if not is_rule else 2 if nb.generation(key) is None else 0].append(key)
     return phases
@@ -88,7 +91,8 @@ class Sync:
 
     async def at_start(self, mode: str) -> None:
         await self.lineage.is_judged.wait()
-        findings = await self.compare(await self.all_keys())
+        # The servers are at work on those, as after a changed option.
+        findings = [f for f in await self.compare(await self.all_keys()) if f.state != PENDING]
         for finding in findings[:_MOST_LOGGED]:
             log.warning("Sync: %s", finding)
         log.info("Sync: %d key(s) differ", len(findings))
@@ -118,7 +122,8 @@ class Sync:
     def _findings(self, plan: planning.Plan) -> Iterable[Finding]:
         for key, edits in plan.edits.items():
             if edits.differences:
-                yield Finding(key, "differs", edits.differences)
+                state = PENDING if plan.targets[key].is_pending else "differs"
+                yield Finding(key, state, edits.differences)
         for key, reason in plan.stuck.items():
             yield Finding(key, "stuck", [], reason)
         for key in plan.frozen:

@@ -3,8 +3,10 @@
 import asyncio
 import itertools
 import logging
+import math
 import random
 import ssl
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +25,8 @@ log = logging.getLogger(__name__)
 _CONNECT_TIMEOUT = 5.0
 # The others replace a silent leader within seconds, and resuming costs little.
 _PROBE_IN_A_CLUSTER = 2.5
+# A connection that ends sooner counts as a failure, or a bad server would be reloaded in a loop.
+_STEADY_AFTER = 1.0
 _NO_TRANSACTION = "00000000-0000-0000-0000-000000000000"
 # The outcome of such a transaction is unknown, as if the connection had been lost.
 _CLUSTER_ERRORS = ("cluster error", "not leader")
@@ -124,25 +128,27 @@ class Client:
 
     async def run(self) -> NoReturn:
         failures, remotes = 0, self._endpoint.remotes
+        told: set[str] = set()
         # Spread the clients that may use any server.
         for remote in itertools.cycle(random.sample(remotes, len(remotes))):
-            session = Session(self._on_notification)
+            session, opened_at = Session(self._on_notification), math.inf
             try:
                 await self._open(session, remote)
                 log.info("Connected to %s at %s", self.database, remote)
-                failures = 0
+                opened_at, told = time.monotonic(), set()
                 await self._watch(session)
             except (OSError, Disconnected, ProtocolError) as error:
                 session.close(str(error) or "timed out")
             finally:
                 was_connected = self._session is not None
                 self._drop(session, "shutting down")
-            failures += 1
+            failures = 1 if time.monotonic() - opened_at > _STEADY_AFTER else failures + 1
             # Passing a follower on the way to the leader is no news.
-            if was_connected or (failures == len(remotes) and not self.has_loaded):
-                log.warning("No %s at %s: %s", self.database, remote, session.why_closed)
-            else:
-                log.debug("No %s at %s: %s", self.database, remote, session.why_closed)
+            is_news = was_connected or (failures >= len(remotes) and session.why_closed not in told)
+            level = logging.WARNING if is_news else logging.DEBUG
+            log.log(level, "No %s at %s: %s", self.database, remote, session.why_closed)
+            if is_news:
+                told.add(session.why_closed)
             rounds, tried = divmod(failures, len(remotes))
             if not tried:
                 await asyncio.sleep(loops.backoff(rounds, 0.02, self._endpoint.longest_pause))
