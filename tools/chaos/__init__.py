@@ -1,0 +1,1 @@
+"""Runs a cloud under faults, and checks that nothing is lost. See docs/failures.md."""

@@ -1,0 +1,75 @@
+"""Runs a seeded stream of operations under faults, and exits 0 only if nothing was lost."""
+
+import argparse
+import contextlib
+import shutil
+import sys
+from collections import Counter
+from pathlib import Path
+
+from tools.chaos import recoveries
+from tools.chaos.run import Outcome, Run
+from tools.chaos.stage import Stage
+from tools.chaos.unguarded import GUARDS
+
+_MOST_SHOWN = 10
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("scripts/chaos", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    for name, default, choices in (
+        ("operations", 10_000, range(100, 1_000_001)),
+        ("faults", 200, range(10_001)),
+        ("workers", 2, range(1, 9)),
+    ):
+        parser.add_argument(
+            f"--{name}",
+            type=int,
+            default=default,
+            choices=choices,
+            metavar="N",
+            help=f"({default})",
+        )
+    parser.add_argument("--sql", choices=("postgresql", "mariadb"), default="postgresql")
+    parser.add_argument("--without", choices=GUARDS, default="", help="patch this guard out")
+    parser.add_argument("--recoveries", action="store_true", help="time single faults instead")
+    parser.add_argument("--log", type=Path, metavar="FILE", help="keep the servers' log there")
+    args = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        stage = Stage(stack, args.sql, args.workers, args.without)
+        if args.log:
+            stack.callback(shutil.copy, stage.lab.server.log, args.log)
+        print(f"OVN {stage.lab.ovn.version}, {args.sql}, 3 servers of {args.workers} worker(s)")
+        if args.recoveries:
+            return _time(stage)
+        run = Run(stage, args.seed, args.operations, args.faults)
+        return _report(run(lambda line: print(line, file=sys.stderr)))
+
+
+def _time(stage: Stage) -> int:
+    print(f"{recoveries.PORTS} ports")
+    missed = 0
+    for name, seconds, limit in recoveries.Recoveries(stage):
+        print(f"{name:<42}{seconds:>6.2f} s   (limit: {limit} s)", flush=True)
+        missed += seconds > limit
+    return 1 if missed else 0
+
+
+def _report(outcome: Outcome) -> int:
+    print(f"{outcome.faults.total()} faults: {_listed(outcome.faults)}")
+    print(f"{outcome.operations.total()} operations: {_listed(outcome.operations)}")
+    print(f"In {outcome.seconds:.0f} s: {_listed(outcome.effects)}")
+    for violation in outcome.violations[:_MOST_SHOWN]:
+        print(": ".join(violation.args))
+    broken = Counter(violation.args[0] for violation in outcome.violations)
+    print(f"FAILED: {_listed(broken)}" if broken else "Nothing was lost.")
+    return 1 if broken else 0
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""`deuteron`, with one of its guards patched out, to show that the checks would notice.
+
+Run as `unguarded.py GUARD ARGUMENTS...`.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from typing import Any
+
+
+def _atomic_membership() -> None:
+    """A port joins its groups in a second transaction."""
+    from deuteron.ovsdb.client import Client
+
+    transact = Client.transact
+
+    async def in_two(self: Client, operations: Any) -> Any:
+        joins = [op for op in operations if (op["op"], op["table"]) == ("mutate", "Port_Group")]
+        results = await transact(self, [op for op in operations if op not in joins])
+        return results + (await transact(self, joins) if joins else [])
+
+    Client.transact = in_two
+
+
+def _redelivery() -> None:
+    """An event is sent once, whatever Nova answers."""
+    from deuteron.store.courier import Courier
+
+    send = Courier._send_under_lease
+
+    async def once(self: Courier, messages: Any, holder: str) -> list[int]:
+        await send(self, messages, holder)
+        return [message.id for message in messages]
+
+    Courier._send_under_lease = once
+
+
+def _takeover() -> None:
+    """A worker that gains a share, or reconnects, looks only at what changes from then on."""
+    from deuteron.ovn.observers.port_status import PortStatusObserver
+
+    PortStatusObserver._note_reload = lambda _self: None
+
+
+def _sweep() -> None:
+    """Nobody picks up the keys that a worker has left behind."""
+    from deuteron.ovn.repair import Repairer
+
+    Repairer.run = lambda _self: asyncio.Event().wait()
+
+
+GUARDS = {
+    "atomic-membership": _atomic_membership,
+    "redelivery": _redelivery,
+    "takeover": _takeover,
+    "sweep": _sweep,
+}
+
+if __name__ == "__main__":
+    # The patches import the metrics before `serve` can say where they are kept.
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp()
+    GUARDS[sys.argv[1]]()
+    from deuteron.cli.main import main
+
+    main(sys.argv[2:])
