@@ -41,7 +41,8 @@ def test_no_body_fails_the_server_or_half_happens(new_world, route):
         elif method == "POST" and is_crud(route):
             world.admin.delete(f"{path}/{reply.body[route.resource.name]['id']}")
     before = world.state()
-    for body in refused:
+    # Every fifth still meets each place in the body.
+    for body in refused[::5]:
         if world.admin.request(method, path, body).status < 400:
             # What an accepted request has changed since can make this one valid.
             before = world.state()

@@ -45,20 +45,20 @@ def test_rules_replace_the_defaults_down_to_an_attribute(own_lab):
 def test_edits_take_effect_while_serving_but_a_broken_one_does_not(own_lab):
     folder = own_lab.home / "policy.d"
     folder.mkdir()
-    save(own_lab.home / "policy.yaml", '"create_router": "@"')
-    save(folder / "10-first.yaml", '"create_router": "!"')
-    own_lab.start_server({"quotas": {"quota_router": -1}})
+    save(own_lab.home / "policy.yaml", '"get_quota": "@"')
+    save(folder / "10-first.yaml", '"get_quota": "!"')
+    own_lab.start_server()
 
     def status():
-        return own_lab.api.request("POST", "routers", {"router": {}}).status
+        return own_lab.api.request("GET", "quotas").status
 
     assert status() == 403
-    save(folder / "20-later.yaml", '"create_router": "role:admin"')
-    wait_for("the new rule", lambda: status() == 201)
-    save(folder / "20-later.yaml", '"create_router": "role:admin and"')
+    save(folder / "20-later.yaml", '"get_quota": "role:admin"')
+    wait_for("the new rule", lambda: status() == 200)
+    save(folder / "20-later.yaml", '"get_quota": "role:admin and"')
     wait_for(
         "the complaint", lambda: status() and "stays in force" in own_lab.server.log.read_text()
     )
-    assert status() == 201
+    assert status() == 200
     (folder / "20-later.yaml").unlink()
     wait_for("the earlier rule", lambda: status() == 403)
