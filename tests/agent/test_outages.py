@@ -44,6 +44,25 @@ def test_plugged_guests_are_served_while_sb_is_away(lab, project, boot, host):
     assert objects(host, network) == built
 
 
+@pytest.mark.warns(SB_IS_AWAY)
+def test_an_agent_that_starts_without_sb_removes_nothing(lab, project, boot, host):
+    network = project.network("10.0.0.0/24")
+    guest = boot(network, host)
+    name_of(guest)
+    built = objects(host, network)
+    host.agent.kill()
+    lab.central.sb.kill()
+    try:
+        start = len(host.agent.log.read_text())
+        host.agent.start()
+        wait_for("the switch", lambda: "Open_vSwitch" in host.agent.log.read_text()[start:])
+        assert metric(host, "southbound_connected") == 0
+    finally:
+        lab.central.sb.start()
+    assert name_of(guest) == "vm"
+    assert objects(host, network) == built
+
+
 def test_the_agent_is_back_with_its_id_after_its_rows_are_deleted(lab, project, boot, host):
     """LP#1997982"""
     network = project.network("10.0.0.0/24")
