@@ -13,17 +13,29 @@ from deuteron.lab.server import merged
 FRONTENDS = ("builtin", "haproxy")
 HOSTNAME = "/latest/meta-data/hostname"
 METRICS_PORT = 9697
+IPV6_RATE_LIMIT = 30
 # Short enough to be waited for.
 _OPTIONS = {
     "deuteron": {"agent_metrics_port": METRICS_PORT, "metadata_max_connections": 4},
     "DEFAULT": {"agent_down_time": 6},
     "metadata_haproxy": {"timeout_http_request": 2, "timeout_server": 2},
+    "metadata_rate_limiting": {
+        "rate_limit_enabled": True,
+        "ip_versions": 6,
+        "base_window_duration": 600,
+        "base_query_rate_limit": IPV6_RATE_LIMIT,
+        "burst_query_rate_limit": 1000,
+    },
 }
 
 
 def reconfigure(host, overrides=None):
-    frontend = {"deuteron": {"metadata_frontend": host.frontend}}
-    host.restart_agent(merged(_OPTIONS, frontend, overrides or {}))
+    """The host with haproxy also has the files of neutron-ovn-agent."""
+    own = {
+        "deuteron": {"metadata_frontend": host.frontend},
+        "agent": {"extensions": "metadata" if host.frontend == "haproxy" else ""},
+    }
+    host.restart_agent(merged(_OPTIONS, own, overrides or {}))
 
 
 def ask(guest, path=HOSTNAME, method="GET", *, ip_version=4, timeout=5, **request):

@@ -88,10 +88,8 @@ def test_the_agent_is_back_with_its_id_after_its_rows_are_deleted(lab, project, 
     assert namespace(network) in host.agent_namespaces()
 
 
-def test_pings_are_answered_under_the_id_of_the_agent_whose_files_it_has(
-    lab, project, host, configure
-):
-    configure(host, {"agent": {"extensions": "metadata"}})
+def test_pings_are_answered_under_the_id_of_the_agent_whose_files_it_has(lab, project):
+    host = lab.hosts[1]
     expected = {
         "OVN Controller agent": host.chassis,
         "OVN Neutron agent": str(uuid.uuid5(uuid.UUID(host.chassis), "ovn_agent")),

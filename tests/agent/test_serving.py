@@ -9,6 +9,7 @@ import pytest
 from deuteron.lab.processes import run, wait_for
 from tests.agent.support import (
     HOSTNAME,
+    IPV6_RATE_LIMIT,
     ask,
     logged,
     metric,
@@ -112,16 +113,20 @@ def test_what_reads_guests_bytes_has_no_privileges_and_is_replaced(lab, guest):
 
 
 @pytest.mark.warns("too many requests")
-def test_neutrons_rate_limit_holds_for_each_guest(project, boot, either_host, configure):
-    rates = {"rate_limit_enabled": True, "base_query_rate_limit": 3, "base_window_duration": 600}
-    configure(either_host, {"metadata_rate_limiting": rates})
+def test_neutrons_rate_limit_holds_for_each_guest(project, boot, either_host):
     network = project.network("10.0.0.0/24", "2001:db8::/64")
     eager, other = boot(network, either_host), boot(network, either_host)
-    name_of(other)
-    assert name_of(eager, 6) == "vm"
-    assert [ask(eager)[0] for _ in range(5)] == [200, 200, 200, 429, 429]
-    assert ask(other)[0] == ask(eager, ip_version=6)[0] == 200
-    wait_for("the count", lambda: metric(either_host, "requests_total", status="429") == 2)
+    name_of(other, 6)
+    statuses = []
+    with contextlib.closing(eager.metadata_client(6)) as client:
+        for _ in range(IPV6_RATE_LIMIT + 1):
+            client.request("GET", HOSTNAME)
+            with client.getresponse() as response:
+                response.read()
+                statuses.append(response.status)
+    assert statuses == [200] * IPV6_RATE_LIMIT + [429]
+    assert ask(other, ip_version=6)[0] == ask(eager, ip_version=4)[0] == 200
+    wait_for("the count", lambda: metric(either_host, "requests_total", status="429") == 1)
 
 
 @pytest.mark.warns("cannot be reached")
