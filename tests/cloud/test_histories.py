@@ -22,6 +22,11 @@ SETTINGS = {
 DISTRIBUTED = {"ovn": {"enable_distributed_floating_ip": True}}
 
 
+def assert_followed(lab, history):
+    """A router port's status may be on its way. Nothing else rewrites a row here."""
+    wait_for(f"NB to follow {history.log[-20:]}", lambda: not nb.sync_plan(lab))
+
+
 def without_counters(contents):
     """A router's ports are DOWN until their rows are back, and that is a revision."""
     for row in (row for rows in contents.values() for row in rows):
@@ -45,12 +50,12 @@ def test_a_random_history_equals_a_fresh_build(own_lab, seed, more):
         for step in range(MOST_STEPS):
             history.step()
             if step % 20 == 0:
-                assert nb.sync_plan(own_lab) == [], history.log[-20:]
+                assert_followed(own_lab, history)
             if step >= FEWEST_STEPS and all(history.succeeded.values()):
                 break
     assert history.succeeded.total() > len(history.log) / 2
     assert all(history.succeeded.values()), history.succeeded
-    assert nb.sync_plan(own_lab) == []
+    assert_followed(own_lab, history)
     lived = without_counters(nb.contents(own_lab))
 
     server, database = own_lab.server, own_lab.central.nb

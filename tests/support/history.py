@@ -232,7 +232,9 @@ class History:
         return {"router": {"external_gateways": [gateway]}}
 
     def _new_interface(self, _router):
-        by_subnet = {"subnet_id": self._id("subnets", {"router:external": False})}
+        held = {entry["ip_address"] for port in self._all("ports") for entry in port["fixed_ips"]}
+        free = [each for each in self._all("subnets") if each["gateway_ip"] not in {None, *held}]
+        by_subnet = {"subnet_id": self._pick(*free or [self._one("subnets")])["id"]}
         return self._pick(by_subnet, by_subnet, {"port_id": self._id("ports", device_owner="")})
 
     def _interface(self, router):
