@@ -24,7 +24,8 @@ is a name in the [policy](policy.md).
 
 Lists also take `fields`, `sort_dir`, `limit`, `marker` and `page_reverse`. A create takes one
 object, or a list under the collection's name, which is stored whole or not at all. A write with
-`If-Match: revision_number=N` gets a 412 at any other revision.
+`If-Match: revision_number=N` gets a 412 at any other revision. Sizes and times have
+[limits](compatibility.md#limits).
 
 ## Standard fields
 
