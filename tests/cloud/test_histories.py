@@ -56,6 +56,10 @@ def test_a_random_history_equals_a_fresh_build(own_lab, seed, more):
     assert history.succeeded.total() > len(history.log) / 2
     assert all(history.succeeded.values()), history.succeeded
     assert_followed(own_lab, history)
+    # A start gives back the metadata ports that were deleted, so let that be part of the history.
+    own_lab.server.kill()
+    own_lab.start_server(merged(EVERY_FEATURE, SETTINGS, more))
+    assert_followed(own_lab, history)
     lived = without_counters(nb.contents(own_lab))
 
     server, database = own_lab.server, own_lab.central.nb
