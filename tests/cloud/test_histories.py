@@ -36,7 +36,7 @@ def without_counters(contents):
 
 
 @pytest.mark.warns(
-    "Refusing to bind", "No OVN_Northbound", "Repaired", "Sync: ", "No gateway chassis", "Sync: "
+    "Refusing to bind", "No OVN_Northbound", "Repaired", "Sync: ", "No gateway chassis"
 )
 @pytest.mark.parametrize(("seed", "more"), [(1, {}), (2, DISTRIBUTED)])
 def test_a_random_history_equals_a_fresh_build(own_lab, seed, more):
