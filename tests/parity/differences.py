@@ -7,6 +7,7 @@ _NEUTRON_FAILS = (
     '"ip_version": 4, "cidr": "10.1.1.0/28"',
     '"ip_version": 4, "cidr": "10.9.0.0/28"',
     '"object_type": "security_group", "object_id": "<network',
+    '"network_type": "flat", "physical_network": "rack-b"}',
 )
 _BUILT_IN_STEPS = (
     "Address_Set",
@@ -17,17 +18,19 @@ _BUILT_IN_STEPS = (
 )
 
 
-def comparable(entries, is_routing):
+def comparable(entries, scenario):
     """The entries with each NB delta made whole again, and the known differences taken out."""
     rows = {}
     for entry in copy.deepcopy(entries):
         if entry["ask"].startswith("NB "):
             rows = {name: row for name, row in {**rows, **entry["answer"]}.items() if row}
             entry["answer"] = {name: _row(name, copy.deepcopy(row)) for name, row in rows.items()}
+            if scenario in ("port_kinds", "services"):
+                _later_rows(entry["ask"], entry["answer"])
         elif any(part in entry["ask"] for part in _NEUTRON_FAILS):
             entry["answer"] = entry["answer"]["status"] >= 400
         else:
-            if is_routing:
+            if scenario != "core":
                 _routing_reply(entry["ask"], entry["answer"])
             _reply(entry["ask"], entry["answer"])
         yield entry
@@ -53,6 +56,25 @@ def _row(name, row):
         # Neutron builds these in several steps, and writes only some of their revisions.
         ids.pop("neutron:revision_number", None)
     return row
+
+
+def _later_rows(ask, rows):
+    for name, row in list(rows.items()):
+        ids = row.get("external_ids", {})
+        # Neutron writes only some of their revisions, and the owner's host after any event.
+        _drop(ids, "neutron:revision_number", *(key for key in ("neutron:parent_hostname",) if not ids.get(key)))
+        if name == "Logical_Switch neutron-<network 29>":
+            # It does not write the switch when a segment comes, nor the port when a subnet goes.
+            _drop(ids, "neutron:provnet-physical-network", "neutron:provnet-network-type")
+            _drop(row["other_config"], "fdb_age_threshold")
+        if name == "Logical_Switch_Port ovnmeta-<network 29>" and "routed" not in ask:
+            del rows[name]
+        if "HA_Chassis_Group neutron-extport-<port 28>" in rows:
+            # Its earlier external ports move to their own hosts only with their next update.
+            if name.startswith("HA_Chassis_Group") and ids["neutron:network_id"] == "<network 0>":
+                del rows[name]
+            if ids.get("neutron:network_name") == "neutron-<network 0>":
+                _drop(row, "ha_chassis_group")
 
 
 def _drop(value, *names):
@@ -95,6 +117,13 @@ def _reply(ask, value):
 
 def _routing_reply(ask, answer):
     body = answer["body"]
+    if "_subports" in ask and "status" in body:
+        # It shows the trunk as it is for a moment.
+        _drop(body, "status", "revision_number")
+    if '"name": "moving"' in ask:
+        _drop(body["port"]["binding:vif_details"], "bound_drivers")
+    if ask.startswith("DELETE segments") and body:
+        body["NeutronError"]["message"] = body["NeutronError"]["message"].splitlines()[-1]
     content = next(iter(body.values())) if isinstance(body, dict) else None
     for item in content if isinstance(content, list) else [content]:
         if not isinstance(item, dict):
@@ -106,9 +135,9 @@ def _routing_reply(ask, answer):
             "distributed",
             "gw_port_id",
             "ha_vr_id",
-            "dns_name",
-            "dns_domain",
         )
+        if "floating_ip_address" in item:
+            _drop(item, "dns_name", "dns_domain")
         for forwarding in (item, *item.get("port_forwardings", ())):
             _drop(
                 forwarding,

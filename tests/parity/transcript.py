@@ -135,11 +135,20 @@ class Transcript:
     def _row_name(self, table, row):
         ids = row["external_ids"]
         naming = ("name", "match", "ip_prefix", "nexthop", "external_ip", "logical_ip", "dst_ip")
-        parts = [*map(row.get, naming), ids.get("subnet_id"), ids.get("port_id")]
+        parts = [
+            *map(row.get, naming),
+            ids.get("subnet_id"),
+            ids.get("port_id"),
+            ids.get("ls_name"),
+        ]
         if row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
         elif table == "Logical_Router_Port":
             parts = [min(northbound.as_list(row["networks"]))]
+        elif table == "Meter_Band":
+            parts = [str(row["rate"])]
+        elif table == "ACL":
+            parts = [row["match"]]
         elif row.get("type") == "router":
             parts = ["router", ids["neutron:cidrs"]]
         elif row.get("type") == "localnet":
@@ -149,9 +158,11 @@ class Transcript:
     def _row(self, row, names):
         columns = {}
         for column, value in row.items():
-            if isinstance(value, dict):
+            if column == "label":
+                value = bool(value)
+            elif isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}
-            elif column not in ("name", "logical_port") and not isinstance(value, int):
+            elif column not in ("name", "logical_port", "parent_name") and not isinstance(value, int):
                 value = [names.get(item, item) for item in northbound.as_list(value)]
                 if column in ("addresses", "port_security"):
                     value = [" ".join(sorted(self._steady(item).split())) for item in value]
@@ -171,6 +182,9 @@ class Transcript:
             return self._labels.get(value, value)
         if not isinstance(value, str):
             return value
+        if key == "virtual-parents":
+            return sorted(map(self._steady, value.split(",")))
+        value = re.sub(r"/vhu[0-9a-f-]{11}$", "/vhu<id>", value)
         value = _UUID.sub(lambda m: self._labels.get(m[0].replace("_", "-"), "<id>"), value)
         value = re.sub(r"[0-9a-f]*[.:][0-9a-f.:]+", lambda m: self._labels.get(m[0], m[0]), value)
         for pattern, mask in _RANDOM.items():

@@ -8,12 +8,21 @@ from tests.support.northbound import transact
 
 class FakeChassis:
     def __init__(
-        self, ovn, remote, host=None, physnets=(), bridge=None, gateway=False, zones=(), name=None
+        self,
+        ovn,
+        remote,
+        host=None,
+        physnets=(),
+        bridge=None,
+        gateway=False,
+        zones=(),
+        name=None,
+        **more,
     ):
         self._ovn, self._remote = ovn, remote
         self.host = host or f"fake-{uuid.uuid4().hex[:8]}"
         self.name, self.uuid = name or f"chassis-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
-        config = _config(physnets, gateway, zones)
+        config = _config(physnets, gateway, zones, **more)
         ip = "198.18." + ".".join(map(str, uuid.UUID(self.uuid).bytes[:2]))
         encap = {"type": "geneve", "ip": ip, "chassis_name": self.name}
         chassis = {"name": self.name, "hostname": self.host, "other_config": config}
@@ -39,6 +48,20 @@ class FakeChassis:
     def claim(self, *port_ids):
         """As ovn-controller does when the port is plugged."""
         self._set_bindings(port_ids, {"chassis": ["uuid", self.uuid], "up": True})
+
+    def claim_too(self, port_id):
+        """As the target of a live migration does."""
+        self._set_bindings([port_id], {"additional_chassis": ["uuid", self.uuid]})
+
+    def take_over(self, port_id):
+        row = {"chassis": ["uuid", self.uuid], "additional_chassis": ["set", []], "up": True}
+        self._set_bindings([port_id], row)
+
+    def answer(self, nb_cfg):
+        where = [["name", "==", self.name]]
+        self._transact(
+            {"op": "update", "table": "Chassis_Private", "where": where, "row": {"nb_cfg": nb_cfg}}
+        )
 
     def release(self, *port_ids):
         self._set_bindings(port_ids, {"chassis": ["set", []], "up": False})
@@ -82,12 +105,12 @@ class FakeChassis:
         transact(self._ovn, self._remote, "OVN_Southbound", *operations)
 
 
-def _config(physnets, gateway, zones):
-    options = ["enable-chassis-as-gw"] * gateway + [f"availability-zones={':'.join(zones)}"] * bool(
-        zones
-    )
+def _config(physnets, gateway, zones, options=(), has_dpdk=False):
+    options = [*options, *["enable-chassis-as-gw"] * gateway]
+    options += [f"availability-zones={':'.join(zones)}"] * bool(zones)
     config = {
-        "datapath-type": "system",
+        "datapath-type": "netdev" if has_dpdk else "system",
+        "iface-types": "dpdkvhostuser,geneve" if has_dpdk else "geneve",
         "ovn-bridge-mappings": ",".join(f"{physnet}:br-{physnet}" for physnet in physnets),
         "ovn-cms-options": ",".join(options),
     }

@@ -18,6 +18,7 @@ TABLES = (
     *("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL"),
     *("Address_Set", "Logical_Router", "Logical_Router_Port", "Logical_Router_Static_Route"),
     *("NAT", "BFD", "Load_Balancer", "HA_Chassis_Group", "HA_Chassis"),
+    *("DNS", "QoS", "Meter", "Meter_Band"),
 )
 # northd's.
 NOT_OURS = ("_version", "up", "tag", "dynamic_addresses", "status", "ipv6_prefix")

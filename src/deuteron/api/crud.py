@@ -35,14 +35,16 @@ class Crud:
         resource, authority = self._resource, req.context.authority
         body = await wire.read_json(req, self._limits)
         is_bulk = isinstance(body, dict) and resource.collection in body
+        if is_bulk and resource.collection == resource.name:
+            is_bulk = isinstance(body[resource.name], list)
         if is_bulk:
             most = self._limits.max_bulk_size
             given = bodies.unwrap_bulk(resource, body[resource.collection], most)
         else:
             given = [bodies.unwrap(resource.name, body)]
         batch = [bodies.for_create(resource, item, authority) for item in given]
-        if parent := resource.parent:
-            batch = [{**values, f"{parent.name}_id": id} for values in batch]
+        if parent := resource.under:
+            batch = [{**values, f"{parent.kind.name}_id": id} for values in batch]
         if is_bulk and resource.check_bulk:
             resource.check_bulk(batch)
 
@@ -110,11 +112,12 @@ class Crud:
     ) -> str:
         """A child is reached only through its own parent."""
         resource = self._resource
-        if resource.parent is None:
+        if (parent := resource.under) is None:
             return id_
-        fetch(ctx, resource.parent.kind, id_)
-        if getattr(records.get(ctx, resource.kind, child), f"{resource.parent.name}_id") != id_:
-            raise resource.kind.not_found(child)
+        fetch(ctx, parent.kind, id_)
+        found = records.find(ctx, resource.kind, [child])
+        if not found or getattr(found[0], f"{parent.kind.name}_id") != id_:
+            raise resource.kind.not_found(child, id_)
         return child
 
     def _replies(self, ctx: Context, authority: Authority, ids: Sequence[str]) -> Sequence[Json]:

@@ -1,5 +1,6 @@
 """Every failure leaves in Neutron's shape. Without `detail`, Nova loses the error's type."""
 
+from deuteron.model.errors import Unsupported
 import logging
 from http import HTTPStatus
 from typing import Any
@@ -42,6 +43,8 @@ async def respond(
         # Clients know this one in Keystone's shape.
         resp.set_header("WWW-Authenticate", error.challenge)
         wire.send(resp, {"error": {"code": status, "title": type_, "message": message}}, status)
+    elif isinstance(error, Unsupported):
+        wire.send(resp, {type_: error_body(type_, message)["NeutronError"]}, status)
     else:
         wire.send(resp, error_body(type_, message), status)
     if status == HTTPStatus.REQUEST_TIMEOUT:

@@ -31,7 +31,7 @@ class Lister:
         query = queries.query(resource, params, self._cloud.settings.api)
         authority.check_query(resource, [*query.filters, *(name for name, _ in query.order)])
         query = replace(query, lens=authority.lens(resource))
-        if parent := resource.parent:
+        if parent := resource.under:
             await self._cloud.read(authority.caller, lambda ctx: records.get(ctx, parent.kind, id))
             query = replace(query, parent_id=id)
         await self._prepare(resource, req, params)

@@ -82,7 +82,7 @@ def _resource_routes(resource: Resource) -> Iterator[Route]:
         return lambda parts: partial(method, Crud(parts.cloud, resource), *first)
 
     route, rule = partial(Route, resource=resource), resource.rule
-    under = f"{resource.parent.path}/{{id}}/" if resource.parent else ""
+    under = f"{resource.under.path}/{{id}}/" if resource.under else ""
     many = f"/v2.0/{under}{resource.path}"
     one = many + ("/{child}" if under else "/{id}")
     yield route("GET", many, lambda parts: partial(parts.lister.list, resource), rule("get"))

@@ -45,5 +45,6 @@ def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
     handler.setFormatter(_JsonFormatter() if settings.use_json else _Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("deuteron").setLevel(logging.DEBUG if settings.debug else logging.INFO)
+    logging.getLogger("deuteron.ovsdb").setLevel(settings.ovsdb_log_level or logging.NOTSET)
     for notice in notices:
         logging.getLogger("deuteron.config").info("%s", notice)

@@ -19,13 +19,15 @@ from deuteron.ovn.observers.balancers import BalancerObserver
 from deuteron.ovn.observers.gateways import GatewayObserver
 from deuteron.ovn.observers.hosts import ChassisHosts
 from deuteron.ovn.observers.liveness import ping_chassis
+from deuteron.ovn.observers.migrations import MigrationObserver
 from deuteron.ovn.observers.port_status import PortStatusObserver
+from deuteron.ovn.observers.virtual_ports import VirtualPortObserver
 from deuteron.ovn.reconciler import Reconciler
 from deuteron.ovn.repair import Repairer
 from deuteron.ovn.southbound import Southbound
 from deuteron.ovn.sync import Sync
 from deuteron.ovsdb.client import Client
-from deuteron.peers import nova
+from deuteron.peers import designate, nova
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.store import housekeeping, pending
 from deuteron.store.database import Database
@@ -61,6 +63,10 @@ class Worker(NorthWriter):
         self._couriers = [neighbours.courier(self.database, self._south, self.reconciler)]
         if settings.compute_api:
             self._couriers.append(nova.courier(self.database, settings.compute_api))
+        if settings.dns_api:
+            self._couriers.append(
+                designate.courier(self.database, settings.dns_api, settings.designate)
+            )
         hosts = ChassisHosts(self._south, self._sb, self._patience)
         self.cloud = Cloud(self.database, settings, hosts, wake=self)
         links = {"nb": self.north.connected, "sb": self._south.connected}
@@ -104,6 +110,8 @@ class Worker(NorthWriter):
         for_one_worker: dict[str, Loop] = {
             "gateways": GatewayObserver(self.cloud, self._south).run,
             "balancers": BalancerObserver(self.cloud, north, self.nb).run,
+            "migrations": MigrationObserver(self.cloud, north, self._south, self._sb).run,
+            "virtual ports": VirtualPortObserver(self.cloud, clients, self.nb, self._sb).run,
             "pings": partial(ping_chassis, north, settings.networking.agent_down_time),
         }
         return [

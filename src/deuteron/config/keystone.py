@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from deuteron.config.files import ConfigFiles
 from deuteron.config.parsers import readable_file
-from deuteron.config.settings import Nova, TokenFilter
+from deuteron.config.settings import Designate, Nova, TokenFilter
 
 if TYPE_CHECKING:
     from keystoneauth1.adapter import Adapter
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # The key under which a request offers the middleware a cache.
 OWN_TOKEN_CACHE = "deuteron.token_cache"
 
-_NOVA_TIMEOUT = 30.0
+_PEER_TIMEOUT = 30.0
 _FILE_OPTIONS = ("cafile", "certfile", "keyfile")
 _AUTHTOKEN = "keystone_authtoken"
 _AUTHTOKEN_DEFAULTS = {
@@ -26,26 +26,35 @@ _AUTHTOKEN_DEFAULTS = {
 
 
 def compute_api(files: ConfigFiles, nova: Nova) -> "Adapter | None":
+    where = {"interface": nova.endpoint_type, "region_name": nova.region_name or None}
+    return _peer(files, "nova", service_type="compute", **where)
+
+
+def dns_api(files: ConfigFiles, designate: Designate) -> "Adapter":
+    if not designate.url.startswith(("http://", "https://")):
+        raise files.refusal("designate", "url", "is required, as in https://dns.example:9001/v2")
+    root = designate.url.rstrip("/").removesuffix("/v2")
+    if (api := _peer(files, "designate", endpoint_override=f"{root}/v2")) is None:
+        raise files.refusal("designate", "auth_type", "is required by external_dns_driver")
+    return api
+
+
+def _peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
+    """None if the section has no credentials."""
     from keystoneauth1 import adapter, loading
 
     conf = files.conf
-    loading.register_auth_conf_options(conf, "nova")
-    loading.register_session_conf_options(conf, "nova")
-    _check(files, "nova", (option.dest for option in loading.get_session_conf_options()))
+    loading.register_auth_conf_options(conf, section)
+    loading.register_session_conf_options(conf, section)
+    _check(files, section, (option.dest for option in loading.get_session_conf_options()))
     auth = _with_credentials(
-        files, "nova", lambda: loading.load_auth_from_conf_options(conf, "nova")
+        files, section, lambda: loading.load_auth_from_conf_options(conf, section)
     )
     if auth is None:
         return None
-    session = loading.load_session_from_conf_options(
-        conf, "nova", auth=auth, timeout=conf["nova"].timeout or _NOVA_TIMEOUT
-    )
-    return adapter.Adapter(
-        session,
-        service_type="compute",
-        interface=nova.endpoint_type,
-        region_name=nova.region_name or None,
-    )
+    timeout = conf[section].timeout or _PEER_TIMEOUT
+    session = loading.load_session_from_conf_options(conf, section, auth=auth, timeout=timeout)
+    return adapter.Adapter(session, **where)
 
 
 def token_filter(files: ConfigFiles) -> TokenFilter:

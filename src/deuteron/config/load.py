@@ -30,6 +30,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     api, database = files.read(s.Api), _database(files)
     if api.use_ssl and not api.cert_file:
         raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
+    designate = files.read(s.Designate)
     return s.ServerSettings(
         logging=files.read(s.Logging),
         api=api,
@@ -47,6 +48,8 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         quotas=files.read(s.Quotas),
         nova=nova,
         compute_api=compute_api,
+        designate=designate,
+        dns_api=keystone.dns_api(files, designate) if designate.driver else None,
         saved_at=files.saved_at,
         blame=files.refusal,
         notices=(*notices, *files.ignored()),

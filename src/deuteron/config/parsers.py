@@ -68,6 +68,25 @@ def some_of(*choices: str) -> Callable[[str], tuple[str, ...]]:
     return lambda text: tuple(map(one_of(*choices), words(text)))
 
 
+def names_any(*plugins: str) -> Callable[[str], bool]:
+    return lambda text: any(word.rpartition(".")[2] in plugins for word in words(text))
+
+
+def multiple_of(step: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if (number := integer(step, most)(text)) % step:
+            raise ValueError(f"{number} is no multiple of {step}")
+        return number
+
+    return parse
+
+
+def meter_name(text: str) -> str:
+    if not re.fullmatch(r"[\w./-]{1,200}", text):
+        raise ValueError(f"'{text}' cannot name a meter")
+    return text
+
+
 def only(supported: bool) -> Callable[[str], bool]:
     def parse(text: str) -> bool:
         if boolean(text) != supported:

@@ -38,6 +38,9 @@ class Logging:
     log_file: str = option("DEFAULT", p.file_to_write, "")
     use_json: bool = option("DEFAULT", p.boolean, False)
     log_dir: str = option("DEFAULT", p.folder, "")
+    ovsdb_log_level: str = option(
+        "ovn", p.one_of("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"), ""
+    )
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,15 @@ class RowSettings:
     localnet_learn_fdb: bool = option("ovn", p.boolean, False)
     fdb_age_threshold: int = option("ovn", p.integer(0), 300)
     broadcast_arps_to_all_routers: bool = option("ovn", p.boolean, True)
+    dns_records_ovn_owned: bool = option("ovn", p.boolean, False)
+    disable_ovn_dhcp_for_baremetal_ports: bool = option("ovn", p.boolean, False)
+    live_migration_activation_strategy: str = option("ovn", p.one_of("rarp", ""), "rarp")
+    has_pvlan: bool = option(
+        "DEFAULT", p.names_any("pvlan", "PVLANPlugin"), False, "service_plugins"
+    )
+    log_rate_limit: int = option("network_log", p.integer(100), 100, "rate_limit")
+    log_burst_limit: int = option("network_log", p.integer(25), 25, "burst_limit")
+    log_meter: str = option("network_log", p.meter_name, "acl_log_meter", "local_output_log_base")
     igmp_snooping_enable: bool = option("ovs", p.boolean, False)
     igmp_flood: bool = option("ovs", p.boolean, False)
     igmp_flood_reports: bool = option("ovs", p.boolean, True)
@@ -191,6 +203,7 @@ class Networking:
     max_allowed_address_pair: int = option("DEFAULT", p.integer(0), 10)
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
     ovs_create_tap: bool = option("ovn", p.boolean, True)
+    vhost_sock_dir: str = option("ovn", str, "/var/run/openvswitch")
 
 
 @dataclass(frozen=True)
@@ -215,6 +228,7 @@ class Quotas:
     rbac_policy: int = option("quotas", p.quota, 10, "quota_rbac_policy")
     router: int = option("quotas", p.quota, 10, "quota_router")
     floatingip: int = option("quotas", p.quota, 50, "quota_floatingip")
+    trunk: int = option("quotas", p.quota, -1, "quota_trunk", "default_quota")
     # For each router, so no usage is counted.
     router_route: int = option("quotas", p.quota, 30, "quota_router_route")
 
@@ -231,6 +245,7 @@ class Plugins:
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
     service_provider: str = option("service_providers", p.ovn_provider, "")
+    resource_request_groups: bool = option("deuteron", p.boolean, True)
     enable_security_group: bool = option("securitygroup", p.only(True), True)
     logical_switch_per_vlan_segment: bool = option("ovn", p.only(False), False)
 
@@ -243,6 +258,16 @@ class Nova:
     on_data_changes: bool = option("DEFAULT", p.boolean, True, "notify_nova_on_port_data_changes")
     region_name: str = option("nova", str, "")
     endpoint_type: str = option("nova", p.one_of("public", "internal", "admin"), "public")
+
+
+@dataclass(frozen=True)
+class Designate:
+    driver: str = option("DEFAULT", p.one_of("designate"), "", "external_dns_driver")
+    url: str = option("designate", str, "")
+    allow_reverse_dns_lookup: bool = option("designate", p.boolean, True)
+    ipv4_ptr_zone_prefix_size: int = option("designate", p.multiple_of(8, 24), 24)
+    ipv6_ptr_zone_prefix_size: int = option("designate", p.multiple_of(4, 124), 120)
+    ptr_zone_email: str = option("designate", str, "")
 
 
 @dataclass(frozen=True)
@@ -266,6 +291,9 @@ class ServerSettings:
     nova: Nova
     # None: nobody is told about ports.
     compute_api: "Adapter | None"
+    designate: Designate
+    # None: names are not published outside.
+    dns_api: "Adapter | None"
     # When the newest of the files was saved.
     saved_at: float
     # Makes the error for a section's option, for a reason that shows only when it is used.

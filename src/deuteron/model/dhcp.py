@@ -95,6 +95,13 @@ _BY_SPELLING = {
     for option in options
     for spelling in option.spellings
 }
+# Ironic tells iPXE from the firmware with dnsmasq's tags. OVN tells them apart by itself.
+_FOR_BARE_METAL = {
+    (version, f"tag:{negation}{tag},{spelling}"): _Option(ovn_name, (), None)
+    for version, tag, number in ((4, "ipxe", "67"), (6, "ipxe6", "59"))
+    for spelling in ("bootfile-name", number)
+    for negation, ovn_name in (("", "bootfile_name"), ("!", "bootfile_name_alt"))
+}
 _BY_OVN_NAME = {(version, o.ovn_name): o for version, options in _OPTIONS.items() for o in options}
 
 
@@ -105,7 +112,7 @@ def quoted(text: str) -> str:
 
 def to_ovn(version: int, name: str, value: str | None) -> tuple[str, str] | None:
     """OVN's name and value, None where OVN has no such option, or ValueError."""
-    option = _BY_SPELLING.get((version, name))
+    option = _BY_SPELLING.get((version, name)) or _FOR_BARE_METAL.get((version, name))
     if option is None or not value:
         return None
     if option.accepts is None:
@@ -142,7 +149,9 @@ def _is_right(option: _Option, atoms: list[str]) -> bool:
     return (option.is_list or len(atoms) == 1) and all(map(option.accepts, atoms))
 
 
-def overrides(extra_options: Iterable[Mapping[str, Any]], version: int) -> dict[str, str] | None:
+def overrides(
+    extra_options: Iterable[Mapping[str, Any]], version: int, *, is_bare_metal: bool = False
+) -> dict[str, str] | None:
     """What a port changes in its subnet's options, or None if it turns DHCP off."""
     result = {}
     for extra in extra_options:
@@ -151,6 +160,8 @@ def overrides(extra_options: Iterable[Mapping[str, Any]], version: int) -> dict[
         name, value = extra["opt_name"], extra["opt_value"]
         if name == DISABLE and str(value).lower() == "true":
             return None
+        if (version, name) in _FOR_BARE_METAL and not is_bare_metal:
+            continue
         if translated := to_ovn(version, name, value):
             result[translated[0]] = translated[1]
     return result

@@ -48,6 +48,10 @@ class TooLarge(ApiError):
     status = 413
 
 
+class Unsupported(ApiError):
+    status = 501
+
+
 class Unavailable(ApiError):
     status = 503
 

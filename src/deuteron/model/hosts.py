@@ -3,7 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+# Of the chassis in one group.
+MOST_CHASSIS = 5
+HIGHEST_PRIORITY = 32767
+
+
+class GatewayHost(NamedTuple):
+    """What SQL keeps of a chassis that carries gateways, or serves external ports."""
+
+    chassis: str
+    host: str
+    physnets: list[str]
+    zones: list[str]
+    is_gateway: bool
+    is_for_external_ports: bool
 
 
 @dataclass(frozen=True)
@@ -12,6 +27,7 @@ class Host:
     chassis: str
     bridge: str
     datapath_type: str
+    has_vhost_user: bool
     # As in Open vSwitch: `physnet:bridge,...`.
     bridge_mappings: str
     # The words of `ovn-cms-options`, each with what follows its `=`.
@@ -30,6 +46,10 @@ class Host:
     def is_gateway(self) -> bool:
         return "enable-chassis-as-gw" in self.options
 
+    @property
+    def is_for_external_ports(self) -> bool:
+        return "enable-chassis-as-extport-host" in self.options
+
     @cached_property
     def zones(self) -> frozenset[str]:
         named = self.options.get("availability-zones", "").split(":")
@@ -45,6 +65,8 @@ class HostView:
     last_ping_sent: int = 0
     # Whether OVN was asked for news just now. Only such a view may refuse anything.
     confirmed: bool = False
+    # Migrations ping too, in bursts. Even a slow agent has had time to answer this one.
+    overdue_ping: int = 0
 
     def all(self) -> list[Host]:
         return sorted(list(self.by_chassis.values()), key=lambda host: host.chassis)  # noqa: C414

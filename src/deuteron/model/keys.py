@@ -17,6 +17,8 @@ class KeyKind(StrEnum):
     SECURITY_GROUP_RULE = "security_group_rule"
     PORT = "port"
     FLOATING_IP = "floatingip"
+    # All names on one network.
+    DNS = "dns"
     # One load balancer of a floating IP's port forwardings; see `names.forwarding_ids`.
     FORWARDING = "forwarding"
 

@@ -9,7 +9,9 @@ ADDRESS_SET_PREFIX = "ag_"
 ROUTER_PORT_PREFIX = "lrp-"
 FORWARDING_PREFIX = "pf-floatingip-"
 METADATA_PREFIX = "ovnmeta-"
+EXTERNAL_PORT_PREFIX = "neutron-extport-"
 DROP_GROUP = "neutron_pg_drop"
+PVLAN_DROP_GROUP = "pvlan_pg_drop"
 DEFAULT_BRIDGE = "br-int"
 # In Chassis_Private: where the agent's host plugs ports, who it is, and the last ping it answered.
 BRIDGE_KEY = "neutron:ovn-bridge"
@@ -23,6 +25,7 @@ METADATA_OWNER = "network:distributed"
 # Octavia's OVN provider checks its members from such a port.
 HEALTH_MONITOR_OWNER = "ovn-lb-hm:distributed"
 FLOATING_IP_OWNER = "network:floatingip"
+SUBPORT_OWNER = "trunk:subport"
 COMPUTE_OWNER_PREFIX = "compute:"
 ROUTER_INTERFACE_OWNERS = (
     "network:router_interface",
@@ -72,3 +75,7 @@ def is_metadata_port(device_owner: str, device_id: str) -> bool:
 def is_trusted(device_owner: str) -> bool:
     """The network's own ports are exempt from port security and security groups."""
     return device_owner.startswith("network:")
+
+
+def is_network_device(device_owner: str) -> bool:
+    return device_owner.startswith(("network:", "neutron:"))

@@ -127,10 +127,8 @@ class _KeyDiff:
 
     def _converge(self, desired: DesiredRow) -> str:
         table, actual = desired.id.table, self._nb.find(desired.id)
-        values: dict[str, Any] = {
-            name: self._resolve(value) if isinstance(value, RowId) else value
-            for name, value in desired.columns.items()
-        }
+        schema = self._nb.replica.schema[table]
+        values = {name: self._value(v) for name, v in desired.columns.items() if name in schema}
         if desired.id == self._anchor:
             ids = values.get("external_ids", {})
             values["external_ids"] = {**ids, GENERATION: str(self._generation)}
@@ -161,10 +159,11 @@ class _KeyDiff:
                 self._note(table, uuid, name, actual[name], value)
         mutations: list[ops.Clause] = []
         for name, our_keys in owned.maps.items():
-            old, new = actual[name], values.get(name, {})
-            if edits := {k: new.get(k) for k in sorted(our_keys) if old.get(k) != new.get(k)}:
+            old, new = actual.get(name, {}), values.get(name, {})
+            keys = our_keys or old.keys() | new.keys()
+            if edits := {k: new.get(k) for k in keys if old.get(k) != new.get(k)}:
                 mutations += ops.map_edits(name, edits)
-                for key in edits.keys() - {GENERATION}:
+                for key in sorted(edits.keys() - {GENERATION}):
                     self._note(table, uuid, f"{name}:{key}", old.get(key), edits[key])
         if mutations:
             self.edits.writes.append(ops.mutate(table, uuid, *mutations))
@@ -187,6 +186,11 @@ class _KeyDiff:
     def _note(self, table: str, uuid: str, where: str, actual: Any, wanted: Any) -> None:
         label = _label(self._nb.replica.tables[table][uuid], uuid)
         self.edits.differences.append(Difference(table, label, where, actual, wanted))
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, RowId):
+            return self._resolve(value)
+        return set(map(self._resolve, value)) if isinstance(value, list) else value
 
     def _resolve(self, row_id: RowId) -> str:
         if row := self._nb.find(row_id):

@@ -5,8 +5,8 @@ from functools import partial
 
 from deuteron.model.keys import GLOBAL_KEY, Key
 from deuteron.ovn import recognition
-from deuteron.ovn.ownership import GENERATION, TABLES, Table
-from deuteron.ovn.rows.row import LOAD_BALANCER, RowId, anchor
+from deuteron.ovn.ownership import GENERATION, ONLY_IN_NEWER_SCHEMAS, TABLES, Table
+from deuteron.ovn.rows.row import LOAD_BALANCER, SWITCH_PORT, RowId, anchor
 from deuteron.ovsdb.replica import Change, Replica, Row
 
 
@@ -16,13 +16,14 @@ class Northbound:
             name: (*table.columns, *table.maps, *table.containers, *table.observed)
             for name, table in TABLES.items()
         }
-        self.replica = Replica(columns)
+        self.replica = Replica(columns, ONLY_IN_NEWER_SCHEMAS)
         self._by_owner = {name: self.replica.index(name, partial(_owners, name)) for name in TABLES}
         self._containers = [
             (name, column, member_table, self.replica.containers(name, column))
             for name, table in TABLES.items()
             for column, member_table in table.containers.items()
         ]
+        self.virtual_ports = self.replica.index(SWITCH_PORT, recognition.virtual_port)
         self.balancers_by_member = self.replica.index(LOAD_BALANCER, recognition.balancer_members)
 
     def find(self, row_id: RowId) -> Row | None:
@@ -109,8 +110,8 @@ def _differ(table: Table, before: Row, after: Row) -> bool:
     return any(before[name] != after[name] for name in table.columns) or any(
         before[name].get(key) != after[name].get(key)
         for name, keys in table.maps.items()
-        if before[name] is not after[name]
-        for key in keys
+        if before.get(name) is not after.get(name)
+        for key in keys or before[name].keys() | after[name].keys()
     )
 
 

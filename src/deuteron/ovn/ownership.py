@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from deuteron.ovn import recognition
-from deuteron.ovn.rows import chassis_groups, routers
+from deuteron.ovn.rows import chassis_groups, logs, routers
 from deuteron.ovn.rows import row as r
 from deuteron.ovn.rows.cloud import GLOBAL_ROW
 from deuteron.ovn.rows.networks import PHYSNET
@@ -17,6 +17,7 @@ from deuteron.ovn.rows.security_groups import RULE_ID
 from deuteron.ovsdb.replica import Row
 
 GENERATION = "deuteron:generation"
+ONLY_IN_NEWER_SCHEMAS = ("DNS.options",)
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Table:
     identify: Callable[[Row], RowId | None]
     # Columns that are wholly ours.
     columns: tuple[str, ...]
-    # Maps of which only some keys are ours.
+    # Maps of which only some keys are ours. With none named, all are, and they change singly.
     maps: Mapping[str, Collection[str]]
     # Sets of references. Each member belongs to the row that it refers to, in the table named.
     containers: Mapping[str, str] = field(default_factory=dict)
@@ -61,26 +62,34 @@ TABLES = {
                 "broadcast-arps-to-all-routers"
             ),
         },
-        containers={"ports": r.SWITCH_PORT, "load_balancer": r.LOAD_BALANCER},
+        containers={
+            "ports": r.SWITCH_PORT,
+            "load_balancer": r.LOAD_BALANCER,
+            "qos_rules": r.QOS,
+            "dns_records": r.DNS,
+        },
     ),
     r.SWITCH_PORT: Table(
         recognition.switch_port,
         (
             *("name", "type", "enabled", "addresses", "port_security", "tag_request"),
-            *("dhcpv4_options", "dhcpv6_options"),
+            *("dhcpv4_options", "dhcpv6_options", "parent_name", "ha_chassis_group"),
         ),
         {
             "external_ids": _ids(
                 "port_name project_id device_id device_owner network_name cidrs mtu vnic_type "
                 "security_group_ids subnet_pool_addr_scope4 subnet_pool_addr_scope6 "
-                "port_capabilities port_fip",
+                "port_capabilities port_fip parent_hostname",
                 r.REVISION,
                 PHYSNET,
                 UP_ON_HOST,
             ),
             "options": _words(
                 "requested-chassis network_name mcast_flood mcast_flood_reports localnet_learn_fdb "
-                "router-port nat-addresses exclude-lb-vips-from-garp"
+                "router-port nat-addresses exclude-lb-vips-from-garp activation-strategy ethtype "
+                "virtual-ip virtual-parents qos_max_rate qos_burst qos_min_rate vif-plug-type "
+                "vif-plug-mtu-request vif-plug:representor:pf-mac vif-plug:representor:vf-num "
+                "vtep-physical-switch vtep-logical-switch"
             ),
         },
         observed=("up",),
@@ -93,13 +102,32 @@ TABLES = {
     r.PORT_GROUP: Table(
         recognition.port_group,
         ("name",),
-        {"external_ids": _ids("security_group_id")},
+        {"external_ids": _ids("security_group_id network_id")},
         containers={"ports": r.SWITCH_PORT, "acls": r.ACL},
     ),
     r.ACL: Table(
         recognition.acl,
-        ("direction", "priority", "match", "action"),
-        {"external_ids": _ids("", RULE_ID)},
+        ("direction", "priority", "match", "action", "log", "name", "severity", "meter", "label"),
+        {"external_ids": _ids("network_id", RULE_ID), "options": _words("log-related")},
+    ),
+    r.METER: Table(
+        recognition.meter,
+        ("name", "unit", "fair", "bands"),
+        {"external_ids": _ids("device_owner")},
+        children={"bands": r.METER_BAND},
+    ),
+    r.METER_BAND: Table(
+        _only_as_child, ("action", "rate", "burst_size"), {}, as_child=logs.band_part
+    ),
+    r.QOS: Table(
+        recognition.qos,
+        ("direction", "priority", "match", "action", "bandwidth"),
+        {"external_ids": _ids("port_id fip_id router_id")},
+    ),
+    r.DNS: Table(
+        recognition.dns,
+        (),
+        {"records": (), "options": _words("ovn-owned"), "external_ids": _ids("", "ls_name")},
     ),
     r.ADDRESS_SET: Table(
         recognition.address_set,

@@ -6,9 +6,18 @@ from typing import Any, NamedTuple
 
 from deuteron.config.settings import RowSettings
 from deuteron.model.keys import KeyKind
-from deuteron.ovn.loaders import routing, switching
+from deuteron.ovn.loaders import policies, routing, switching
 from deuteron.ovn.loaders.states import plain
-from deuteron.ovn.rows import cloud, floating, networks, ports, routers, security_groups, subnets
+from deuteron.ovn.rows import (
+    cloud,
+    dns,
+    floating,
+    networks,
+    ports,
+    routers,
+    security_groups,
+    subnets,
+)
 from deuteron.ovn.rows.row import DesiredRow
 from deuteron.store import tables as t
 from deuteron.store.transaction import Tx
@@ -34,18 +43,17 @@ def _as_member(state: floating.FloatingIp, foreign: Foreign) -> floating.Floatin
 
 
 PROJECTIONS = {
-    KeyKind.GLOBAL: Projection(lambda _tx, ids: dict.fromkeys(ids), cloud.global_rows),
+    KeyKind.GLOBAL: Projection(policies.load_cloud, cloud.global_rows),
     KeyKind.NETWORK: Projection(switching.load_networks, networks.network_rows),
-    KeyKind.SEGMENT: Projection(plain(networks.Segment, t.segments), networks.segment_rows),
+    KeyKind.SEGMENT: Projection(switching.load_segments, networks.segment_rows),
     KeyKind.SUBNET: Projection(switching.load_subnets, subnets.subnet_rows),
     KeyKind.PORT: Projection(switching.load_ports, ports.port_rows),
     KeyKind.ADDRESS_GROUP: Projection(
         plain(security_groups.AddressGroup, t.address_groups), security_groups.address_group_rows
     ),
-    KeyKind.SECURITY_GROUP: Projection(
-        plain(security_groups.Group, t.security_groups), security_groups.group_rows
-    ),
+    KeyKind.SECURITY_GROUP: Projection(switching.load_groups, security_groups.group_rows),
     KeyKind.SECURITY_GROUP_RULE: Projection(switching.load_rules, security_groups.rule_rows),
+    KeyKind.DNS: Projection(switching.load_names, dns.dns_rows),
     KeyKind.ROUTER: Projection(routing.load_routers, routers.router_rows),
     KeyKind.FLOATING_IP: Projection(
         routing.load_floating_ips, floating.floating_ip_rows, _as_member

@@ -7,14 +7,18 @@ import re
 
 from deuteron.model import names
 from deuteron.model.keys import GLOBAL_KEY, Key, KeyKind
-from deuteron.ovn.rows import chassis_groups, routers, security_groups
+from deuteron.ovn.rows import chassis_groups, logs, pvlan, routers, security_groups, shaping
 from deuteron.ovn.rows import row as r
-from deuteron.ovn.rows.cloud import DROP_GROUP, DROP_MATCHES
+from deuteron.ovn.rows.cloud import DROP_GROUP
+from deuteron.ovn.rows.drops import drop_of
 from deuteron.ovn.rows.floating import FLOATING_IP_ID
+from deuteron.ovn.rows.ports import PARENT_HOST
 from deuteron.ovn.rows.row import RowId, anchor
 from deuteron.ovsdb.replica import Row
 
 _FORWARDING = re.compile(names.FORWARDING_PREFIX + r"([0-9a-f-]{36}-[a-z]{3,4}(-[0-9]{1,5})?)")
+_PVLAN_GROUP = re.compile(r"pvlan_(isolated|promiscuous|community_.+)_(\w{36})")
+_GROUP_DROP = re.compile(r"(?:in|out)port == @(\w+) && ip")
 
 
 def _anchor(kind: KeyKind, text: str | None, prefix: str = "") -> RowId | None:
@@ -40,16 +44,55 @@ def dhcp_options(row: Row) -> RowId | None:
 
 
 def port_group(row: Row) -> RowId | None:
-    if row["name"] == names.DROP_GROUP:
+    return _group_named(row["name"])
+
+
+def _group_named(name: str) -> RowId | None:
+    if name == names.DROP_GROUP:
         return DROP_GROUP
-    prefix, name = names.PORT_GROUP_PREFIX, row["name"]
-    return _anchor(KeyKind.SECURITY_GROUP, name[:3] + name[3:].replace("_", "-"), prefix)
+    if name == names.PVLAN_DROP_GROUP:
+        return pvlan.DROP_GROUP
+    if (match := _PVLAN_GROUP.fullmatch(name)) and names.is_uuid(id_ := match[2].replace("_", "-")):
+        return pvlan.group(id_, match[1])
+    return _anchor(
+        KeyKind.SECURITY_GROUP, name[:3] + name[3:].replace("_", "-"), names.PORT_GROUP_PREFIX
+    )
 
 
 def acl(row: Row) -> RowId | None:
-    if row["action"] == "drop" and row["match"] == DROP_MATCHES.get(row["direction"]):
-        return RowId(r.ACL, GLOBAL_KEY, row["direction"])
-    return _anchor(KeyKind.SECURITY_GROUP_RULE, row["external_ids"].get(security_groups.RULE_ID))
+    ids = row["external_ids"]
+    if rule := _anchor(KeyKind.SECURITY_GROUP_RULE, ids.get(security_groups.RULE_ID)):
+        return rule
+    if row["action"] == "drop" and (match := _GROUP_DROP.fullmatch(row["match"])):
+        group = _group_named(match[1])
+        if group and (group.owner == GLOBAL_KEY or row["priority"] == logs.DROP_PRIORITY):
+            return drop_of(group, row["direction"])
+    network = _anchor(KeyKind.NETWORK, ids.get(pvlan.NETWORK_ID))
+    return (
+        network and RowId(r.ACL, network.owner, row["match"]) if "@pvlan_" in row["match"] else None
+    )
+
+
+def meter(row: Row) -> RowId | None:
+    is_ours = row["external_ids"].items() >= logs.METER_IDS.items()
+    return RowId(r.METER, GLOBAL_KEY, f"meter {row['name']}") if is_ours else None
+
+
+def qos(row: Row) -> RowId | None:
+    for kind, name in shaping.OWNER_IDS.items():
+        if found := _anchor(kind, row["external_ids"].get(name)):
+            return shaping.row_id(found.owner, row["direction"], row["match"])
+    return None
+
+
+def dns(row: Row) -> RowId | None:
+    return _anchor(KeyKind.DNS, row["external_ids"].get("ls_name"), names.SWITCH_PREFIX)
+
+
+def virtual_port(row: Row) -> list[str]:
+    """It is one, or still names the host of its owner."""
+    is_one = row["type"] == "virtual" or row["external_ids"].get(PARENT_HOST)
+    return [row["name"]] if is_one else []
 
 
 def address_set(row: Row) -> RowId | None:
@@ -72,6 +115,8 @@ def router_port(row: Row) -> RowId | None:
 
 
 def chassis_group(row: Row) -> RowId | None:
+    if port := _anchor(KeyKind.PORT, row["name"], names.EXTERNAL_PORT_PREFIX):
+        return chassis_groups.group_of(port.owner)
     kind = KeyKind.NETWORK if "neutron:network_id" in row["external_ids"] else KeyKind.ROUTER
     named = _anchor(kind, row["name"], names.SWITCH_PREFIX)
     return named and chassis_groups.group_of(named.owner)

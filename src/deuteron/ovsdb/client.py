@@ -164,7 +164,7 @@ class Client:
         async with asyncio.timeout(_CONNECT_TIMEOUT):
             await session.connect(remote, self._endpoint.tls)
             about = parse_schema(await session.call("get_schema", [cluster.DATABASE]))
-            request = [cluster.DATABASE, cluster.DATABASE, self._server.monitor_request()]
+            request = [cluster.DATABASE, cluster.DATABASE, self._server.monitor_request(about)]
             await session.call("monitor_cond", request, partial(self._server.load, about))
         self._require_fit()
         async with asyncio.timeout(self._endpoint.load_timeout):
@@ -174,7 +174,7 @@ class Client:
             conditions = dict(self.replica.conditions)
             can_resume = (schema, conditions) == (self.replica.schema, self._monitored)
             since = self._last_transaction if can_resume else _NO_TRANSACTION
-            request = [self.database, self.database, self.replica.monitor_request(), since]
+            request = [self.database, self.database, self.replica.monitor_request(schema), since]
             await session.call(
                 "monitor_cond_since", request, partial(self._load, session, schema, conditions)
             )

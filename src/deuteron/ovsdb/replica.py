@@ -55,7 +55,11 @@ class Index(Generic[K]):
 
 
 class Replica:
-    def __init__(self, columns: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, columns: Mapping[str, Sequence[str]], optional: Collection[str] = ()
+    ) -> None:
+        """`optional` names, as `table.column`, what older schemas lack."""
+        self._optional = optional
         self.schema: Schema = {}
         self.tables: dict[str, dict[str, Row]] = {table: {} for table in columns}
         # By table: only the rows that meet any of these clauses are held. None do if it has none.
@@ -88,20 +92,25 @@ class Replica:
             f"{table}.{column}"
             for table, columns in self._columns.items()
             for column in columns
-            if column not in schema.get(table, ())
+            if column not in schema.get(table, ()) and f"{table}.{column}" not in self._optional
         ]
 
-    def monitor_request(self) -> dict[str, Any]:
+    def monitor_request(self, schema: Schema) -> dict[str, Any]:
         wheres = {table: {"where": where or NO_ROW} for table, where in self.conditions.items()}
         return {
-            t: [{"columns": columns, **wheres.get(t, {})}] for t, columns in self._columns.items()
+            table: [
+                {"columns": [c for c in columns if c in schema[table]], **wheres.get(table, {})}
+            ]
+            for table, columns in self._columns.items()
         }
 
     def load(self, schema: Schema, snapshot: Mapping[str, Any]) -> None:
         """Replace everything in one step, so that nobody sees a half-loaded replica."""
         self.schema = schema
         for table, columns in self._columns.items():
-            self._defaults[table] = {column: schema[table][column].default for column in columns}
+            self._defaults[table] = {
+                c: schema[table][c].default for c in columns if c in schema[table]
+            }
             self.tables[table].clear()
             for index, _ in self._indexes[table]:
                 index.clear()

@@ -55,7 +55,8 @@ def _on(ctx: Context, host: Host) -> Iterator[Json]:
         if host.notes.get(species.id):
             answered = host.notes.get(species.last_ping_answered, "")
             # Its answers carry no time. Two pings take `agent_down_time`.
-            is_current = answered.isdecimal() and ctx.hosts.last_ping_sent - int(answered) <= 2
+            expected = min(ctx.hosts.last_ping_sent - 2, ctx.hosts.overdue_ping)
+            is_current = answered.isdecimal() and int(answered) >= expected
             yield _agent(host, species, is_alive and is_current)
             return
 

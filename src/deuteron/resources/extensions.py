@@ -15,6 +15,7 @@ _ALWAYS = {
     ),
     "availability_zone": ("Availability Zone", "The zones of gateway chassis"),
     "binding": ("Port Binding", "The host of a port, and how to plug it there"),
+    "binding-extended": ("Port Bindings Extended", "A second binding, for migrations"),
     "default-subnetpools": ("Default Subnetpools", "One pool of each IP version is the default"),
     "dhcp_agent_scheduler": ("DHCP Agent Scheduler", "Answers that there are no DHCP agents"),
     "empty-string-filtering": ("Empty String Filtering", "Filters match empty values too"),
@@ -57,6 +58,7 @@ _ALWAYS = {
     "port-security": ("Port Security", "Anti-spoofing and filtering can be turned off"),
     "project-id": ("project_id field enabled", "project_id stands beside tenant_id"),
     "provider": ("Provider Network", "Networks on a chosen physical network or tunnel"),
+    "qinq": ("QinQ networks", "Guests' tags travel inside an 802.1ad tag"),
     "quota-check-limit": ("Quota engine limit check", "A limit below the usage is refused"),
     "quota-check-limit-default": ("Quota engine limit check by default", "Unless it is forced"),
     "quota_details": ("Quota details management support", "Usage beside each limit"),
@@ -74,6 +76,10 @@ _ALWAYS = {
     "security-groups-default-rules": (
         "Default rules for security groups",
         "What new groups start with",
+    ),
+    "security-groups-default-statefulness": (
+        "Security Groups Default Statefulness",
+        "What new groups are",
     ),
     "security-groups-normalized-cidr": (
         "Normalized CIDR field for security group rules",
@@ -117,6 +123,7 @@ _ALWAYS = {
     ),
     "tag-creation": ("Tag creation extension", "Tags can be added in bulk"),
     "tag-ports-during-bulk-creation": ("Tag Ports During Bulk Creation", "Tags in a bulk of ports"),
+    "vlan-transparent": ("Vlantransparent", "Networks that carry guests' tags"),
 }
 _OPTIONAL = {
     Feature.PORT_FORWARDING: {
@@ -125,6 +132,72 @@ _OPTIONAL = {
         "floating-ip-port-forwarding-detail": ("Port forwarding detail", "Ids in a floating IP"),
         "floating-ip-port-forwarding-port-ranges": ("Port forwarding ranges", "Ranges of ports"),
         "expose-port-forwarding-in-fip": ("Expose Port Forwarding in FIP", "In their floating IP"),
+    },
+    Feature.TRUNKS: {
+        "trunk": ("Trunk Extension", "Ports that carry other ports"),
+        "trunk-details": ("Trunk port details", "A parent shows its subports"),
+    },
+    Feature.QOS: {
+        "qos": ("Quality of Service", "Policies and their rules"),
+        "qos-bw-limit-direction": ("Direction for QoS bandwidth limit rule", "Both ways"),
+        "qos-bw-minimum-ingress": ("Ingress direction for QoS minimum bandwidth rule", "Both ways"),
+        "qos-default": ("QoS default policy", "For a project's new networks"),
+        "qos-fip": ("Floating IP QoS", "Policies on floating IPs"),
+        "qos-gateway-ip": ("Router gateway IP QoS", "Policies on gateways"),
+        "qos-port-network-policy": ("QoS port network policy ID", "A port shows its network's"),
+        "qos-pps": ("QoS Rule Type Packet per Second Extension", "Not enforced by OVN"),
+        "qos-pps-minimum": ("QoS minimum packet rate rule", "Not enforced by OVN"),
+        "qos-pps-minimum-rule-alias": ("QoS minimum packet rate rule alias", "By id alone"),
+        "qos-rule-type-details": ("Details of QoS rule types", "Their parameters"),
+        "qos-rule-type-filter": ("Allow to filter the list of QoS rule types", "All of them"),
+        "qos-rules-alias": ("Quality of Service rules alias API", "Rules by id alone"),
+        "port-resource-request": ("Port Resource Request", "What a port asks of Placement"),
+    },
+    Feature.REQUEST_GROUPS: {
+        "port-resource-request-groups": ("Port Resource Request Groups", "In groups")
+    },
+    Feature.SEGMENTS: {
+        "segment": ("Segment", "Routed networks"),
+        "ip_allocation": ("IP Allocation", "Addresses may wait for a host"),
+        "l2_adjacency": ("L2 Adjacency", "Whether a network is routed"),
+        "segments-peer-subnet-host-routes": (
+            "Segments peer-subnet host routes",
+            "To other segments",
+        ),
+        "standard-attr-segment": ("Standard Attribute Segment Extension", "Revisions and times"),
+        "subnet-segmentid-writable": ("Subnet SegmentID (writable)", "A network can become routed"),
+    },
+    Feature.LOGS: {"logging": ("Logging API Extension", "Logs of security groups' packets")},
+    Feature.PVLAN: {"pvlan": ("Private VLAN", "Isolated and community ports")},
+    Feature.DNS: {"dns-integration": ("DNS Integration", "Names of ports and floating IPs")},
+    Feature.DNS_OF_PORTS: {"dns-domain-ports": ("dns_domain for ports", "A port's own zone")},
+    Feature.DNS_OF_SUBNETS: {
+        "subnet-dns-publish-fixed-ip": ("Subnet DNS publish fixed IP", "On request")
+    },
+    Feature.DNS_KEYWORDS: {
+        "dns-integration-domain-keywords": (
+            "DNS domain names with keywords allowed",
+            "Such as <project_id>",
+        )
+    },
+    Feature.DEVICE_PROFILE: {"port-device-profile": ("Port device profile", "For accelerators")},
+    Feature.HARDWARE_OFFLOAD: {
+        "port-hardware-offload-type": ("Port hardware offload", "switchdev")
+    },
+    Feature.NUMA: {
+        "port-numa-affinity-policy": ("Port NUMA affinity policy", "For Nova's scheduler"),
+        "port-numa-affinity-policy-socket": (
+            'Port NUMA affinity policy "socket"',
+            "One more policy",
+        ),
+    },
+    Feature.TRUSTED: {"port-trusted-vif": ("Port trusted vif", "Trusted virtual functions")},
+    Feature.UPLINK_STATUS: {
+        "uplink-status-propagation": ("Uplink status propagation extension", "For SR-IOV"),
+        "uplink-status-propagation-updatable": (
+            "Uplink status propagation updatable extension",
+            "It can change",
+        ),
     },
 }
 

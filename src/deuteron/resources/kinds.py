@@ -144,3 +144,40 @@ SERVICE_PROFILE = Kind(
     ("ServiceProfileNotFound", "Service Profile {id} could not be found."),
     sa.true(),
 )
+QOS_POLICY = Kind(
+    "qos_policy",
+    t.qos_policies,
+    ("QosPolicyNotFound", "QoS policy {id} could not be found."),
+    _own_or_shared(t.qos_policies),
+)
+SEGMENT = Kind(
+    "segment",
+    t.segments,
+    ("SegmentNotFound", "Segment {id} could not be found."),
+    _own(t.segments),
+    KeyKind.SEGMENT,
+)
+TRUNK = Kind("trunk", t.trunks, ("TrunkNotFound", "Trunk {id} could not be found."), _own(t.trunks))
+LOG = Kind(
+    "log", t.logs, ("LogResourceNotFound", "Log resource {id} could not be found."), _own(t.logs)
+)
+STATEFULNESS = Kind(
+    "security_groups_default_statefulness",
+    t.statefulness,
+    (
+        "SecurityGroupDefaultStatefulnessNotFound",
+        "Security group default statefulness {id} could not be found.",
+    ),
+    _own(t.statefulness),
+)
+
+
+def qos_rule(type_: str) -> Kind:
+    policy_id = t.qos_rules.c.qos_policy_id
+    return Kind(
+        f"{type_}_rule",
+        t.qos_rules,
+        ("QosRuleNotFound", "QoS rule {id} for policy {parent} could not be found."),
+        _in_own(t.qos_policies, policy_id) | granted(policy_id, SHARED),
+        only=t.qos_rules.c.type == type_,
+    )

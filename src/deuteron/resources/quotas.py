@@ -4,6 +4,7 @@ import dataclasses
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.config.settings import Quotas
 from deuteron.model.errors import malformed
 from deuteron.resources.machinery import values as v
@@ -23,12 +24,17 @@ SETTABLE = {**_LIMITS, "force": v.BOOLEAN, "check_limit": v.BOOLEAN}
 
 
 def defaults(ctx: Context, _project_id: str = "") -> dict[str, int]:
-    return {name: max(limit, -1) for name, limit in dataclasses.asdict(ctx.settings.quotas).items()}
+    configured = dataclasses.asdict(ctx.settings.quotas).items()
+    return {
+        name: max(limit, -1)
+        for name, limit in configured
+        if name != "trunk" or ctx.has(Feature.TRUNKS)
+    }
 
 
 def details(ctx: Context, project_id: str) -> dict[str, dict[str, int]]:
     found = {name: {"limit": n, "used": 0, "reserved": 0} for name, n in defaults(ctx).items()}
-    for row in ctx.tx.select(_c.project_id, [project_id]):
+    for row in (row for row in ctx.tx.select(_c.project_id, [project_id]) if row.resource in found):
         found[row.resource]["used"] = row.used
         if row.own_limit is not None:
             found[row.resource]["limit"] = row.own_limit

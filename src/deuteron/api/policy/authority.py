@@ -29,7 +29,14 @@ class Authority:
         is_admin = credentials["is_admin"] = is_a("context_is_admin")
         is_service = is_a("service_api") or is_a("context_is_advsvc")
         sees_all = is_admin or is_service or is_a("context_with_global_access")
-        self.caller = Caller(identity.project_id, is_admin, sees_all)
+        self.caller = Caller(
+            identity.project_id,
+            is_admin,
+            sees_all,
+            identity.user_id,
+            identity.user_name,
+            identity.project_name,
+        )
         self.may_act_for_others = is_admin or is_service or is_a("context_can_set_project_id")
 
     def condition(self, rule: str) -> Condition:

@@ -63,6 +63,7 @@ _NAMED_CHECKS = {
     "shared_address_groups": "field:address_groups:shared=True",
     "shared_address_scopes": "field:address_scopes:shared=True",
     "shared_security_group": "field:security_groups:shared=True",
+    "shared_qos_policy": "field:policies:shared=True",
     "shared_subnetpools": "field:subnetpools:shared=True",
     "rule_default_sg": "field:security_group_rules:belongs_to_default_sg=True",
     "network_device": "field:port:device_owner=~^network:",
@@ -185,6 +186,47 @@ _ROUTERS = {
     **_allow("get_dhcp-agents get_dhcp-networks create_dhcp-network delete_dhcp-network"),
 }
 
+_QOS_RULES = (
+    "bandwidth_limit",
+    "dscp_marking",
+    "minimum_bandwidth",
+    "minimum_packet_rate",
+    "packet_rate_limit",
+)
+
+
+def _qos_rule(name: str) -> dict[str, str]:
+    writers = "(role:manager and rule:ext_parent_owner)"
+    return {
+        **_allow(f"get_policy_{name} get_alias_{name}", "(role:reader and rule:ext_parent_owner)"),
+        **_allow(f"create_policy_{name} update_policy_{name} delete_policy_{name}", writers),
+        **_allow(f"update_alias_{name} delete_alias_{name}", writers),
+    }
+
+
+_WRITE_POLICY = "create_policy update_policy delete_policy"
+_STATEFULNESS = "security_groups_default_statefulness"
+_SERVICES = {
+    **_allow(_WRITE_POLICY, _MANAGER),
+    **_allow(_WRITE_POLICY, _MANAGER, fields="tags"),
+    **_allow("get_policy get_policy:tags", _READER, "rule:shared_qos_policy"),
+    **{name: check for type_ in _QOS_RULES for name, check in _qos_rule(f"{type_}_rule").items()},
+    "get_rule_type": "role:reader",
+    **_allow("get_port", fields="resource_request trusted"),
+    **_allow(_WRITE_PORT, fields="trusted"),
+    **_allow("get_port_binding", _SERVICE),
+    **dict.fromkeys(("create_port_binding", "delete_port_binding", "activate"), _SERVICE),
+    **_allow("update_port_binding", _SERVICE),
+    **_owned("trunk", tags=True),
+    **_allow("add_subports remove_subports", _MEMBER),
+    **_allow("get_subports", _READER),
+    **_allow("create_segment get_segment update_segment delete_segment"),
+    **_allow("create_subnet get_subnet update_subnet", fields="segment_id"),
+    **_allow("get_loggable_resource create_log get_log update_log delete_log", _MANAGER),
+    **_allow(f"create_{_STATEFULNESS} update_{_STATEFULNESS} delete_{_STATEFULNESS}", _MANAGER),
+    **_allow(f"get_{_STATEFULNESS}", _READER),
+}
+
 RULES = {
     **_NAMED_CHECKS,
     **_NETWORKS,
@@ -192,6 +234,7 @@ RULES = {
     **_PORTS,
     **_SECURITY,
     **_ROUTERS,
+    **_SERVICES,
     **_owned("rbac_policy"),
     "create_rbac_policy:target_tenant": "rule:restrict_wildcard",
     "update_rbac_policy:target_tenant": "rule:restrict_wildcard",

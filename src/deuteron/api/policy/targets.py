@@ -21,7 +21,7 @@ def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
     if resource.parent and name in ("ext_parent", resource.parent.name):
         return resource.parent, field
     for parent in catalog.RESOURCES:
-        if f"{parent.name}_id" in resource.sources:
+        if f"{parent.kind.name}_id" in resource.sources:
             if parent.collection == test.collection:
                 return parent, test.field
             if parent.name == name and field:
@@ -62,7 +62,7 @@ class Target:
         if (found := _parent(self._resource, test)) is None:
             return self._own(test.field)
         parent, field = found
-        if (parent_id := self._own(f"{parent.name}_id")) is None:
+        if (parent_id := self._own(f"{parent.kind.name}_id")) is None:
             return None
         # A parent that the caller names must be one that the caller can see.
         return self._fetch(
@@ -101,7 +101,7 @@ def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
         parent, field = found
         matching = _test_as_sql(Test(field, test.value, test.is_pattern), parent)
         ids = sa.select(parent.kind.table.c.id).where(matching)
-        reference = f"{parent.name}_id"
+        reference = f"{parent.kind.name}_id"
         return resource.sources.get(reference, resource.kind.table.c.get(reference, sa.null())).in_(
             ids
         )

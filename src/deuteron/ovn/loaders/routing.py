@@ -4,6 +4,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from deuteron.model import names
+from deuteron.ovn.loaders.policies import load_shapings
 from deuteron.ovn.loaders.states import state
 from deuteron.ovn.loaders.switching import load_addresses, load_priorities
 from deuteron.ovn.rows.floating import FloatingIp, Forwarding
@@ -15,37 +16,51 @@ _UUID_LENGTH = 36
 
 _floating = t.floatingips.c
 _ROUTER_PORTS = (
-    sa.select(t.ports, t.networks.c.mtu, t.segments.c.physical_network)
-    .select_from(t.ports.join(t.networks).join(t.segments))
-    .where(among(t.ports.c.router_id), t.segments.c.position == 0)
+    sa.select(
+        t.ports,
+        t.networks.c.mtu,
+        t.segments.c.physical_network,
+        sa.func.coalesce(t.routers.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
+    )
+    .join_from(t.ports, t.networks, t.networks.c.id == t.ports.c.network_id)
+    .join(t.routers, t.routers.c.id == t.ports.c.router_id)
+    .outerjoin(
+        t.segments, (t.segments.c.network_id == t.networks.c.id) & (t.segments.c.position == 0)
+    )
+    .where(among(t.ports.c.router_id))
     .order_by(t.ports.c.id)
 )
 _gateway = t.ports.alias("gateway")
-_GATEWAY_PORT = (
+_WAY_OUT = (
     sa.select(_gateway.c.id)
     .join(t.routers, t.routers.c.id == _gateway.c.router_id)
-    .join(t.segments, t.segments.c.network_id == _gateway.c.network_id)
     .where(
         _gateway.c.router_id == _floating.router_id,
         _gateway.c.network_id == _floating.floating_network_id,
         _gateway.c.device_owner == names.ROUTER_GATEWAY_OWNER,
-        t.segments.c.position == 0,
-        t.segments.c.physical_network.is_not(None),
-        sa.exists().where(t.router_chassis.c.router_id == _gateway.c.router_id),
     )
     .order_by(_gateway.c.id != t.routers.c.gw_port_id, _gateway.c.id)
     .limit(1)
-    .scalar_subquery()
+)
+_CARRIED_WAY_OUT = _WAY_OUT.join(
+    t.segments, t.segments.c.network_id == _gateway.c.network_id
+).where(
+    t.segments.c.position == 0,
+    t.segments.c.physical_network.is_not(None),
+    sa.exists().where(t.router_chassis.c.router_id == _gateway.c.router_id),
 )
 _ASSOCIATED = (
     sa.select(
         t.floatingips,
         t.ports.c.mac_address,
         t.port_addresses.c.subnet_id,
-        _GATEWAY_PORT.label("gateway_port_id"),
+        _WAY_OUT.label("way_out_id"),
+        _CARRIED_WAY_OUT.label("gateway_port_id"),
+        sa.func.coalesce(_floating.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
     )
     .select_from(t.floatingips)
     .join(t.ports, t.ports.c.id == _floating.floating_port_id)
+    .join(t.networks, t.networks.c.id == _floating.floating_network_id)
     .join(
         t.port_addresses,
         sa.and_(
@@ -66,8 +81,10 @@ def load_routers(tx: Tx, ids: Collection[str]) -> dict[str, Router]:
     records = tx.all_in(_ROUTER_PORTS, ids)
     addresses = load_addresses(tx, [port.id for port in records])
     ports, priorities = defaultdict(list), load_priorities(tx, ids)
+    shapings = load_shapings(tx, (port.policy_id for port in records))
     for port in records:
-        ports[port.router_id].append(state(RouterPort, port, addresses=addresses[port.id]))
+        extra = {"addresses": addresses[port.id], "shaping": shapings.get(port.policy_id)}
+        ports[port.router_id].append(state(RouterPort, port, **extra))
     return {
         row.id: state(Router, row, ports=ports[row.id], priorities=priorities[row.id])
         for row in tx.select(t.routers.c.id, ids)
@@ -76,7 +93,13 @@ def load_routers(tx: Tx, ids: Collection[str]) -> dict[str, Router]:
 
 def load_floating_ips(tx: Tx, ids: Collection[str]) -> dict[str, FloatingIp]:
     rows = tx.all_in(_ASSOCIATED, ids)
-    return {row.id: state(FloatingIp, row, is_balancer_member=False) for row in rows}
+    shapings = load_shapings(tx, (row.policy_id for row in rows))
+    return {
+        row.id: state(
+            FloatingIp, row, is_balancer_member=False, shaping=shapings.get(row.policy_id)
+        )
+        for row in rows
+    }
 
 
 def load_forwardings(tx: Tx, ids: Collection[str]) -> dict[str, Forwarding]:

@@ -1,10 +1,14 @@
+from collections import defaultdict
 from collections.abc import Collection
 
 import sqlalchemy as sa
 
 from deuteron.model import names
+from deuteron.ovn.loaders.policies import load_logged, load_shapings
 from deuteron.ovn.loaders.states import state, states
-from deuteron.ovn.rows import networks, ports, security_groups, subnets
+from deuteron.ovn.rows import dns, networks, ports, security_groups, subnets
+from deuteron.ovn.rows.external import Surroundings
+from deuteron.resources.routers import placement
 from deuteron.store import tables as t
 from deuteron.store.transaction import Tx, among
 
@@ -34,10 +38,55 @@ _FLOATING_IP = (
     .where(t.floatingips.c.port_id == t.ports.c.id)
     .scalar_subquery()
 )
+_pairs, _parent = t.address_pairs.c, t.ports.alias("parent")
+_PARENTS = (
+    sa.select(t.port_addresses.c.port_id, _pairs.ip_address, _parent.c.id)
+    .join_from(
+        t.port_addresses, t.address_pairs, _pairs.ip_address == t.port_addresses.c.ip_address
+    )
+    .join(_parent, _parent.c.id == _pairs.port_id)
+    .where(
+        t.port_addresses.c.port_id == t.ports.c.id,
+        _parent.c.network_id == t.ports.c.network_id,
+        _parent.c.id != t.ports.c.id,
+    )
+)
+_PARENTS_AMONG = _PARENTS.where(among(t.ports.c.id)).order_by(_parent.c.id)
 _PORTS = (
-    sa.select(t.ports, t.networks.c.mtu, _FLOATING_IP.label("floating_ip"))
+    sa.select(
+        t.ports,
+        t.networks.c.mtu,
+        _FLOATING_IP.label("floating_ip"),
+        sa.func.coalesce(t.ports.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
+        sa.and_(t.ports.c.host == "", _PARENTS.exists()).label("is_virtual"),
+    )
     .join_from(t.ports, t.networks)
     .where(among(t.ports.c.id))
+)
+_SEGMENTS = sa.select(t.segments, t.networks.c.qinq).join_from(t.segments, t.networks)
+_SEGMENTS_AMONG = _SEGMENTS.where(among(t.segments.c.id))
+_SEGMENTS_OF = _SEGMENTS.where(among(t.segments.c.network_id)).order_by(t.segments.c.position)
+_NETWORKS = sa.select(
+    t.networks,
+    sa.exists()
+    .where(t.ports.c.network_id == t.networks.c.id, t.ports.c.is_external == sa.true())
+    .label("has_external_ports"),
+).where(among(t.networks.c.id))
+_COMMUNITIES = (
+    sa.select(t.ports.c.network_id, t.ports.c.pvlan_community)
+    .where(among(t.ports.c.network_id), t.ports.c.pvlan_community.is_not(None))
+    .distinct()
+)
+_NAMES = (
+    sa.select(
+        t.ports.c.network_id,
+        t.ports.c.dns_name,
+        t.published_names.c.zone,
+        t.port_addresses.c.ip_address,
+    )
+    .join_from(t.ports, t.port_addresses)
+    .outerjoin(t.published_names, t.published_names.c.id == t.ports.c.id)
+    .where(among(t.ports.c.network_id), t.ports.c.dns_name != "", t.ports.c.device_id != "")
 )
 _gateway = t.ports.alias("gateway")
 _HAS_A_WIRE = sa.exists().where(
@@ -76,6 +125,15 @@ def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
     addresses = load_addresses(tx, ids)
     groups = tx.grouped(t.port_security_groups.c.port_id, ids)
     pairs = tx.grouped(t.address_pairs.c.port_id, ids)
+    parents: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    virtual = [r.id for r in records if r.is_virtual and not names.is_trusted(r.device_owner)]
+    for port_id, address, parent_id in dict.fromkeys(tx.all_in(_PARENTS_AMONG, virtual)):
+        parents[port_id].setdefault(address, []).append(parent_id)
+    shapings = load_shapings(tx, (record.policy_id for record in records))
+    wires = _wires(tx, {record.network_id for record in records if record.policy_id})
+    surroundings = _surroundings(
+        tx, {record.network_id for record in records if record.is_external}
+    )
     return {
         record.id: state(
             ports.Port,
@@ -83,28 +141,87 @@ def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
             addresses=addresses[record.id],
             pairs=[(row.mac_address, row.ip_address) for row in pairs[record.id]],
             security_group_ids=[row.security_group_id for row in groups[record.id]],
+            parents=parents[record.id],
+            shaping=shapings.get(record.policy_id),
+            is_on_a_wire=record.network_id in wires,
+            surroundings=surroundings[record.network_id] if record.is_external else None,
         )
         for record in records
     }
 
 
+def load_groups(tx: Tx, ids: Collection[str]) -> dict[str, security_groups.Group]:
+    logged = load_logged(tx, [row.id for row in tx.select(t.security_groups.c.id, ids)])
+    return {id_: security_groups.Group(id_, logged[id_]) for id_ in logged}
+
+
 def load_rules(tx: Tx, ids: Collection[str]) -> dict[str, security_groups.Rule]:
-    return states(security_groups.Rule, tx.all_in(_RULES, ids))
+    rules = tx.all_in(_RULES, ids)
+    logged = load_logged(tx, {rule.security_group_id for rule in rules})
+    return {r.id: state(security_groups.Rule, r, logged=logged[r.security_group_id]) for r in rules}
+
+
+def load_segments(tx: Tx, ids: Collection[str]) -> dict[str, networks.Segment]:
+    return states(networks.Segment, tx.all_in(_SEGMENTS_AMONG, ids))
 
 
 def load_networks(tx: Tx, ids: Collection[str]) -> dict[str, networks.Network]:
-    segments = tx.grouped(t.segments.c.network_id, ids)
-    followed = {row.network_id: row.router_id for row in tx.all_in(_ROUTERS_WITH_CHASSIS, ids)}
+    rows, segments, communities = tx.all_in(_NETWORKS, ids), defaultdict(list), defaultdict(list)
+    for segment in tx.all_in(_SEGMENTS_OF, ids):
+        segments[segment.network_id].append(state(networks.Segment, segment))
+    for network_id, community in tx.all_in(_COMMUNITIES, (row.id for row in rows if row.pvlan)):
+        communities[network_id].append(community)
+    followed = _followed(tx, ids)
     priorities = load_priorities(tx, set(followed.values()))
+    surroundings = _surroundings(tx, [row.id for row in rows if row.has_external_ports])
     return {
         row.id: state(
             networks.Network,
             row,
-            segments=list(states(networks.Segment, segments[row.id]).values()),
+            segments=segments[row.id],
             router_id=followed.get(row.id),
             priorities=priorities.get(followed.get(row.id, ""), {}),
+            surroundings=surroundings.get(row.id),
+            communities=communities[row.id],
         )
-        for row in tx.select(t.networks.c.id, ids)
+        for row in rows
+    }
+
+
+def load_names(tx: Tx, network_ids: Collection[str]) -> dict[str, dns.Names]:
+    found = defaultdict(list)
+    for row in sorted(tx.all_in(_NAMES, network_ids), key=t.address_order):
+        found[row.network_id].append((row.dns_name, row.zone, row.ip_address))
+    return {
+        n.id: dns.Names(n.id, n.dns_domain, found[n.id]) for n in tx.select(t.networks.c.id, found)
+    }
+
+
+def _followed(tx: Tx, network_ids: Collection[str]) -> dict[str, str]:
+    return {row.network_id: row.router_id for row in tx.all_in(_ROUTERS_WITH_CHASSIS, network_ids)}
+
+
+def _wires(tx: Tx, network_ids: Collection[str]) -> dict[str, str]:
+    """The physical network of each that is on just one."""
+    segments = tx.grouped(t.segments.c.network_id, network_ids).items()
+    return {
+        id_: wire for id_, rows in segments if len(rows) == 1 and (wire := rows[0].physical_network)
+    }
+
+
+def _surroundings(tx: Tx, network_ids: Collection[str]) -> dict[str, Surroundings]:
+    if not network_ids:
+        return {}
+    wires, followed, hosts = (
+        _wires(tx, network_ids),
+        _followed(tx, network_ids),
+        placement.hosts(tx),
+    )
+    return {
+        row.id: Surroundings(
+            row.id, wires.get(row.id), row.availability_zone_hints, row.id in followed, hosts
+        )
+        for row in tx.select(t.networks.c.id, network_ids)
     }
 
 

@@ -7,14 +7,13 @@ from typing import NoReturn
 
 from deuteron.model import loops
 from deuteron.model.errors import Unavailable
-from deuteron.model.hosts import HostView
+from deuteron.model.hosts import GatewayHost, HostView
 from deuteron.ovn.southbound import CHASSIS, CHASSIS_PRIVATE
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM
 from deuteron.resources.routers import placement
-from deuteron.resources.routers.placement import GatewayHost
 
 # Another worker may have written what it saw before we did, and then died.
 _SECONDS_BETWEEN_LOOKS = 30.0
@@ -53,10 +52,15 @@ class GatewayObserver:
             return
         shown = {
             host.chassis: GatewayHost(
-                host.chassis, host.name, sorted(host.physnets), sorted(host.zones)
+                host.chassis,
+                host.name,
+                sorted(host.physnets),
+                sorted(host.zones),
+                host.is_gateway,
+                host.is_for_external_ports,
             )
             for host in view.all()
-            if host.is_gateway
+            if host.is_gateway or host.is_for_external_ports
         }
         present = [host for chassis, host in shown.items() if stored.get(chassis) != host]
         gone, pause = self._gone(view, stored.keys() - shown.keys())

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import time
+from collections import deque
 from collections.abc import Sequence
 
 from deuteron.model import names
@@ -13,6 +15,8 @@ from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change, Row
 from deuteron.ovsdb.session import Disconnected
 
+_SLOWEST_ANSWER = 15.0
+
 
 class ChassisHosts:
     def __init__(self, client: Client, sb: Southbound, patience: float) -> None:
@@ -22,12 +26,16 @@ class ChassisHosts:
         # Transactions read these on their own threads, so each entry is replaced whole.
         self._by_name: dict[str, Host] = {}
         self._by_chassis: dict[str, Host] = {}
+        # When each recent ping went out, and the number before it.
+        self._pings: deque[tuple[float, int]] = deque()
         client.on_load.append(self._reload)
         client.on_change.append(self._note)
 
     def view(self, *, confirmed: bool = False) -> HostView:
         row = self._sb.replica.only_row(GLOBAL)
-        return HostView(self._by_name, self._by_chassis, row["nb_cfg"] if row else 0, confirmed)
+        sent, since = row["nb_cfg"] if row else 0, time.monotonic() - _SLOWEST_ANSWER
+        overdue = next((before for at, before in self._pings if at > since), sent)
+        return HostView(self._by_name, self._by_chassis, sent, confirmed, overdue)
 
     async def confirmed_view(self) -> HostView:
         await self._transact([])
@@ -58,6 +66,10 @@ class ChassisHosts:
         for change in changes:
             for row in change.rows if change.table in (CHASSIS, CHASSIS_PRIVATE) else ():
                 self._refresh(row["name"])
+            if change.table == GLOBAL and change.before:
+                self._pings.append((now := time.monotonic(), change.before["nb_cfg"]))
+                while self._pings[0][0] < now - _SLOWEST_ANSWER:
+                    self._pings.popleft()
 
     def _refresh(self, chassis: str) -> None:
         old = self._by_chassis.get(chassis)
@@ -88,6 +100,7 @@ def _host(chassis: Row, private: Row) -> Host:
         chassis=chassis["name"],
         bridge=private["external_ids"].get(names.BRIDGE_KEY) or names.DEFAULT_BRIDGE,
         datapath_type=config.get("datapath-type", ""),
+        has_vhost_user="dpdkvhostuser" in config.get("iface-types", "").split(","),
         bridge_mappings=config.get("ovn-bridge-mappings", ""),
         options={name: value for name, _, value in options},
         notes=private["external_ids"],

@@ -93,7 +93,8 @@ class PortStatusObserver:
         if (row := self._row(port_id)) is None:
             return Sighting(False, None)
         find = self._sb.host_of_gateway if row["type"] == "router" else self._sb.host_with_port_up
-        return Sighting(bool(row["up"]) and row["enabled"] is not False, find(port_id))
+        others = [chassis["hostname"] for chassis in self._sb.other_chassis(port_id)]
+        return Sighting(bool(row["up"]) and row["enabled"] is not False, find(port_id), others)
 
     async def _step(self) -> None:
         await self._has_work.wait()

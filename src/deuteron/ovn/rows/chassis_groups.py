@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
-from deuteron.model.keys import Key
+from deuteron.model.keys import Key, KeyKind
 from deuteron.ovn.rows.row import CHASSIS_GROUP, GROUPED_CHASSIS, DesiredRow, RowId
 
 ZONES = "neutron:availability_zone_hints"
@@ -33,5 +33,6 @@ def group_rows(
         )
         for chassis, priority in priorities.items()
     )
-    columns = {"name": names.switch_name(key.id), "external_ids": external_ids}
+    prefix = names.EXTERNAL_PORT_PREFIX if key.kind is KeyKind.PORT else names.SWITCH_PREFIX
+    columns = {"name": prefix + key.id, "external_ids": external_ids}
     return [DesiredRow(group_of(key), columns), *members]

@@ -3,30 +3,31 @@
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
 from deuteron.model.keys import GLOBAL_KEY
-from deuteron.ovn.rows.row import ACL, GLOBAL, DesiredRow, RowId, anchor, flag
+from deuteron.ovn.rows import logs, pvlan
+from deuteron.ovn.rows.drops import drop_rows
+from deuteron.ovn.rows.logs import Logged
+from deuteron.ovn.rows.row import GLOBAL, DesiredRow, RowId, anchor, flag
 
 DROP_GROUP = anchor(*GLOBAL_KEY)
 GLOBAL_ROW = RowId(GLOBAL, GLOBAL_KEY, "options")
-DROP_MATCHES = {
-    "to-lport": f"outport == @{names.DROP_GROUP} && ip",
-    "from-lport": f"inport == @{names.DROP_GROUP} && ip",
-}
 
 _DROP_PRIORITY = 1000
 # Milliseconds between the BFD packets that are expected and sent, and how many may be missed.
 _FAILOVER = {"normal": (1000, 100, 3), "aggressive": (500, 100, 3), "conservative": (1000, 100, 6)}
 
 
-def global_rows(_state: object, settings: RowSettings) -> list[DesiredRow]:
-    drops = [
-        DesiredRow(
-            RowId(ACL, GLOBAL_KEY, direction),
-            {"direction": direction, "priority": _DROP_PRIORITY, "match": match, "action": "drop"},
-            ((DROP_GROUP, "acls"),),
-        )
-        for direction, match in DROP_MATCHES.items()
+def global_rows(logged: Logged | None, settings: RowSettings) -> list[DesiredRow]:
+    """`logged` is None while there is no log at all."""
+    logging = {}
+    if logged and logged.drops:
+        logging = logs.columns(logged.drops, settings) | logs.with_replies(names.DROP_GROUP)
+    return [
+        DesiredRow(DROP_GROUP, {"name": names.DROP_GROUP}),
+        *drop_rows(DROP_GROUP, names.DROP_GROUP, _DROP_PRIORITY, **logging),
+        *(logs.meter_rows(settings) if logged else ()),
+        *(pvlan.global_rows() if settings.has_pvlan else ()),
+        _options(settings),
     ]
-    return [DesiredRow(DROP_GROUP, {"name": names.DROP_GROUP}), *drops, _options(settings)]
 
 
 def _options(settings: RowSettings) -> DesiredRow:

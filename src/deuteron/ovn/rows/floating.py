@@ -1,13 +1,15 @@
 """A floating IP is a NAT rule of its router. Its port forwardings are load balancers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
-from deuteron.model.keys import KeyKind
+from deuteron.model.keys import Key, KeyKind
 from deuteron.ovn.rows.routers import ROUTER_NAME, router_port
 from deuteron.ovn.rows.row import REVISION, DesiredRow, anchor, flag
+from deuteron.ovn.rows.shaping import Shaping, shaping_rows
 
 FLOATING_IP_ID = "neutron:fip_id"
 
@@ -26,6 +28,9 @@ class FloatingIp:
     port_was_up: bool
     # The router's port to the floating network, if chassis carry it.
     gateway_port_id: str | None
+    # The same, carried or not.
+    way_out_id: str | None
+    shaping: Shaping | None
     is_balancer_member: bool = False
 
 
@@ -69,7 +74,22 @@ def floating_ip_rows(floating_ip: FloatingIp, settings: RowSettings) -> list[Des
         elif floating_ip.port_was_up:
             columns["external_mac"] = floating_ip.mac_address
     router = anchor(KeyKind.ROUTER, floating_ip.router_id)
-    return [DesiredRow(anchor(KeyKind.FLOATING_IP, floating_ip.id), columns, ((router, "nat"),))]
+    row = DesiredRow(anchor(KeyKind.FLOATING_IP, floating_ip.id), columns, ((router, "nat"),))
+    return [row, *_shaped(floating_ip, settings)]
+
+
+def _shaped(floating_ip: FloatingIp, settings: RowSettings) -> Iterator[DesiredRow]:
+    if floating_ip.shaping and (gateway := floating_ip.way_out_id):
+        resident = f"cr-{names.ROUTER_PORT_PREFIX}{gateway}"
+        if settings.enable_distributed_floating_ip and not floating_ip.is_balancer_member:
+            resident = floating_ip.port_id
+        key, only = (
+            Key(KeyKind.FLOATING_IP, floating_ip.id),
+            (floating_ip.floating_ip_address, resident),
+        )
+        yield from shaping_rows(
+            key, floating_ip.shaping, floating_ip.floating_network_id, gateway, only
+        )
 
 
 def forwarding_rows(forwarding: Forwarding, _settings: RowSettings) -> list[DesiredRow]:

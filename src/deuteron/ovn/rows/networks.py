@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from deuteron.config.settings import RowSettings
 from deuteron.model import names
 from deuteron.model.keys import KeyKind
+from deuteron.ovn.rows import pvlan
 from deuteron.ovn.rows.chassis_groups import ZONES, group_rows, zone_hints
+from deuteron.ovn.rows.external import Surroundings, chosen_rows
 from deuteron.ovn.rows.row import REVISION, DesiredRow, anchor, flag
 
 PHYSNET = "neutron:provnet-physical-network"
@@ -18,6 +20,7 @@ class Segment:
     network_type: str
     physical_network: str | None
     segmentation_id: int | None
+    qinq: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Network:
     # The router that it follows, so that ports outside OVN are served where its gateway is.
     router_id: str | None
     priorities: dict[str, int]
+    # None: it has no external port.
+    surroundings: Surroundings | None
+    vlan_transparent: bool
+    qinq: bool
+    pvlan: bool
+    communities: list[str]
 
 
 def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
@@ -45,7 +54,7 @@ def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
     other_config = {
         "mcast_snoop": flag(settings.igmp_snooping_enable),
         "mcast_flood_unregistered": flag(settings.igmp_flood_unregistered),
-        "vlan-passthru": "false",
+        "vlan-passthru": flag(network.vlan_transparent or network.qinq),
     }
     if len(network.segments) == 1:
         (segment,) = network.segments
@@ -61,6 +70,10 @@ def network_rows(network: Network, settings: RowSettings) -> list[DesiredRow]:
     if network.router_id:
         ids = {"neutron:network_id": network.id, "neutron:router_id": network.router_id}
         rows += group_rows(switch.owner, network.priorities, {**ids, ZONES: external_ids[ZONES]})
+    if network.surroundings:
+        rows += chosen_rows(switch.owner, network.surroundings, settings)
+    if network.pvlan and settings.has_pvlan:
+        rows += pvlan.network_rows(network.id, network.communities)
     return rows
 
 
@@ -77,6 +90,8 @@ def segment_rows(segment: Segment, settings: RowSettings) -> list[DesiredRow]:
             "mcast_flood": flag(settings.igmp_flood),
             "mcast_flood_reports": flag(settings.igmp_flood_reports),
             "localnet_learn_fdb": flag(settings.localnet_learn_fdb),
+            # Older releases of OVN know 802.1ad only by this name.
+            **({"ethtype": "802.11ad"} if segment.qinq else {}),
         },
         "external_ids": {PHYSNET: segment.physical_network},
     }

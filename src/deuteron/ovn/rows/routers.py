@@ -19,6 +19,7 @@ from deuteron.ovn.rows.row import (
     anchor,
     flag,
 )
+from deuteron.ovn.rows.shaping import Shaping, shaping_rows
 from deuteron.ovn.rows.subnets import Subnet
 
 IS_GATEWAY = "neutron:is_ext_gw"
@@ -39,6 +40,8 @@ class RouterPort:
     # None: the network is tunnelled.
     physical_network: str | None
     addresses: Sequence[tuple[str, Subnet]]
+    # The router's policy, or else the network's.
+    shaping: Shaping | None
 
     @property
     def is_gateway(self) -> bool:
@@ -117,6 +120,9 @@ def router_rows(router: Router, settings: RowSettings) -> list[DesiredRow]:
     # OVN has no router port without an address.
     rows += (_port_row(router, port, shared, settings) for port in router.ports if port.addresses)
     rows += [*_route_rows(router), *_snat_rows(router, settings)]
+    for port in router.gateways:
+        if port.shaping:
+            rows += shaping_rows(router.key, port.shaping, port.network_id, port.id)
     # Two gateways on one subnet have the same default route.
     return [*{row.id: row for row in rows}.values()]
 

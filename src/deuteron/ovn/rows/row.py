@@ -22,6 +22,10 @@ BFD = "BFD"
 CHASSIS_GROUP = "HA_Chassis_Group"
 GROUPED_CHASSIS = "HA_Chassis"
 LOAD_BALANCER = "Load_Balancer"
+DNS = "DNS"
+QOS = "QoS"
+METER = "Meter"
+METER_BAND = "Meter_Band"
 GLOBAL = "NB_Global"
 
 REVISION = "neutron:revision_number"
@@ -38,7 +42,9 @@ _ANCHOR_TABLES = {
     KeyKind.PORT: SWITCH_PORT,
     KeyKind.FLOATING_IP: NAT,
     KeyKind.FORWARDING: LOAD_BALANCER,
+    KeyKind.DNS: DNS,
 }
+_WITHOUT_AN_ID_OF_THEIR_OWN = (KeyKind.GLOBAL, KeyKind.FORWARDING, KeyKind.DNS)
 _UUID_NAMESPACE = uuid.UUID("6f0c5a52-30c7-4a4b-9f0e-d3e07e2a11d2")
 
 
@@ -51,7 +57,7 @@ class RowId(NamedTuple):
     @property
     def uuid(self) -> str:
         """The UUID that we give the row, so that inserting it twice fails."""
-        if not self.part and self.owner.kind not in (KeyKind.GLOBAL, KeyKind.FORWARDING):
+        if not self.part and self.owner.kind not in _WITHOUT_AN_ID_OF_THEIR_OWN:
             return self.owner.id
         return str(uuid.uuid5(_UUID_NAMESPACE, f"{self.owner}/{self.part}"))
 
@@ -63,7 +69,7 @@ def anchor(kind: KeyKind, id_: str) -> RowId:
 @dataclass(frozen=True, slots=True)
 class DesiredRow:
     id: RowId
-    # A reference is a RowId. A column that we own and leave out is to be empty.
+    # A reference is a RowId, and several are a list. An owned column that is left out is empty.
     columns: Mapping[str, Any]
     # The sets that hold this row: whose, and which column.
     member_of: tuple[tuple[RowId, str], ...] = ()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from deuteron.config.settings import RowSettings
 from deuteron.model import names, protocols
 from deuteron.model.keys import KeyKind
+from deuteron.ovn.rows import logs
+from deuteron.ovn.rows.drops import drop_rows
+from deuteron.ovn.rows.logs import Logged
 from deuteron.ovn.rows.row import REVISION, DesiredRow, RowId, anchor
 
 RULE_ID = "neutron:security_group_rule_id"
@@ -17,6 +20,7 @@ _TRANSPORTS = {protocols.number(name): name for name in ("tcp", "udp", "sctp")}
 @dataclass(frozen=True)
 class Group:
     id: str
+    logged: Logged
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,22 @@ class Rule:
     normalized_cidr: str | None
     remote_group_id: str | None
     remote_address_group_id: str | None
+    logged: Logged
 
 
-def group_rows(group: Group, _settings: RowSettings) -> list[DesiredRow]:
+def group_rows(group: Group, settings: RowSettings) -> list[DesiredRow]:
     columns = {
         "name": names.port_group_name(group.id),
         "external_ids": {"neutron:security_group_id": group.id},
     }
-    return [DesiredRow(anchor(KeyKind.SECURITY_GROUP, group.id), columns)]
+    row = DesiredRow(anchor(KeyKind.SECURITY_GROUP, group.id), columns)
+    if logging := logs.columns(group.logged.drops, settings):
+        # Default deny is shared by all projects, so the group drops its own.
+        return [
+            row,
+            *drop_rows(row.id, names.port_group_name(group.id), logs.DROP_PRIORITY, **logging),
+        ]
+    return [row]
 
 
 def address_set(group_id: str, ip_version: int | str) -> RowId:
@@ -73,7 +85,7 @@ def address_group_rows(group: AddressGroup, _settings: RowSettings) -> list[Desi
     ]
 
 
-def rule_rows(rule: Rule, _settings: RowSettings) -> list[DesiredRow]:
+def rule_rows(rule: Rule, settings: RowSettings) -> list[DesiredRow]:
     columns = {
         "direction": "to-lport" if rule.direction == "ingress" else "from-lport",
         "priority": _ALLOW_PRIORITY,
@@ -81,6 +93,8 @@ def rule_rows(rule: Rule, _settings: RowSettings) -> list[DesiredRow]:
         "action": "allow-related" if rule.stateful else "allow-stateless",
         "external_ids": {RULE_ID: rule.id},
     }
+    if logging := logs.columns(rule.logged.accepts, settings, stateful=rule.stateful):
+        columns |= logging | logs.with_replies(rule.id)
     group = anchor(KeyKind.SECURITY_GROUP, rule.security_group_id)
     return [DesiredRow(anchor(KeyKind.SECURITY_GROUP_RULE, rule.id), columns, ((group, "acls"),))]
 

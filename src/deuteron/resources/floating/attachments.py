@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from deuteron.model import names
 from deuteron.model.errors import Conflict, bad_request
 from deuteron.model.keys import Key, KeyKind
+from deuteron.resources.dns import publishing
 from deuteron.resources.kinds import FLOATING_IP, FORWARDING, PORT, ROUTER
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
@@ -81,6 +82,7 @@ def attach(ctx: Context, floating_ip: Record, values: Json, also: Collection[str
     changed = records.change(ctx, FLOATING_IP, floating_ip, values, also=also)
     if (changed.port_id, changed.router_id) != (floating_ip.port_id, floating_ip.router_id):
         announce(ctx, floating_ip, changed.port_id)
+        publishing.follow_floating_ip(ctx, changed)
     return changed
 
 

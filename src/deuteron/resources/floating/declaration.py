@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
+from deuteron.resources.dns import fields as dns
 from deuteron.resources.floating import attachments, forwarding, rules
 from deuteron.resources.kinds import FLOATING_IP, FORWARDING, NETWORK
 from deuteron.resources.machinery import reading, records
@@ -13,6 +14,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.machinery.standard import standard, unowned
+from deuteron.resources.qos import usage as qos
 from deuteron.store import tables as t
 from deuteron.store.transaction import among
 
@@ -65,6 +67,8 @@ FLOATING_IPS = Resource(
         Field("fixed_ip_address", v.optional(v.ADDRESS), ALWAYS, None),
         Field("router_id", v.optional(v.UUID), ALWAYS, None),
         Field("status", v.one_of("ACTIVE", "DOWN"), source=_STATUS),
+        qos.FIELD,
+        *dns.OF_FLOATING_IPS,
         Field("port_details", v.optional(v.OBJECT), fill=_fill_port_details),
         Field(
             "port_forwardings",

@@ -2,12 +2,14 @@
 
 from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, NotFound, bad_request
+from deuteron.resources.dns import publishing
 from deuteron.resources.floating import attachments
 from deuteron.resources.floating.attachments import UNATTACHED
 from deuteron.resources.kinds import FLOATING_IP, NETWORK, PORT, ROUTER, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import rules as port_rules
+from deuteron.resources.qos import usage as qos
 from deuteron.resources.routers import attached
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -22,16 +24,21 @@ def create(ctx: Context, values: Json) -> Record:
     if values["subnet_id"]:
         # The address is taken with an admin's rights, which would find any project's subnet.
         records.get(ctx, SUBNET, values["subnet_id"])
-    values = {**values, "id": records.new_id()}
+    for given, lacking in ("dns_name", "dns_domain"), ("dns_domain", "dns_name"):
+        if values[given] and not values[lacking]:
+            raise _bad(f"{given} cannot be specified without a {lacking}")
+    values = {**values, "id": records.new_id(), "qos_policy_id": qos.choose(ctx, None, values)}
     port, address = _hold_address(ctx, values)
     values |= {"floating_port_id": port.id, "floating_ip_address": address}
     floating_ip = records.add(ctx, FLOATING_IP, {**values, **_association(ctx, values, values)})
     if floating_ip.port_id:
         attachments.announce(ctx, floating_ip)
+    publishing.follow_floating_ip(ctx, floating_ip)
     return floating_ip
 
 
 def update(ctx: Context, floating_ip: Record, values: Json) -> None:
+    qos.choose(ctx, floating_ip.qos_policy_id, values)
     is_forwarding = bool(ctx.tx.select(t.port_forwardings.c.floatingip_id, [floating_ip.id]))
     if is_forwarding and values.get("port_id"):
         raise _in_use_by_forwarding(floating_ip)
@@ -51,6 +58,7 @@ def delete(ctx: Context, floating_ip: Record) -> None:
         attachments.remove_forwarding(ctx, forwarding)
     if floating_ip.port_id:
         attachments.announce(ctx, floating_ip)
+    publishing.withdraw(ctx, floating_ip)
     records.remove(ctx, FLOATING_IP, floating_ip)
     port_rules.remove(ctx, records.lock(ctx.elevated(), PORT, floating_ip.floating_port_id))
 

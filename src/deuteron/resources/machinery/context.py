@@ -1,6 +1,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from deuteron.config.features import Feature
 from deuteron.config.settings import ServerSettings
 from deuteron.model.hosts import HostView
 from deuteron.store.transaction import Tx
@@ -14,6 +15,9 @@ class Caller:
     is_admin: bool
     # Other projects' resources too. Policy may still hide them.
     sees_all: bool
+    user_id: str | None = None
+    user_name: str | None = None
+    project_name: str | None = None
 
 
 # Deuteron itself, when it acts on what it observes.
@@ -28,6 +32,9 @@ class Context:
     settings: ServerSettings
     hosts: HostView
     caller: Caller = SYSTEM
+
+    def has(self, feature: Feature) -> bool:
+        return feature in self.settings.features
 
     def elevated(self) -> "Context":
         return replace(self, caller=replace(self.caller, is_admin=True, sees_all=True))

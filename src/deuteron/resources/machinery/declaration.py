@@ -54,8 +54,15 @@ class Field:
     fill: Fill | None = None
     # How to filter by it, when that is more than comparing its source.
     where: Where | None = None
+    # False: not even a column of its name is.
+    is_shown: bool = True
     # It exists only while the files ask for this.
     feature: Feature | None = None
+
+    @property
+    def is_seeded(self) -> bool:
+        """Its fill starts from its source, which saves a query for the rows that have nothing."""
+        return self.source is not None and self.fill is not None
 
     @property
     def stored_as(self) -> str:
@@ -109,8 +116,12 @@ class Resource:
     lock_first: Callable[[Context, str, Json | None], None] | None = None
     # Looks at a bulk request as a whole, before its items are created one by one.
     check_bulk: Callable[[Sequence[Json]], None] | None = None
-    # Its URLs lie under the parent's, and its column `{parent's name}_id` says whose it is.
+    # Its column `{parent's kind}_id` says whose it is.
     parent: "Resource | None" = None
+    # Its URLs do not lie under its parent's.
+    is_alias: bool = False
+    # In JSON bodies, where that is not its kind's name.
+    called: str = ""
     # What policy rules call it, where that is not its name.
     known_to_policy_as: str = ""
     feature: Feature | None = None
@@ -123,7 +134,11 @@ class Resource:
 
     @property
     def name(self) -> str:
-        return self.kind.name
+        return self.called or self.kind.name
+
+    @property
+    def under(self) -> "Resource | None":
+        return None if self.is_alias else self.parent
 
     def rule(self, verb: str) -> str:
         return f"{verb}_{self.known_to_policy_as or self.name}"
@@ -141,7 +156,9 @@ class Resource:
         """The SQL expression of each field that has one."""
         columns = self.kind.table.c
         found = {
-            f.name: columns.get(f.name) if f.source is None else f.source for f in self.declared
+            f.name: columns.get(f.name) if f.source is None else f.source
+            for f in self.declared
+            if f.is_shown
         }
         return {name: source for name, source in found.items() if source is not None}
 
@@ -160,7 +177,7 @@ class Resource:
         return {
             name: source
             for name, source in self.sources.items()
-            if not isinstance(source.type, sa.JSON)
+            if not isinstance(source.type, sa.JSON) and not self.fields[name].is_seeded
         }
 
     @cached_property

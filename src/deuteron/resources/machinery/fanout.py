@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.keys import Key, KeyKind
+from deuteron.model.keys import GLOBAL_KEY, Key, KeyKind
 from deuteron.store import tables as t
-from deuteron.store.transaction import Record, Tx
+from deuteron.store.transaction import Record, Tx, among
 
 # Turns the value of a changed record's column into the ids of keys.
 _Reach = Callable[[Tx, str], Iterable[str]]
@@ -64,6 +64,23 @@ _NETWORKS_BEHIND_ROUTER = _ids(
     _ports.network_id, _ports.router_id, _ports.device_owner != names.ROUTER_GATEWAY_OWNER
 )
 _FLOATING_IPS_OF_ROUTER = _ids(t.floatingips.c.id, t.floatingips.c.router_id)
+_PORTS_OF_NETWORK = _ids(_ports.id, _ports.network_id)
+_FLOATING_IPS_OF_NETWORK = _ids(t.floatingips.c.id, t.floatingips.c.floating_network_id)
+_EXTERNAL_PORTS = _ids(_ports.id, _ports.network_id, _ports.is_external == sa.true())
+_NETWORKS_OF_POLICY = _ids(t.networks.c.id, t.networks.c.qos_policy_id)
+_HOLDERS = (
+    sa.select(_addresses.port_id)
+    .join(t.subnets)
+    .where(among(_addresses.ip_address), t.subnets.c.network_id == _source)
+)
+
+
+def _through(first: _Reach, then: _Reach) -> _Reach:
+    return lambda tx, source: (id_ for each in first(tx, source) for id_ in then(tx, each))
+
+
+def _the_cloud(_tx: Tx, _id: str) -> list[str]:
+    return [GLOBAL_KEY.id]
 
 
 class _Edge(NamedTuple):
@@ -85,6 +102,28 @@ def _is_interface(port: Record) -> bool:
     return bool(port.router_id and port.device_owner != names.ROUTER_GATEWAY_OWNER)
 
 
+def _is_external(port: Record) -> bool:
+    return bool(port.is_external)
+
+
+def _has_name(port: Record) -> bool:
+    return bool(port.dns_name and port.device_id)
+
+
+def _in_community(port: Record) -> bool:
+    return port.pvlan_community is not None
+
+
+def _shaped(reaches: KeyKind, table: sa.Table, on_network: _Reach) -> tuple[_Edge, ...]:
+    """Each has a QoS policy of its own, or its network's."""
+    return (
+        _Edge(t.qos_policies, {"rules"}, reaches, _ids(table.c.id, table.c.qos_policy_id)),
+        _Edge(t.qos_policies, {"rules"}, reaches, _through(_NETWORKS_OF_POLICY, on_network)),
+        _Edge(t.networks, {"qos_policy_id"}, reaches, on_network),
+    )
+
+
+_NAMING = {"dns_name", "dns_domain", "device_id", "fixed_ips"}
 # DHCP routes metadata requests to the metadata port's address.
 _ROUTE = {"fixed_ips", "device_owner", "device_id"}
 _GATEWAYS = {"gateways", "chassis"}
@@ -107,7 +146,27 @@ _EDGES = (
     _Edge(t.routers, _GATEWAYS, KeyKind.FLOATING_IP, _FLOATING_IPS_OF_ROUTER),
     _Edge(t.floatingips, {"port_id"}, KeyKind.PORT, _itself, "port_id"),
     _Edge(t.floatingips, set(), KeyKind.FORWARDING, _shared_forwardings),
-    _Edge(t.security_groups, {"stateful"}, KeyKind.SECURITY_GROUP_RULE, _RULES_OF_GROUP),
+    _Edge(t.security_groups, {"stateful", "logs"}, KeyKind.SECURITY_GROUP_RULE, _RULES_OF_GROUP),
+    _Edge(t.logs, set(), KeyKind.GLOBAL, _the_cloud),
+    *_shaped(KeyKind.PORT, t.ports, _PORTS_OF_NETWORK),
+    *_shaped(KeyKind.FLOATING_IP, t.floatingips, _FLOATING_IPS_OF_NETWORK),
+    *_shaped(KeyKind.ROUTER, t.routers, _ROUTERS_ON_NETWORK),
+    _Edge(t.networks, {"segments"}, KeyKind.PORT, _PORTS_OF_NETWORK),
+    _Edge(t.networks, {"segments"}, KeyKind.FLOATING_IP, _FLOATING_IPS_OF_NETWORK),
+    _Edge(
+        t.networks,
+        {"mtu"},
+        KeyKind.PORT,
+        _ids(_ports.id, _ports.network_id, _ports.card_host.is_not(None)),
+    ),
+    _Edge(
+        t.networks, {"dns_domain"}, KeyKind.DNS, _itself, applies=lambda row: bool(row.dns_domain)
+    ),
+    _Edge(t.ports, _NAMING, KeyKind.DNS, _itself, "network_id", _has_name),
+    _Edge(t.ports, {"pvlan_community"}, KeyKind.NETWORK, _itself, "network_id", _in_community),
+    _Edge(t.ports, {"is_external"}, KeyKind.NETWORK, _itself, "network_id", _is_external),
+    _Edge(t.ports, {"router_id"}, KeyKind.PORT, _EXTERNAL_PORTS, "network_id", _is_interface),
+    _Edge(t.routers, _GATEWAYS, KeyKind.PORT, _through(_NETWORKS_BEHIND_ROUTER, _EXTERNAL_PORTS)),
 )
 
 
@@ -125,3 +184,16 @@ def mark_dependents(
         if changed is None or not edge.fields or not edge.fields.isdisjoint(changed):
             for source in {getattr(record, edge.source) for record in versions} - {None}:
                 tx.marked.update(Key(edge.reaches, id_) for id_ in edge.ids(tx, source))
+
+
+def mark_holders(tx: Tx, network_id: str, addresses: Collection[str]) -> None:
+    """A port whose address is in another's address pairs is virtual."""
+    tx.marked.update(
+        Key(KeyKind.PORT, id_) for (id_,) in tx.all_in(_HOLDERS, addresses, source=network_id)
+    )
+
+
+def mark_external_ports(tx: Tx) -> None:
+    """Their chassis are chosen from all gateway hosts."""
+    for port in tx.select(_ports.is_external, [True]):
+        tx.marked.update((Key(KeyKind.PORT, port.id), Key(KeyKind.NETWORK, port.network_id)))

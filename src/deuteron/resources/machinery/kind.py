@@ -22,7 +22,12 @@ class Kind:
     # None: it has no NB rows.
     key_kind: KeyKind | None = None
     first_revision: int = 0
+    # Which rows are of this kind, where several kinds share the table.
+    only: sa.ColumnElement[bool] | None = None
 
-    def not_found(self, id_: str) -> NotFound:
+    def conditions(self, sees_all: bool) -> list[sa.ColumnElement[bool]]:
+        return [c for c in (self.only, None if sees_all else self.visible) if c is not None]
+
+    def not_found(self, id_: str, parent_id: str = "") -> NotFound:
         type_, message = self.missing
-        return NotFound(type_, message.format(id=id_))
+        return NotFound(type_, message.format(id=id_, parent=parent_id))

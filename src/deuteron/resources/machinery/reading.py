@@ -93,7 +93,7 @@ def _filtered(ctx: Context, resource: Resource, query: Query) -> Select:
     statement = _select(resource, query.fields, query.lens, ctx.caller.sees_all)
     if resource.parent and query.parent_id is not None:
         statement = statement.where(
-            resource.kind.table.c[f"{resource.parent.name}_id"] == query.parent_id
+            resource.kind.table.c[f"{resource.parent.kind.name}_id"] == query.parent_id
         )
     for name, values in query.filters.items():
         where = resource.fields[name].where or resource.sources[name].in_
@@ -147,7 +147,7 @@ def _select(resource: Resource, fields: Fields, lens: Lens, sees_all: bool) -> S
     sources = [source for name, source in resource.sources.items() if name in shown]
     sources += [guard for name, guard in lens.guarded.items() if name in shown]
     labelled = [source.label(f"c{n}") for n, source in enumerate([*sources, table.c.id])]
-    conditions = [None if sees_all else resource.kind.visible, lens.rows]
+    conditions = [*resource.kind.conditions(sees_all), lens.rows]
     return sa.select(*labelled).select_from(table).where(*(c for c in conditions if c is not None))
 
 

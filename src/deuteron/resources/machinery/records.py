@@ -24,9 +24,11 @@ def new_id() -> str:
 
 def find(ctx: Context, kind: Kind, ids: Iterable[str]) -> list[Record]:
     """Those of the records that exist and that the caller can see."""
-    if ctx.caller.sees_all:
+    if ctx.caller.sees_all and kind.only is None:
         return ctx.tx.select(kind.table.c.id, ids)
-    return ctx.tx.all_in(_select_visible(kind), ids, viewer=ctx.caller.project_id)
+    return ctx.tx.all_in(
+        _select_visible(kind, ctx.caller.sees_all), ids, viewer=ctx.caller.project_id
+    )
 
 
 def get(ctx: Context, kind: Kind, id_: str) -> Record:
@@ -124,9 +126,9 @@ def _column_names(kind: Kind) -> frozenset[str]:
 
 
 @cache
-def _select_visible(kind: Kind) -> sa.Executable:
+def _select_visible(kind: Kind, sees_all: bool) -> sa.Executable:
     id_ = kind.table.c.id
-    return sa.select(kind.table).where(among(id_), kind.visible).order_by(id_)
+    return sa.select(kind.table).where(among(id_), *kind.conditions(sees_all)).order_by(id_)
 
 
 @cache

@@ -35,13 +35,17 @@ def owned(kind: Kind) -> tuple[Field, ...]:
 
 def unowned() -> tuple[Field, ...]:
     """Clients name a project with every create, also of what has no owner."""
-    return Field("id", v.UUID), *(Field(n, v.TEXT, ON_CREATE) for n in ("project_id", "tenant_id"))
+    return Field("id", v.UUID), *(
+        Field(n, v.TEXT, ON_CREATE, is_shown=False) for n in ("project_id", "tenant_id")
+    )
 
 
-def standard(kind: Kind, description: Write = ALWAYS) -> tuple[Field, ...]:
+def standard(
+    kind: Kind, description: Write = ALWAYS, *, shows_owner: bool = True
+) -> tuple[Field, ...]:
     updated_at = kind.table.c.updated_at
     return (
-        *owned(kind),
+        *(owned(kind) if shows_owner else unowned()),
         Field("description", v.TEXT, description, ""),
         Field("created_at", v.TEXT),
         Field("updated_at", v.TEXT),

@@ -3,12 +3,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.resources import zones
+from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import NETWORK, SHARED, granted
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import (
     ALWAYS,
+    ON_CREATE,
     Field,
     Resource,
     constant,
@@ -16,6 +19,7 @@ from deuteron.resources.machinery.declaration import (
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.networks import rules
 from deuteron.resources.networks.segments import PROVIDER_FIELDS
+from deuteron.resources.qos import usage as qos
 from deuteron.store import tables as t
 from deuteron.store.transaction import among
 
@@ -30,6 +34,9 @@ _SUBNETS = (
     .join_from(t.subnets, t.subnetpools, isouter=True)
     .where(among(t.subnets.c.network_id))
     .order_by(t.subnets.c.id)
+)
+_IS_ROUTED = sa.exists().where(
+    t.subnets.c.network_id == t.networks.c.id, t.subnets.c.segment_id.is_not(None)
 )
 _EXTERNAL = sa.select(t.networks.c.id, t.networks.c.is_default).where(
     among(t.networks.c.id), t.networks.c.external
@@ -60,6 +67,7 @@ def _fill_segments(ctx: Context, networks: Mapping[str, Json]) -> None:
             {name: getattr(row, name.removeprefix("provider:")) for name in PROVIDER_FIELDS}
             for row in sorted(rows, key=lambda row: row.position)
         ]
+        shown = shown or [dict.fromkeys(PROVIDER_FIELDS)]
         networks[network_id].update(shown[0] if len(shown) == 1 else {"segments": shown})
 
 
@@ -95,8 +103,12 @@ NETWORKS = Resource(
         ),
         *zones.fields(NETWORK),
         constant("status", v.TEXT, "ACTIVE"),
-        constant("vlan_transparent", v.BOOLEAN, False),
-        constant("qinq", v.BOOLEAN, False),
+        Field("vlan_transparent", v.BOOLEAN, ON_CREATE, False),
+        Field("qinq", v.BOOLEAN, ON_CREATE, False),
+        Field("pvlan", v.BOOLEAN, ALWAYS, False, feature=Feature.PVLAN),
+        Field("l2_adjacency", v.BOOLEAN, source=~_IS_ROUTED, feature=Feature.SEGMENTS),
+        qos.FIELD,
+        dns.OF_NETWORKS,
         Field("ipv4_address_scope", v.optional(v.UUID), fill=_fill_subnets),
         Field("ipv6_address_scope", v.optional(v.UUID), fill=_fill_subnets),
     ),

@@ -1,17 +1,20 @@
 """A network's row is the lock for all addressing on it: subnets, ports and their addresses."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.errors import Conflict, invalid_input
+from deuteron.model.errors import BadRequest, Conflict, bad_request, invalid_input
 from deuteron.resources import zones
 from deuteron.resources.floating import rules as floating_rules
 from deuteron.resources.kinds import EXTERNAL, FLOATING_IP, NETWORK
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
-from deuteron.resources.ports import metadata_port
+from deuteron.resources.ports import metadata_port, pvlan
 from deuteron.resources.ports import rules as port_rules
+from deuteron.resources.qos import usage as qos
 from deuteron.resources.security_groups import groups
 from deuteron.resources.sharing import grants
 from deuteron.resources.subnets import checks as subnet_checks
@@ -37,8 +40,13 @@ def create(ctx: Context, values: Json) -> Record:
     chosen = segments.allocate(ctx, values["project_id"], segments.requested(ctx, values))
     mtu = _mtu(values["mtu"], segments.largest_mtu(ctx.settings.segments, chosen))
     groups.default_group(ctx, values["project_id"])
-    network = records.add(ctx, NETWORK, {**values, "mtu": mtu, "is_default": False})
-    segments.store(ctx, network.id, chosen)
+    _check_inner_tags(values, chosen)
+    derived = {"mtu": mtu, "is_default": False, "qos_policy_id": qos.for_new_network(ctx, values)}
+    network = records.add(ctx, NETWORK, {**values, **derived})
+    qos.check_network(ctx, network)
+    pvlan.check_network(network)
+    for position, segment in enumerate(chosen):
+        segments.store(ctx, network, segment, {"position": position, "description": None})
     if values["shared"]:
         grants.publish(ctx, NETWORK, network)
     if values["external"]:
@@ -70,7 +78,13 @@ def update(ctx: Context, network: Record, values: Json) -> None:
     is_default = is_external and values.get("is_default", network.is_default)
     if is_default and not network.is_default:
         _require_no_other_default(ctx, network)
-    records.change(ctx, NETWORK, network, {**values, "is_default": is_default}, also=also)
+    qos.choose(ctx, network.qos_policy_id, values)
+    changed = records.change(ctx, NETWORK, network, {**values, "is_default": is_default}, also=also)
+    if changed.qos_policy_id != network.qos_policy_id:
+        qos.check_network(ctx, changed)
+    pvlan.check_network(changed)
+    if changed.pvlan != network.pvlan:
+        pvlan.follow_network(ctx.elevated(), changed)
 
 
 def delete(ctx: Context, network: Record) -> None:
@@ -93,10 +107,25 @@ def delete(ctx: Context, network: Record) -> None:
     records.remove(ctx, NETWORK, network)
 
 
+def _check_inner_tags(values: Json, carriers: Sequence[segments.Segment]) -> None:
+    types = {segment.network_type for segment in carriers}
+    if values["vlan_transparent"] and values["qinq"]:
+        raise bad_request(
+            "network",
+            "Attributes 'vlan_transparent' and 'qinq' can not be set to True for the same network.",
+        )
+    if values["vlan_transparent"] and "flat" in types:
+        raise BadRequest(
+            "VlanTransparencyDriverError", "Backend does not support VLAN Transparency."
+        )
+    if values["qinq"] and types != {"vlan"}:
+        raise BadRequest("VlanQinqDriverError", "Backend does not support VLAN QinQ.")
+
+
 def _share(ctx: Context, network: Record, is_shared: bool) -> bool:
     if is_shared:
         return grants.publish(ctx, NETWORK, network)
-    return grants.unpublish_network(ctx, network)
+    return grants.unpublish(ctx, NETWORK, network)
 
 
 def _require_no_other_default(ctx: Context, network: Record) -> None:

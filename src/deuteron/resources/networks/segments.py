@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from deuteron.config.parsers import MAX_VLAN, MAX_VNI
 from deuteron.config.settings import Segments
 from deuteron.model.errors import BadRequest, Conflict, Unavailable, invalid_input
-from deuteron.model.keys import Key, KeyKind
+from deuteron.resources.kinds import SEGMENT
+from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.records import new_id
 from deuteron.resources.networks import ranges
 from deuteron.store.tables import segments
 from deuteron.store.transaction import Record
@@ -53,15 +53,15 @@ def requested(ctx: Context, values: Json) -> list[Segment] | None:
                 "SegmentsSetInConjunctionWithProviders",
                 "Segments and provider values cannot both be set.",
             )
-        return [_checked(ctx, values)]
+        return [checked(ctx, values)]
     if values.get("segments"):
-        found = [_checked(ctx, entry) for entry in values["segments"]]
+        found = [checked(ctx, entry) for entry in values["segments"]]
         complete = [s for s in found if s.segmentation_id or s.network_type == "flat"]
         if len(set(complete)) < len(complete):
             raise BadRequest("SegmentsContainDuplicateEntry", "Duplicate segment entry in request.")
         return found
     if values["external"] and (network_type := ctx.settings.segments.external_network_type):
-        return [_checked(ctx, {PROVIDER_FIELDS[0]: network_type})]
+        return [checked(ctx, {PROVIDER_FIELDS[0]: network_type})]
     return None
 
 
@@ -79,17 +79,21 @@ def allocate(ctx: Context, project_id: str, wanted: Sequence[Segment] | None) ->
     return chosen
 
 
-def store(ctx: Context, network_id: str, chosen: Sequence[Segment]) -> None:
-    for position, segment in enumerate(chosen):
-        row = {"id": new_id(), "network_id": network_id, "position": position}
-        ctx.tx.insert(segments, {**row, **segment._asdict(), "claim": segment.claim})
-        ctx.tx.marked.add(Key(KeyKind.SEGMENT, str(row["id"])))
+def store(ctx: Context, network: Record, segment: Segment, values: Json) -> Record:
+    owner = {"network_id": network.id, "project_id": network.project_id}
+    return records.add(
+        ctx, SEGMENT, {**values, **owner, **segment._asdict(), "claim": segment.claim}
+    )
 
 
 def update(ctx: Context, network_id: str, values: Json) -> bool:
     """Only a VLAN's id can change. Returns whether it did."""
     network_type, physnet, new_tag = (values.get(name) for name in PROVIDER_FIELDS)
-    current, *others = of_network(ctx, network_id)
+    if not values.keys() & {"segments", *PROVIDER_FIELDS}:
+        return False
+    if not (carriers := of_network(ctx, network_id)):
+        raise invalid_input("The network has no segment")
+    current, *others = carriers
     if values.get("segments") is not None or (
         network_type not in (None, current.network_type)
         or physnet not in (None, current.physical_network)
@@ -110,14 +114,13 @@ def update(ctx: Context, network_id: str, values: Json) -> bool:
     segment = Segment("vlan", current.physical_network, new_tag)
     _check_vlan(ctx, segment)
     _require_free(ctx, segment)
-    ctx.tx.update(segments, current.id, segmentation_id=new_tag, claim=segment.claim)
-    ctx.tx.marked.add(Key(KeyKind.SEGMENT, current.id))
+    records.change(ctx, SEGMENT, current, {"segmentation_id": new_tag, "claim": segment.claim})
     return True
 
 
 def release(ctx: Context, network_id: str) -> None:
-    ctx.tx.marked.update(Key(KeyKind.SEGMENT, row.id) for row in of_network(ctx, network_id))
-    ctx.tx.delete(segments.c.network_id, [network_id])
+    for segment in of_network(ctx, network_id):
+        records.remove(ctx, SEGMENT, segment)
 
 
 def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int:
@@ -129,10 +132,10 @@ def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int
         own = settings.physical_network_mtus.get(segment.physical_network or "")
         return min(settings.global_physnet_mtu, own or 65535)
 
-    return min(map(mtu, carriers))
+    return min(map(mtu, carriers), default=settings.global_physnet_mtu)
 
 
-def _checked(ctx: Context, values: Json) -> Segment:
+def checked(ctx: Context, values: Json) -> Segment:
     settings = ctx.settings.segments
     network_type, physnet, tag = (values.get(name) for name in PROVIDER_FIELDS)
     if network_type is None:

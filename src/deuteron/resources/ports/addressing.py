@@ -39,9 +39,16 @@ def choose_mac(ctx: Context, network_id: str, requested: str | None) -> str:
     )
 
 
-def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -> None:
-    """Without a request: one address of each IP version that the network has."""
+def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -> bool:
+    """Without a request: one address of each IP version that the network has.
+
+    False if that must wait until the port has a host.
+    """
     subnets = _subnets_for(ctx, port, is_explicit=requested is not None)
+    if any(subnet.segment_id for subnet in subnets) and not (
+        subnets := _nearby(ctx, port, subnets, requested)
+    ):
+        return False
     if requested is None:
         for version in (4, 6):
             choices = [s for s in subnets if s.ip_version == version and not is_automatic(s)]
@@ -50,6 +57,52 @@ def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -
     else:
         _assign_requested(ctx, port, subnets, requested)
     _assign_automatic(ctx, port, subnets)
+    return True
+
+
+def check_host(ctx: Context, port: Record, host: str) -> bool:
+    """The port's addresses must work on the host. Returns whether it has any."""
+    held = ctx.tx.select(t.subnets.c.id, set(_addresses(ctx, port.id).values()))
+    if any(subnet.segment_id for subnet in held) and len(_on_host(ctx, host, held)) < len(held):
+        ctx.hosts.require_confirmed()
+        raise Conflict(
+            "HostNotCompatibleWithFixedIps",
+            f"Host {host} is not connected to a segment where the existing fixed_ips on port "
+            f"{port.id} will function given the routed network topology.",
+        )
+    return bool(held)
+
+
+def _on_host(ctx: Context, host_name: str, subnets: Sequence[Record]) -> list[Record]:
+    host = ctx.hosts.by_name.get(host_name)
+    carriers = ctx.tx.select(t.segments.c.network_id, [subnets[0].network_id] if host else [])
+    reached = {s.id for s in carriers if host and s.physical_network in (None, *host.physnets)}
+    return [subnet for subnet in subnets if subnet.segment_id in (None, *reached)]
+
+
+def _nearby(
+    ctx: Context, port: Record, subnets: Sequence[Record], requested: Sequence[Json] | None
+) -> list[Record]:
+    """Of a routed network's subnets, those that the port's host or its addresses allow."""
+    if port.host and not port.router_id:
+        if not (subnets := _on_host(ctx, port.host, subnets)):
+            ctx.hosts.require_confirmed()
+            raise Conflict(
+                "HostNotConnectedToAnySegment",
+                f"Host {port.host} is not connected to any segments on routed provider network "
+                f"'{port.network_id}'.  It should be connected to one.",
+            )
+        chosen = {subnets[0].segment_id}
+    else:
+        chosen = set()
+    chosen = {
+        _subnet_of(ctx, port, subnets, request).segment_id for request in requested or ()
+    } or chosen
+    if len(chosen - {None}) > 1 and port.device_owner != names.METADATA_OWNER:
+        raise BadRequest(
+            "FixedIpsSubnetsNotOnSameSegment", "Cannot allocate addresses from different segments."
+        )
+    return [subnet for subnet in subnets if subnet.segment_id in (None, *chosen)]
 
 
 def reassign(ctx: Context, port: Record, requested: Sequence[Json] | None) -> bool:
@@ -78,6 +131,9 @@ def reassign(ctx: Context, port: Record, requested: Sequence[Json] | None) -> bo
         if is_dropped:
             ipam.release(ctx.tx, subnet, address)
     subnets = _subnets_for(ctx, port, is_explicit=True)
+    if any(subnet.segment_id for subnet in subnets):
+        held = [{"subnet_id": subnet_id} for subnet_id in _addresses(ctx, port.id).values()]
+        subnets = _nearby(ctx, port, subnets, [*held, *wanted])
     _assign_requested(ctx, port, subnets, wanted)
     _assign_automatic(ctx, port, subnets)
     return _addresses(ctx, port.id) != before
@@ -94,8 +150,14 @@ def spread(ctx: Context, subnet: Record) -> None:
     """Every port on the network will configure itself in a new automatic subnet."""
     for listed in ctx.tx.select(t.ports.c.network_id, [subnet.network_id]):
         port = records.lock(ctx, PORT, listed.id)
-        if serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
+        is_near = subnet.segment_id is None or subnet.segment_id in _segments_of(ctx, port)
+        if is_near and serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
             records.change(ctx, PORT, port, also=["fixed_ips"])
+
+
+def _segments_of(ctx: Context, port: Record) -> set[str | None]:
+    held = ctx.tx.select(t.subnets.c.id, set(_addresses(ctx, port.id).values()))
+    return {subnet.segment_id for subnet in held}
 
 
 def _addresses(ctx: Context, port_id: str) -> dict[str, str]:

@@ -4,12 +4,12 @@ The port's row is locked, so concurrent binds take turns; one that loses a race 
 """
 
 import logging
-from collections.abc import Sequence
 
 from deuteron.model.errors import Conflict
 from deuteron.model.hosts import Host
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
+from deuteron.resources.ports import profiles
 from deuteron.store.transaction import Record
 
 log = logging.getLogger(__name__)
@@ -22,21 +22,37 @@ NOT_BOUND: Json = {
     "chassis": None,
     "binding_refusal": None,
     "bound_at": None,
+    "segment_id": None,
+    "card_host": None,
 }
 
-_SUPPORTED_VNIC_TYPES = ("normal",)
+_NOT_FOR_OVN = ("smart-nic", "accelerator-direct", "accelerator-direct-physical")
+# As long as an interface's name can be.
+_SOCKET_NAME_LENGTH = 14
 
 
 def is_bound(port: Record) -> bool:
     return port.vif_type not in (UNBOUND, FAILED)
 
 
+def in_use(port: Record) -> Conflict:
+    return Conflict(
+        "PortInUse",
+        f"Unable to complete operation on port {port.id} for network {port.network_id}. "
+        f"Port already has an attached device {port.device_id}.",
+    )
+
+
 def check_update(port: Record, values: Json) -> None:
     if values.get("vnic_type", port.vnic_type) != port.vnic_type and port.vif_type != UNBOUND:
+        raise in_use(port)
+    if values.get(
+        "numa_affinity_policy", port.numa_affinity_policy
+    ) != port.numa_affinity_policy and is_bound(port):
         raise Conflict(
-            "PortInUse",
-            f"Unable to complete operation on port {port.id} for network {port.network_id}. "
-            f"Port already has an attached device {port.device_id}.",
+            "PortBoundNUMAAffinityPolicy",
+            f"Unable to complete operation on port {port.id}, port is already bound to host "
+            f"{port.host}, numa_affinity_policy value given {values['numa_affinity_policy']}.",
         )
     if values.get("mac_address", port.mac_address) != port.mac_address and is_bound(port):
         raise Conflict(
@@ -48,60 +64,89 @@ def check_update(port: Record, values: Json) -> None:
 
 
 def is_due(port: Record, values: Json) -> bool:
-    """A failed binding gets another chance with any update."""
-    asked = ("host", "vnic_type", "profile")
-    differs = any(name in values and values[name] != getattr(port, name) for name in asked)
-    return differs or port.vif_type == FAILED
+    """A failed binding gets another chance with any update. `migrating_to` changes nothing."""
+    differs = any(
+        values.get(name, getattr(port, name)) != getattr(port, name)
+        for name in ("host", "vnic_type")
+    )
+    old, new = (
+        {**each, profiles.MIGRATING_TO: None}
+        for each in (port.profile, values.get("profile", port.profile))
+    )
+    return differs or old != new or port.vif_type == FAILED
 
 
-def bind(ctx: Context, port_id: str, network_id: str, host_name: str, vnic_type: str) -> Json:
-    """The port's binding columns."""
-    if not host_name:
+def bind(ctx: Context, port: Json) -> Json:
+    """The binding columns for a port with these values."""
+    if not port["host"]:
         return NOT_BOUND
-    host = ctx.hosts.by_name.get(host_name)
-    if vnic_type not in _SUPPORTED_VNIC_TYPES:
-        refusal = f"vnic_type {vnic_type} is not supported"
-    elif host is None:
-        refusal = f"OVN has no chassis for host {host_name}"
-    elif not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
-        refusal = f"chassis {host.chassis} of host {host_name} is dead: it does not answer pings"
-    elif missing := _unmapped_physnets(host, segments.of_network(ctx, network_id)):
-        refusal = f"host {host_name} has no bridge mapping for physical network {missing}"
+    if port["vnic_type"] in _NOT_FOR_OVN or profiles.is_external(
+        port["vnic_type"], port["profile"]
+    ):
+        return _refused(port, f"OVN does not plug ports of vnic_type {port['vnic_type']}")
+    if port["vnic_type"] == "remote-managed":
+        serial = port["profile"].get("card_serial_number")
+        cards = (
+            each
+            for each in ctx.hosts.all()
+            if serial and each.options.get("card-serial-number") == serial
+        )
+        host, sought = next(cards, None), f"card {serial}"
     else:
-        return _bound_to(ctx, host)
-    if vnic_type in _SUPPORTED_VNIC_TYPES:
-        ctx.hosts.require_confirmed()
-    log.warning("Refusing to bind port %s: %s", port_id, refusal)
+        host, sought = ctx.hosts.by_name.get(port["host"]), f"host {port['host']}"
+    carriers = segments.of_network(ctx, port["network_id"])
+    if host is None:
+        refusal = f"OVN has no chassis for {sought}"
+    elif not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
+        refusal = f"chassis {host.chassis} of host {host.name} is dead: it does not answer pings"
+    elif reached := [s for s in carriers if s.physical_network in (None, *host.physnets)]:
+        card_host = host.name if port["vnic_type"] == "remote-managed" else None
+        return _bound_to(ctx, host, port) | {"segment_id": reached[0].id, "card_host": card_host}
+    elif carriers:
+        missing = " or ".join(segment.physical_network for segment in carriers)
+        refusal = f"host {host.name} has no bridge mapping for physical network {missing}"
+    else:
+        refusal = "its network has no segment"
+    ctx.hosts.require_confirmed()
+    return _refused(port, refusal)
+
+
+def to_gateway_host(ctx: Context, port: Record, host_name: str | None) -> Json:
+    """OVN chooses where a gateway is active. The binding only reports it."""
+    host = ctx.hosts.by_name.get(host_name or "")
+    return _bound_to(ctx, host, port._asdict()) if host else NOT_BOUND
+
+
+def _refused(port: Json, refusal: str) -> Json:
+    log.warning("Refusing to bind port %s: %s", port["id"], refusal)
     return {**NOT_BOUND, "vif_type": FAILED, "binding_refusal": refusal[:1024]}
 
 
-def to_gateway_host(ctx: Context, host_name: str | None) -> Json:
-    """OVN chooses where a gateway is active. The binding only reports it."""
-    host = ctx.hosts.by_name.get(host_name or "")
-    return _bound_to(ctx, host) if host else NOT_BOUND
-
-
-def _bound_to(ctx: Context, host: Host) -> Json:
-    details = {
+def _bound_to(ctx: Context, host: Host, port: Json) -> Json:
+    settings = ctx.settings.networking
+    socket_name = f"vhu{port['id']}"[:_SOCKET_NAME_LENGTH]
+    socket = {"vhostuser_socket": f"{settings.vhost_sock_dir.rstrip('/')}/{socket_name}"}
+    details: Json
+    if host.has_vhost_user and host.datapath_type == "netdev":
+        vif_type, details = (
+            "vhostuser",
+            {
+                **socket,
+                "port_filter": False,
+                "vhostuser_mode": "server",
+                "vhostuser_ovs_plug": True,
+            },
+        )
+    elif port["vnic_type"] == "virtio-forwarder":
+        vif_type, details = "agilio_ovs", {**socket, "vhostuser_mode": "client"}
+    else:
+        vif_type, details = "ovs", {"ovs_create_tap": settings.ovs_create_tap}
+    common = {
         "port_filter": True,
         "connectivity": "l2",
-        "ovs_create_tap": ctx.settings.networking.ovs_create_tap,
         "bridge_name": host.bridge,
         "datapath_type": host.datapath_type,
         "bound_drivers": {"0": "ovn"},
     }
-    return {
-        **NOT_BOUND,
-        "vif_type": "ovs",
-        "vif_details": details,
-        "chassis": host.chassis,
-        "bound_at": ctx.tx.now,
-    }
-
-
-def _unmapped_physnets(host: Host, carriers: Sequence[Record]) -> str:
-    """Empty if the host can reach any one of the segments."""
-    physnets = [segment.physical_network for segment in carriers]
-    if any(physnet is None or physnet in host.physnets for physnet in physnets):
-        return ""
-    return " or ".join(physnets)
+    where = {"chassis": host.chassis, "bound_at": ctx.tx.now}
+    return {**NOT_BOUND, **where, "vif_type": vif_type, "vif_details": common | details}

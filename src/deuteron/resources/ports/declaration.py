@@ -1,36 +1,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.model import dhcp
 from deuteron.model.errors import BadRequest, invalid_input
+from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.standard import standard
-from deuteron.resources.ports import rules
+from deuteron.resources.ports import profiles, pvlan, rules, subports
+from deuteron.resources.qos import requests
+from deuteron.resources.qos import usage as qos
 from deuteron.store import tables as t
 
-_MAX_PROFILE_LENGTH = 4095
 _MAX_DHCP_OPTIONS = 100
-_UNSUPPORTED_PROFILE_KEYS = ("parent_name", "vtep-physical-switch", "vtep-logical-switch")
 _BLANKABLE_DHCP_OPTIONS = ("router", "classless-static-route")
-_VNIC_TYPES = (
-    "normal",
-    "direct",
-    "macvtap",
-    "baremetal",
-    "direct-physical",
-    "virtio-forwarder",
-    "smart-nic",
-    "vdpa",
-    "accelerator-direct",
-    "accelerator-direct-physical",
-    "remote-managed",
-)
 
 
 def _distinct_addresses(fixed_ips: list[Json]) -> list[Json]:
@@ -70,30 +58,6 @@ def _dhcp_option(option: Json) -> Json:
     except ValueError as error:
         raise v.Invalid(str(error)) from None
     return option
-
-
-def _host(name: str) -> str:
-    # In `requested-chassis`, a comma would name a second host.
-    if "," in name:
-        raise v.Invalid(f"'{name}' is not one host name")
-    return name
-
-
-def _profile(profile: Any) -> Json:
-    if not isinstance(profile, dict):
-        raise v.Invalid(f"'{profile}' is not a dictionary")
-    encoded = msgspec.json.encode(profile)
-    if len(encoded) > _MAX_PROFILE_LENGTH:
-        raise invalid_input("binding:profile value too large")
-    if b"\\u0000" in encoded:
-        raise v.Invalid("It cannot hold a NUL character")
-    capabilities = profile.get("capabilities", [])
-    if not isinstance(capabilities, list) or not all(isinstance(c, str) for c in capabilities):
-        raise invalid_input("Invalid binding:profile. capabilities must be of type list.")
-    for key in _UNSUPPORTED_PROFILE_KEYS:
-        if key in profile:
-            raise invalid_input(f"Invalid binding:profile. {key} is not supported")
-    return profile
 
 
 FIXED_IPS = v.refined(
@@ -206,16 +170,18 @@ PORTS = Resource(
             fill=_fill_pairs,
             where=_where_pairs(t.address_pairs, "ip_address", "mac_address"),
         ),
-        Field("binding:host_id", v.optional(v.refined(v.TEXT, _host), str), ALWAYS, source=_c.host),
-        Field("binding:vnic_type", v.one_of(*_VNIC_TYPES), ALWAYS, "normal", source=_c.vnic_type),
-        Field(
-            "binding:profile",
-            v.optional(v.Type(_profile, v.OBJECT.schema), dict),
-            ALWAYS,
-            source=_c.profile,
-        ),
+        Field("binding:host_id", v.optional(profiles.HOST, str), ALWAYS, source=_c.host),
+        Field("binding:vnic_type", profiles.VNIC_TYPE, ALWAYS, "normal", source=_c.vnic_type),
+        Field("binding:profile", profiles.PROFILE, ALWAYS, source=_c.profile),
         Field("binding:vif_type", v.TEXT, source=_c.vif_type),
         Field("binding:vif_details", v.OBJECT, source=_c.vif_details),
+        Field("ip_allocation", v.one_of("immediate", "deferred", "none"), feature=Feature.SEGMENTS),
+        *profiles.FIELDS,
+        *pvlan.FIELDS,
+        *dns.OF_PORTS,
+        qos.FIELD,
+        *requests.PORT_FIELDS,
+        subports.DETAILS,
     ),
     create=rules.create,
     update=rules.update,

@@ -21,6 +21,11 @@ def status_changed(ctx: Context, before: Record, after: Record) -> None:
         _post(ctx, after, PLUGGED if after.status == "ACTIVE" else UNPLUGGED, status="completed")
 
 
+def target_ready(ctx: Context, port: Record) -> None:
+    if ctx.settings.nova.on_status_changes:
+        _post(ctx, port, PLUGGED, status="completed")
+
+
 def data_changed(ctx: Context, port: Record, name: str = CHANGED) -> None:
     if ctx.settings.nova.on_data_changes:
         _post(ctx, port, name)
@@ -31,6 +36,8 @@ def is_still_true(event: Mapping[str, Any], port: Record | None) -> bool:
         return bool((port is None) == (event["name"] == DELETED))
     if port is None or port.device_id != event["server_uuid"]:
         return False
+    if event["name"] == PLUGGED and port.ready_on_host:
+        return True
     return bool((port.status == "ACTIVE") == (event["name"] == PLUGGED))
 
 

@@ -1,21 +1,45 @@
+import contextlib
 from collections.abc import Sequence
 from datetime import datetime
 
+from deuteron.config.features import Feature
 from deuteron.model import metrics, names
 from deuteron.model.errors import Conflict
 from deuteron.model.keys import Key, KeyKind
+from deuteron.resources.dns import fields as dns
+from deuteron.resources.dns import publishing
 from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER
 from deuteron.resources.machinery import records
+from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import addressing, binding, neighbours, nova_events, security, status
+from deuteron.resources.ports import (
+    addressing,
+    binding,
+    neighbours,
+    nova_events,
+    profiles,
+    pvlan,
+    security,
+    status,
+    subports,
+)
+from deuteron.resources.qos import usage as qos
+from deuteron.resources.routers import placement
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
 # Neutron binds in transactions of their own, which take this many revisions.
 _REVISIONS_OF_A_BINDING = 2
 # Changes that other things on the network depend on, or that depend on them.
-_NEED_THE_NETWORK = {"fixed_ips", "mac_address", "extra_dhcp_opts"}
+_NEED_THE_NETWORK = {
+    "fixed_ips",
+    "mac_address",
+    "extra_dhcp_opts",
+    "allowed_address_pairs",
+    "qos_policy_id",
+    *pvlan.CONCERNS,
+}
 
 # For the ports that Deuteron makes itself.
 _BLANK: Json = {
@@ -25,6 +49,9 @@ _BLANK: Json = {
     "host": "",
     "vnic_type": "normal",
     "profile": {},
+    "dns_name": "",
+    "dns_domain": "",
+    "propagate_uplink_status": True,
 }
 
 
@@ -32,20 +59,32 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
     network = records.lock(ctx, NETWORK, values["network_id"])
     values = {**_BLANK, **values, "id": records.new_id()}
     _check_device_is_the_projects(ctx, values)
-    bound = binding.bind(ctx, values["id"], network.id, values["host"], values["vnic_type"])
     is_secured = values.get("port_security_enabled", network.port_security_enabled)
-    derived = {
+    values |= profiles.columns(values) | {
         "mac_address": addressing.choose_mac(ctx, network.id, values.get("mac_address")),
         "port_security_enabled": is_secured and not names.is_trusted(values["device_owner"]),
         "status": "N/A" if values["device_owner"] == names.FLOATING_IP_OWNER else status.DOWN,
         "revision_number": 1 + (_REVISIONS_OF_A_BINDING if values["host"] else 0),
+        "ip_allocation": "none" if values.get("fixed_ips") == [] else "immediate",
+        "dns_name": dns.port_name(ctx, values["dns_name"]),
+        "qos_policy_id": qos.choose(ctx, None, values),
         **_dhcp_columns([], values["extra_dhcp_opts"]),
     }
-    port = records.add(ctx, PORT, {**values, **bound, **derived}, free=free)
-    addressing.assign_first(ctx, port, values.get("fixed_ips"))
+    values |= pvlan.columns(network, {"id": values["id"]}, values) | binding.bind(ctx, values)
+    if values["is_external"]:
+        placement.lock(ctx)
+    port = records.add(ctx, PORT, values, free=free)
+    if (
+        not addressing.assign_first(ctx, port, requested := values.get("fixed_ips"))
+        and requested is None
+    ):
+        ctx.tx.update(t.ports, port.id, ip_allocation="deferred")
     security.secure_new(ctx, port, values)
+    qos.check_port(ctx, port, network)
     if binding.is_bound(port):
         status.after_binding(ctx, port.id, port.vif_type)
+    if port.dns_name:
+        publishing.follow_port(ctx, port, is_renamed=True)
     return port
 
 
@@ -55,37 +94,108 @@ def lock_first(ctx: Context, id_: str, values: Json | None) -> None:
 
 
 def update(ctx: Context, port: Record, values: Json) -> None:
-    values = dict(values)
-    if values.keys() & _NEED_THE_NETWORK:
-        records.lock(ctx.elevated(), NETWORK, port.network_id)
+    values = {**values, **_physical_mac(port, values)}
     binding.check_update(port, values)
     _check_service_goes_on(ctx, port, values)
     if values.keys() & {"device_id", "device_owner"}:
         _check_device_is_the_projects(ctx, {**port._asdict(), **values})
-    has_new_mac = values.get("mac_address", port.mac_address) != port.mac_address
-    if has_new_mac:
-        _check_mac_may_change(port, values.get("device_owner") or port.device_owner)
-        values["mac_address"] = addressing.choose_mac(ctx, port.network_id, values["mac_address"])
-    if "extra_dhcp_opts" in values:
-        values |= _dhcp_columns(port.extra_dhcp_opts, values["extra_dhcp_opts"])
-    also, revisions = security.secure(ctx, port, values), 1
-    if binding.is_due(port, values) and not port.router_id:
-        host, vnic_type = values.get("host", port.host), values.get("vnic_type", port.vnic_type)
-        values |= binding.bind(ctx, port.id, port.network_id, host, vnic_type)
-        values |= status.after_binding(ctx, port.id, values["vif_type"])
-        if values["bound_at"] and port.revision_number == PORT.first_revision:
-            created = datetime.fromisoformat(port.created_at).timestamp()
-            metrics.BOOT_STAGES.labels("bound").observe(ctx.tx.now - created)
-        revisions += _REVISIONS_OF_A_BINDING if host else 0
+    if "dns_name" in values:
+        values["dns_name"] = dns.port_name(ctx, values["dns_name"])
+    network = None
+    if values.keys() & _NEED_THE_NETWORK:
+        network = records.lock(ctx.elevated(), NETWORK, port.network_id)
+        values |= _on_the_network(ctx, port, network, values)
+    also = security.secure(ctx, port, values)
+    values |= profiles.columns({**port._asdict(), **values})
+    revisions = 1 + _place(ctx, port, values)
     changed = records.change(ctx, PORT, port, values, also=also, revisions=revisions)
-    is_readdressed = has_new_mac or "fixed_ips" in values
-    if is_readdressed and addressing.reassign(ctx, changed, values.get("fixed_ips")):
+    if _follow_with_addresses(ctx, port, changed, values.get("fixed_ips")):
         changed = records.change(
             ctx, PORT, changed, also=["fixed_ips"], revisions=int(changed is port)
         )
         attachments.follow_addresses(ctx, changed)
+    if network and changed.qos_policy_id != port.qos_policy_id:
+        qos.check_port(ctx, changed, network)
+    if changed is not port and (port.dns_name or changed.dns_name):
+        is_renamed = (port.dns_name, port.dns_domain) != (changed.dns_name, changed.dns_domain)
+        publishing.follow_port(ctx, changed, is_renamed=is_renamed)
+    # The target has no interface to wait for until the server is there.
+    if (
+        changed.migrating_to
+        and binding.is_bound(changed)
+        and not changed.vif_details.get("ovs_create_tap")
+    ):
+        status.announce_target(ctx, changed)
+    subports.follow(ctx, port, changed)
     nova_events.status_changed(ctx, port, changed)
     nova_events.data_changed(ctx, changed)
+
+
+def _on_the_network(ctx: Context, port: Record, network: Record, values: Json) -> Json:
+    columns = pvlan.columns(network, port._asdict(), values)
+    columns["qos_policy_id"] = qos.choose(ctx, port.qos_policy_id, values)
+    if values.get("mac_address", port.mac_address) != port.mac_address:
+        _check_mac_may_change(port, values.get("device_owner") or port.device_owner)
+        columns["mac_address"] = addressing.choose_mac(ctx, network.id, values["mac_address"])
+    if "extra_dhcp_opts" in values:
+        columns |= _dhcp_columns(port.extra_dhcp_opts, values["extra_dhcp_opts"])
+    return columns
+
+
+def _physical_mac(port: Record, values: Json) -> Json:
+    """A whole network card keeps its own MAC, so its port has that one."""
+    if values.get("vnic_type", port.vnic_type) != "direct-physical" or binding.is_bound(port):
+        return {}
+    if values.get("host") and (mac := values.get("profile", {}).get("device_mac_address")):
+        with contextlib.suppress(v.Invalid):
+            return {"mac_address": v.MAC.parse(mac)}
+    return {"mac_address": None} if port.device_id and values.get("device_id") == "" else {}
+
+
+def _place(ctx: Context, port: Record, values: Json) -> int:
+    """Adds the columns of the binding and the status. Returns the revisions that this takes."""
+    if values["migrating_to"] != port.migrating_to:
+        values["ready_on_host"] = None
+    if values["is_external"] != port.is_external:
+        placement.lock(ctx)
+    if port.router_id:
+        return 0
+    if port.trunk_tag is not None:
+        if binding.is_due(port, values):
+            raise subports.in_use(port)
+        values |= subports.like(
+            subports.parent_of(ctx, port), values.get("admin_state_up", port.admin_state_up)
+        )
+    if port.trunk_tag is not None or not binding.is_due(port, values):
+        return 0
+    after = {**port._asdict(), **values}
+    if after["host"] and not port.host and after["device_id"] != port.device_id:
+        security.require_not_virtual(ctx, port)
+    values |= binding.bind(ctx, after)
+    values |= status.after_binding(ctx, port.id, values["vif_type"])
+    if values["bound_at"] and port.revision_number == PORT.first_revision:
+        created = datetime.fromisoformat(port.created_at).timestamp()
+        metrics.BOOT_STAGES.labels("bound").observe(ctx.tx.now - created)
+    return _REVISIONS_OF_A_BINDING if after["host"] else 0
+
+
+def _follow_with_addresses(
+    ctx: Context, before: Record, port: Record, requested: Sequence[Json] | None
+) -> bool:
+    """Returns whether they changed."""
+    is_moved = (
+        port.host and port.host != before.host and not port.router_id and ctx.has(Feature.SEGMENTS)
+    )
+    if (
+        is_moved
+        and requested is None
+        and not addressing.check_host(ctx, port, port.host)
+        and port.ip_allocation == "deferred"
+    ):
+        records.lock(ctx.elevated(), NETWORK, port.network_id)
+        return addressing.assign_first(ctx, port, None)
+    is_readdressed = requested is not None or port.mac_address != before.mac_address
+    return is_readdressed and addressing.reassign(ctx, port, requested)
 
 
 def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
@@ -95,6 +205,8 @@ def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
 def delete(ctx: Context, port: Record) -> None:
     if _is_in_service(ctx, port):
         raise _in_service(port, "deleted")
+    if port.trunk_id:
+        raise subports.in_use(port)
     remove(ctx, port)
 
 
@@ -102,6 +214,9 @@ def remove(ctx: Context, port: Record) -> None:
     records.lock(ctx.elevated(), NETWORK, port.network_id)
     attachments.release_port(ctx, port)
     addressing.release_all(ctx, port.id)
+    security.release(ctx, port)
+    if port.dns_name:
+        publishing.withdraw(ctx, port)
     records.remove(ctx, PORT, port)
     nova_events.data_changed(ctx, port, nova_events.DELETED)
     if port.router_id:
@@ -125,6 +240,12 @@ def _in_service(port: Record, verb: str, reason: str = "") -> Conflict:
 def _check_service_goes_on(ctx: Context, port: Record, values: Json) -> None:
     fixed = ("device_id", "device_owner")
     is_taken = any(values.get(name, getattr(port, name)) != getattr(port, name) for name in fixed)
+    if (
+        is_taken
+        and port.trunk_tag is not None
+        and values.get("device_owner", port.device_owner) != port.device_owner
+    ):
+        raise subports.in_use(port)
     if is_taken and _is_in_service(ctx, port):
         raise _in_service(port, "given to another device")
     if "fixed_ips" in values and _is_in_service(ctx, port):

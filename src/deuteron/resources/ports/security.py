@@ -2,14 +2,31 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
 from deuteron.model import names
-from deuteron.model.errors import BadRequest, Conflict
+from deuteron.model.errors import BadRequest, Conflict, bad_request, invalid_input
 from deuteron.resources.kinds import SECURITY_GROUP
-from deuteron.resources.machinery import records
+from deuteron.resources.logs import coverage
+from deuteron.resources.machinery import fanout, records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.security_groups import groups
 from deuteron.store import tables as t
-from deuteron.store.transaction import Record
+from deuteron.store.transaction import Record, among
+
+_held, _pairs = t.port_addresses.c, t.address_pairs.c
+_ON_NETWORK = t.ports.c.network_id == sa.bindparam("network")
+_OF_METADATA = (
+    sa.select(_held.ip_address)
+    .join(t.ports)
+    .where(among(_held.ip_address), _ON_NETWORK, t.ports.c.device_owner == names.METADATA_OWNER)
+)
+_A_PARENT = (
+    sa.select(_pairs.port_id)
+    .join_from(t.address_pairs, t.ports)
+    .join(t.port_addresses, _held.ip_address == _pairs.ip_address)
+    .where(_held.port_id == sa.bindparam("port"), _pairs.port_id != _held.port_id, _ON_NETWORK)
+)
 
 
 def secure_new(ctx: Context, port: Record, values: Json) -> None:
@@ -20,7 +37,7 @@ def secure_new(ctx: Context, port: Record, values: Json) -> None:
         _join(ctx, port, [groups.default_group(ctx, port.project_id)])
     else:
         _join(ctx, port, _usable_groups(ctx, group_ids))
-    ctx.tx.insert(t.address_pairs, *_pair_rows(ctx, port.id, port.mac_address, pairs))
+    _replace_pairs(ctx, port, [], _pair_rows(ctx, port.id, port.mac_address, pairs))
 
 
 def secure(ctx: Context, port: Record, values: Json) -> list[str]:
@@ -39,14 +56,38 @@ def secure(ctx: Context, port: Record, values: Json) -> list[str]:
     changed = []
     is_trusted = names.is_trusted(values.get("device_owner", port.device_owner))
     if group_ids is not None and set(group_ids) != old_groups:
+        coverage.touch_covered(ctx, logs := coverage.aimed_at(ctx, port.id))
         ctx.tx.delete(t.port_security_groups.c.port_id, [port.id])
         _join(ctx, port, [] if is_trusted else _usable_groups(ctx, group_ids))
+        coverage.touch_covered(ctx, logs)
         changed.append("security_groups")
     if pairs != old_pairs:
-        ctx.tx.delete(t.address_pairs.c.port_id, [port.id])
-        ctx.tx.insert(t.address_pairs, *pairs)
+        _replace_pairs(ctx, port, old_pairs, pairs)
         changed.append("allowed_address_pairs")
     return changed
+
+
+def release(ctx: Context, port: Record) -> None:
+    pairs = ctx.tx.select(t.address_pairs.c.port_id, [port.id])
+    fanout.mark_holders(ctx.tx, port.network_id, [pair.ip_address for pair in pairs])
+    coverage.remove(ctx, coverage.aimed_at(ctx, port.id))
+
+
+def require_not_virtual(ctx: Context, port: Record) -> None:
+    if ctx.tx.first(_A_PARENT, port=port.id, network=port.network_id):
+        raise bad_request("port", "A virtual logical switch port cannot be bound to a host")
+
+
+def _replace_pairs(ctx: Context, port: Record, old: Sequence[Json], new: Sequence[Json]) -> None:
+    before, after = ({pair["ip_address"] for pair in pairs} for pairs in (old, new))
+    if taken := ctx.tx.all_in(_OF_METADATA, after - before, network=port.network_id):
+        raise invalid_input(
+            f"IP addresses '{';'.join(address for (address,) in taken)}' already used by the "
+            f"'{names.METADATA_OWNER}' port(s) in the same network"
+        )
+    ctx.tx.delete(t.address_pairs.c.port_id, [port.id] if old else [])
+    ctx.tx.insert(t.address_pairs, *new)
+    fanout.mark_holders(ctx.tx, port.network_id, before ^ after)
 
 
 def _refuse_without_port_security(pairs: object, new_groups: object, kept_groups: object) -> None:

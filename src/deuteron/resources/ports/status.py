@@ -3,7 +3,7 @@
 Whoever has yet to wire a bound port holds a block on it, and it is ACTIVE when none is left.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -13,7 +13,7 @@ from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import binding, nova_events
+from deuteron.resources.ports import binding, nova_events, subports
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -28,9 +28,14 @@ _ports, _blocks = t.ports.c, t.provisioning_blocks.c
 _THE_BLOCK = sa.and_(_blocks.port_id == sa.bindparam("port"), _blocks.entity == L2)
 _UNBLOCK = t.provisioning_blocks.delete().where(_THE_BLOCK)
 _STANDING = sa.select(
-    *_ports["id", "revision_number", "host", "admin_state_up", "up_on_host", "status"],
+    *_ports["id", "revision_number"],
+    sa.func.coalesce(_ports.card_host, _ports.host),
+    *_ports["admin_state_up", "up_on_host", "status"],
     sa.case((_ports.router_id.is_not(None), _ports.device_owner), else_=""),
-).where(_ports.vif_type.not_in((binding.UNBOUND, binding.FAILED)) | _ports.router_id.is_not(None))
+).where(
+    _ports.vif_type.not_in((binding.UNBOUND, binding.FAILED)) | _ports.router_id.is_not(None),
+    _ports.trunk_tag.is_(None),
+)
 _STANDING_AMONG = _STANDING.where(among(_ports.id))
 
 
@@ -39,6 +44,8 @@ class Sighting(NamedTuple):
 
     is_up: bool
     host: str | None
+    # Where it is plugged as well, during a live migration.
+    other_hosts: Collection[str] = ()
 
 
 class Standing(NamedTuple):
@@ -62,13 +69,13 @@ class Standing(NamedTuple):
         # After a move, OVN may still show the port up where it came from.
         return (
             Sighting(True, self.host)
-            if is_up and shown.host == self.host
+            if is_up and self.host in (shown.host, *shown.other_hosts)
             else Sighting(False, None)
         )
 
     def is_out_of_date(self, shown: Sighting) -> bool:
         is_up = self.status == ACTIVE if self.router_role else self.up_on_host is not None
-        return self.verdict(shown) != (is_up, self.up_on_host)
+        return self.verdict(shown) != Sighting(is_up, self.up_on_host)
 
 
 def standings(tx: Tx, port_ids: Iterable[str] | None) -> list[Standing]:
@@ -85,6 +92,25 @@ def after_binding(ctx: Context, port_id: str, vif_type: str) -> Json:
     return {"status": DOWN, "up_on_host": None, "up_at": None}
 
 
+def announce_target(ctx: Context, port: Record) -> None:
+    """Once for each live migration."""
+    if port.ready_on_host is None:
+        ctx.tx.update(t.ports, port.id, ready_on_host=port.migrating_to)
+        nova_events.target_ready(ctx, port)
+
+
+def record_owners(ctx: Context, hosts: Mapping[str, str]) -> None:
+    """Store on which host each virtual port's address is in use."""
+    records.lock_all(ctx, PORT, hosts)
+    for port in records.find(ctx, PORT, hosts):
+        if (
+            not port.host
+            and port.trunk_tag is None
+            and port.vif_details.get("parent_hostname", "") != hosts[port.id]
+        ):
+            records.change(ctx, PORT, port, {"vif_details": {"parent_hostname": hosts[port.id]}})
+
+
 def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
     """Store what OVN shows. None if the port has changed since it was `seen`, or is gone."""
     if not records.find(ctx, PORT, [seen.id]):
@@ -96,14 +122,17 @@ def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
     if seen.router_role:
         values = {"status": ACTIVE if verdict.is_up else DOWN, "up_on_host": verdict.host}
         if verdict.host != port.up_on_host:
-            values |= {"host": verdict.host or "", **binding.to_gateway_host(ctx, verdict.host)}
+            values |= {
+                "host": verdict.host or "",
+                **binding.to_gateway_host(ctx, port, verdict.host),
+            }
     elif verdict.is_up:
         attachments.note_port_up(ctx, port)
         ctx.tx.run(_UNBLOCK, port=port.id)
         is_blocked = bool(ctx.tx.select(_blocks.port_id, [port.id]))
         values = {
             "status": DOWN if is_blocked else ACTIVE,
-            "up_on_host": port.host,
+            "up_on_host": verdict.host,
             "up_at": ctx.tx.now,
         }
         if port.bound_at and ctx.tx.now - port.bound_at < _LONGEST_BOOT:
@@ -112,4 +141,5 @@ def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
         values = after_binding(ctx, port.id, port.vif_type)
     changed = records.change(ctx, PORT, port, values)
     nova_events.status_changed(ctx, port, changed)
+    subports.follow(ctx, port, changed)
     return changed

@@ -25,14 +25,22 @@ from deuteron.store import tables as t
 from deuteron.store.transaction import among
 
 _FULL_GATEWAY = v.object_of(
-    {"network_id": v.UUID}, {"enable_snat": v.BOOLEAN, "external_fixed_ips": FIXED_IPS}
+    {"network_id": v.UUID},
+    {
+        "enable_snat": v.BOOLEAN,
+        "external_fixed_ips": FIXED_IPS,
+        "qos_policy_id": v.optional(v.UUID),
+    },
 )
 _INTERFACE = v.object_of({}, {"subnet_id": v.UUID, "port_id": v.UUID})
 _GATEWAY_PORTS = (
     sa.select(
-        *t.ports.c["id", "router_id", "network_id"], *t.routers.c["gw_port_id", "enable_snat"]
+        *t.ports.c["id", "router_id", "network_id"],
+        *t.routers.c["gw_port_id", "enable_snat", "qos_policy_id"],
+        t.networks.c.qos_policy_id.label("networks_policy_id"),
     )
     .join_from(t.ports, t.routers)
+    .join(t.networks, t.networks.c.id == t.ports.c.network_id)
     .where(among(t.ports.c.router_id), t.ports.c.device_owner == names.ROUTER_GATEWAY_OWNER)
     .order_by(t.ports.c.created_at, t.ports.c.id)
 )
@@ -64,6 +72,8 @@ def _fill_gateways(ctx: Context, routers: Mapping[str, Json]) -> None:
         router["external_gateways"].append(shown)
         if port.id == port.gw_port_id:
             router["external_gateway_info"] = {**shown, "enable_snat": port.enable_snat}
+            if port.qos_policy_id or port.networks_policy_id:
+                router["external_gateway_info"]["qos_policy_id"] = port.qos_policy_id
 
 
 _GATEWAY = v.Type(_gateway, _FULL_GATEWAY.schema)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, bad_request
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER
@@ -11,6 +12,7 @@ from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import addressing
 from deuteron.resources.ports import rules as port_rules
+from deuteron.resources.qos import usage as qos
 from deuteron.resources.routers import attached, placement
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -108,6 +110,9 @@ def _become(ctx: Context, router: Record, wanted: Sequence[_Wanted], first: Json
         values["enable_snat"] = first.get(
             "enable_snat", ctx.settings.routing.enable_snat_by_default
         )
+    if (first or {}).get("qos_policy_id") and not ctx.has(Feature.QOS):
+        raise bad_request("router", "qos_policy_id needs the qos service plug-in")
+    values["qos_policy_id"] = qos.choose(ctx, router.qos_policy_id, first or {}) if ids else None
     has_changed = ids != [port.id for port in before]
     router = records.change(ctx, ROUTER, router, values, also=["gateways"] if has_changed else [])
     if has_changed:

@@ -1,6 +1,7 @@
 """The L3 agent scheduler API: an operator's own say in a router's list of chassis."""
 
 from deuteron.model.errors import BadRequest, Conflict, NotFound
+from deuteron.model.hosts import HIGHEST_PRIORITY, MOST_CHASSIS
 from deuteron.resources import agents
 from deuteron.resources.kinds import ROUTER
 from deuteron.resources.machinery import reading, records
@@ -9,7 +10,6 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.routers import placement
 from deuteron.resources.routers.declaration import ROUTERS
-from deuteron.resources.routers.scheduling import HIGHEST_PRIORITY, MOST_CHASSIS
 from deuteron.store import tables as t
 
 _PRIORITY = "ha_chassis_priority"

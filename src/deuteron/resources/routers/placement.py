@@ -7,17 +7,16 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from deuteron.model import names
+from deuteron.model.hosts import HIGHEST_PRIORITY, MOST_CHASSIS, GatewayHost
 from deuteron.resources import zones
 from deuteron.resources.kinds import ROUTER
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import fanout, records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.routers import scheduling
-from deuteron.resources.routers.scheduling import HIGHEST_PRIORITY
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -44,13 +43,6 @@ _WIRES = (
 )
 
 
-class GatewayHost(NamedTuple):
-    chassis: str
-    host: str
-    physnets: list[str]
-    zones: list[str]
-
-
 class Placements:
     """Some routers' lists of chassis, and what is needed to change them."""
 
@@ -59,7 +51,7 @@ class Placements:
         self.routers = {
             r.id: r for r in (ctx.tx.all(_WITH_GATEWAYS) if routers is None else routers)
         }
-        self.hosts = {host.chassis: host for host in hosts(ctx.tx)}
+        self.hosts = {host.chassis: host for host in hosts(ctx.tx) if host.is_gateway}
         self.drained = set(ctx.tx.values(_DRAINED))
         self.priorities = {
             router_id: {
@@ -92,7 +84,7 @@ class Placements:
         kept = [*dict.fromkeys(filter(None, (first, *current)))]
         load: scheduling.Load = self._load
         if self._ctx.settings.routing.ovn_l3_scheduler == "chance":
-            ranks = range(scheduling.MOST_CHASSIS)
+            ranks = range(MOST_CHASSIS)
             load = {
                 (chassis, rank): random.randrange(1000) for chassis in candidates for rank in ranks
             }
@@ -146,6 +138,7 @@ def follow_hosts(ctx: Context, present: Iterable[GatewayHost], gone: Collection[
     present = list(present)
     ctx.tx.delete(t.gateway_hosts.c.chassis, [*gone, *(host.chassis for host in present)])
     ctx.tx.insert(t.gateway_hosts, *(host._asdict() for host in present))
+    fanout.mark_external_ports(ctx.tx)
     refill_all(ctx)
 
 

@@ -8,8 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-MOST_CHASSIS = 5
-HIGHEST_PRIORITY = 32767
+from deuteron.model.hosts import MOST_CHASSIS
 
 # The zones of each chassis that may carry the router.
 Candidates = Mapping[str, Collection[str]]

@@ -25,7 +25,7 @@ def overview(ctx: Context) -> Json:
     listed = Counter(chassis for each in placements.priorities.values() for chassis in each)
     hosts = [
         {
-            **host._asdict(),
+            **{name: getattr(host, name) for name in ("chassis", "host", "physnets", "zones")},
             "drained": host.host in placements.drained,
             "primary": primaries[host.chassis],
             "standby": listed[host.chassis] - primaries[host.chassis],

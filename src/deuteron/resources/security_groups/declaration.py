@@ -67,7 +67,7 @@ SECURITY_GROUPS = Resource(
     (
         *standard(SECURITY_GROUP),
         Field("name", v.refined(v.TEXT, _not_default), ALWAYS, ""),
-        Field("stateful", v.BOOLEAN, ALWAYS, True),
+        Field("stateful", v.BOOLEAN, ALWAYS),
         Field("shared", v.BOOLEAN, source=granted(t.security_groups.c.id, SHARED)),
         Field("security_group_rules", v.list_of(v.OBJECT), fill=_fill_rules),
     ),

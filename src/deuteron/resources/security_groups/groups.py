@@ -2,9 +2,10 @@ import sqlalchemy as sa
 
 from deuteron.model.errors import Conflict
 from deuteron.resources.kinds import SECURITY_GROUP, SECURITY_GROUP_RULE
+from deuteron.resources.logs import coverage
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.security_groups import rules, templates
+from deuteron.resources.security_groups import rules, statefulness, templates
 from deuteron.resources.sharing import grants
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -21,7 +22,7 @@ def default_group(ctx: Context, project_id: str) -> Record:
     """A project gets it on first use."""
     if found := ctx.tx.select(t.security_groups.c.default_of, [project_id]):
         return found[0]
-    values = {"name": DEFAULT_NAME, "description": "Default security group", "stateful": True}
+    values = {"name": DEFAULT_NAME, "description": "Default security group"}
     return _add(ctx, {**values, "project_id": project_id, "default_of": project_id})
 
 
@@ -63,12 +64,16 @@ def delete(ctx: Context, group: Record) -> None:
         records.remove(ctx, SECURITY_GROUP_RULE, rule)
     for rule in ctx.tx.select(columns.remote_group_id, [group.id]):
         rules.delete(ctx, rule)
+    coverage.remove(ctx, ctx.tx.select(t.logs.c.resource_id, [group.id]))
     grants.forget(ctx, group.id)
     records.remove(ctx, SECURITY_GROUP, group)
 
 
 def _add(ctx: Context, values: Json) -> Record:
     is_default = "default_of" in values
+    coverage.take_turn(ctx)
+    if "stateful" not in values:
+        values = {**values, "stateful": statefulness.for_project(ctx, values["project_id"])}
     group = records.add(ctx, SECURITY_GROUP, values, free=is_default)
     owner = {"project_id": group.project_id, "security_group_id": group.id, "description": None}
     for rule in templates.rules_for(ctx, group):

@@ -34,6 +34,12 @@ _USERS: dict[tuple[Kind, str], sa.Executable] = {
     (kinds.ADDRESS_SCOPE, SHARED): _owners(t.subnetpools, "address_scope_id"),
     (kinds.SUBNETPOOL, SHARED): _owners(t.subnets, "subnetpool_id"),
     (kinds.ADDRESS_GROUP, SHARED): _owners(t.security_group_rules, "remote_address_group_id"),
+    (kinds.QOS_POLICY, SHARED): sa.union(
+        *(
+            _owners(table, "qos_policy_id")
+            for table in (t.networks, t.ports, t.floatingips, t.routers)
+        )
+    ),
 }
 SHAREABLE = {kind.name: kind for kind, _ in _USERS}
 
@@ -94,17 +100,19 @@ def publish(ctx: Context, kind: Kind, record: Record, action: str = SHARED) -> b
     return True
 
 
-def unpublish_network(ctx: Context, network: Record) -> bool:
+def unpublish(ctx: Context, kind: Kind, record: Record) -> bool:
     """Take back the sharing with every project. Returns whether that was a change."""
-    public = [g for g in _grants(ctx, network.id, SHARED) if g.target_project == EVERYONE]
+    public = [g for g in _grants(ctx, record.id, SHARED) if g.target_project == EVERYONE]
     for grant in public:
         records.remove(ctx, GRANT, grant)
-    if public and _left_out(ctx, NETWORK, network, SHARED):
-        raise Conflict(
-            "InvalidSharedSetting",
-            f"Unable to reconfigure sharing settings for network {network.name}. "
-            "Multiple projects are using it.",
-        )
+        if kind is not NETWORK:
+            _require_no_user_left_out(ctx, kind, record, grant)
+        elif _left_out(ctx, kind, record, SHARED):
+            raise Conflict(
+                "InvalidSharedSetting",
+                f"Unable to reconfigure sharing settings for network {record.name}. "
+                "Multiple projects are using it.",
+            )
     return bool(public)
 
 

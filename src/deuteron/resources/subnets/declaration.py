@@ -3,7 +3,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.model.errors import BadRequest, invalid_input
+from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import SHARED, SUBNET, granted
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.declaration import (
@@ -92,6 +94,8 @@ SUBNETS = Resource(
             where=lambda values: granted(t.subnets.c.network_id, SHARED).in_(values),
         ),
         Field("subnetpool_id", v.optional(v.UUID), ON_CREATE, None),
+        Field("segment_id", v.optional(v.UUID), ALWAYS, None, feature=Feature.SEGMENTS),
+        dns.OF_SUBNETS,
         Field("prefixlen", v.NON_NEGATIVE, ON_CREATE),
         Field("use_default_subnetpool", v.BOOLEAN, ON_CREATE, False),
     ),

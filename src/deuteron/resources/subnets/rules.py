@@ -11,7 +11,7 @@ from deuteron.resources.macs import random_mac
 from deuteron.resources.pools import allocation
 from deuteron.resources.ports import addressing, metadata_port
 from deuteron.resources.routers import gateways
-from deuteron.resources.subnets import checks, ipam
+from deuteron.resources.subnets import checks, ipam, routed
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -54,9 +54,12 @@ def create(ctx: Context, values: Json) -> Record:
 
     addresses = {"cidr": str(cidr), "gateway_ip": gateway, "allocation_pools": pools}
     own = {"dhcp_mac": random_mac(ctx.settings.networking.base_mac), "next_address": ipam.START}
+    values = {**values, "subnetpool_id": pool and pool.id, **addresses, **own}
+    routed.check_segment(ctx, values, siblings)
     subnet = records.add(
-        ctx, SUBNET, {**values, "subnetpool_id": pool and pool.id, **addresses, **own}
+        ctx, SUBNET, {**values, "host_routes": routed.host_routes(values, siblings)}
     )
+    routed.follow_peer(ctx, subnet, is_gone=False)
     ipam.set_pools(ctx.tx, subnet.id, pools)
     records.change(ctx, NETWORK, network, also=["subnets"])
     if cidr.version == 4:
@@ -80,8 +83,18 @@ def update(ctx: Context, subnet: Record, values: Json) -> None:
     checks.check_options(ctx.settings.networking, subnet.id, cidr, values)
     if values.get("enable_dhcp") is False and (subnet.ipv6_ra_mode or subnet.ipv6_address_mode):
         raise invalid_input("Cannot disable enable_dhcp with ipv6 attributes set")
-    if values.get("gateway_ip", subnet.gateway_ip) != subnet.gateway_ip:
+    has_new_gateway = values.get("gateway_ip", subnet.gateway_ip) != subnet.gateway_ip
+    if has_new_gateway:
         _require_gateway_unused(ctx, subnet)
+    if values.get("segment_id", subnet.segment_id) != subnet.segment_id:
+        routed.check_move(ctx, subnet, values["segment_id"])
+    if subnet.segment_id and (has_new_gateway or "host_routes" in values):
+        siblings = ctx.tx.select(t.subnets.c.network_id, [network.id])
+        former = subnet.gateway_ip if has_new_gateway else None
+        values = {
+            **values,
+            "host_routes": routed.host_routes({**subnet._asdict(), **values}, siblings, former),
+        }
     pools = values.get("allocation_pools", subnet.allocation_pools)
     checks.check_pools(cidr, pools, values.get("gateway_ip", subnet.gateway_ip))
     if pools != subnet.allocation_pools:
@@ -106,6 +119,7 @@ def delete(ctx: Context, subnet: Record) -> None:
         records.change(ctx, PORT, records.lock(ctx, PORT, port_id), also=["fixed_ips"])
     ctx.tx.delete(t.port_addresses.c.subnet_id, [subnet.id])
     records.remove(ctx, SUBNET, subnet)
+    routed.follow_peer(ctx, subnet, is_gone=True)
     records.change(ctx, NETWORK, network, also=["subnets"])
 
 

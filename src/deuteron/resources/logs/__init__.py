@@ -1,0 +1,1 @@
+"""Logs of the packets that security groups accept or drop."""

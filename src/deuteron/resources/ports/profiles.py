@@ -1,0 +1,102 @@
+"""What clients say about how a port is to be plugged, and the columns that follow from it."""
+
+from typing import Any
+
+import msgspec
+
+from deuteron.config.features import Feature
+from deuteron.model.errors import invalid_input
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Json
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, Field
+
+MIGRATING_TO = "migrating_to"
+
+_MAX_LENGTH = 4095
+_EXTERNAL_TYPES = ("direct", "direct-physical", "macvtap", "baremetal")
+_SWITCHDEV = "switchdev"
+
+
+def _host(name: str) -> str:
+    # In `requested-chassis`, a comma would name a second host.
+    if "," in name:
+        raise v.Invalid(f"'{name}' is not one host name")
+    return name
+
+
+HOST = v.refined(v.TEXT, _host)
+VNIC_TYPE = v.one_of(
+    *("normal", *_EXTERNAL_TYPES, "virtio-forwarder", "smart-nic", "vdpa", "remote-managed"),
+    *("accelerator-direct", "accelerator-direct-physical"),
+)
+# Keys that reach OVN. Those of one set come together.
+_SETS: tuple[dict[str, v.Type], ...] = (
+    {"parent_name": v.UUID, "tag": v.between(1, 4095)},
+    {"vtep-physical-switch": v.TEXT, "vtep-logical-switch": v.TEXT},
+    {"card_serial_number": v.TEXT, "pf_mac_address": v.MAC, "vf_num": v.NON_NEGATIVE},
+    {MIGRATING_TO: v.optional(HOST)},
+)
+
+
+def _profile(profile: Any) -> Json:
+    if not isinstance(profile, dict):
+        raise v.Invalid(f"'{profile}' is not a dictionary")
+    encoded = msgspec.json.encode(profile)
+    if len(encoded) > _MAX_LENGTH:
+        raise invalid_input("binding:profile value too large")
+    if b"\\u0000" in encoded:
+        raise v.Invalid("It cannot hold a NUL character")
+    capabilities = profile.get("capabilities", [])
+    if not isinstance(capabilities, list) or not all(isinstance(c, str) for c in capabilities):
+        raise invalid_input("Invalid binding:profile. capabilities must be of type list.")
+    for keys in _SETS:
+        if next(iter(keys)) in profile:
+            if not keys.keys() <= profile.keys():
+                raise invalid_input(f"Invalid binding:profile. {', '.join(keys)} are all required")
+            profile = profile | {name: type_.parse(profile[name]) for name, type_ in keys.items()}
+    return dict(profile)
+
+
+PROFILE = v.optional(v.Type(_profile, v.OBJECT.schema), dict)
+FIELDS = (
+    Field("device_profile", v.optional(v.TEXT), ON_CREATE, feature=Feature.DEVICE_PROFILE),
+    Field(
+        "hardware_offload_type",
+        v.optional(v.one_of(_SWITCHDEV)),
+        ON_CREATE,
+        feature=Feature.HARDWARE_OFFLOAD,
+    ),
+    Field(
+        "numa_affinity_policy",
+        v.optional(v.one_of("required", "preferred", "legacy", "socket")),
+        ALWAYS,
+        feature=Feature.NUMA,
+    ),
+    Field("trusted", v.optional(v.BOOLEAN), ALWAYS, feature=Feature.TRUSTED),
+    Field("propagate_uplink_status", v.BOOLEAN, ALWAYS, True, feature=Feature.UPLINK_STATUS),
+)
+
+
+def completed(port: Json, profile: Json) -> Json:
+    """Nova finds two of the port's own fields in the profile."""
+    profile = dict(profile)
+    if port.get("trusted") is not None:
+        profile["trusted"] = port["trusted"]
+    if (offload := port.get("hardware_offload_type")) and offload not in profile.get(
+        "capabilities", ()
+    ):
+        profile["capabilities"] = [*profile.get("capabilities", ()), offload]
+    return profile
+
+
+def is_external(vnic_type: str, profile: Json) -> bool:
+    return vnic_type in _EXTERNAL_TYPES and _SWITCHDEV not in profile.get("capabilities", ())
+
+
+def columns(port: Json) -> Json:
+    profile = completed(port, port["profile"])
+    return {
+        "profile": profile,
+        "is_external": is_external(port["vnic_type"], profile),
+        "migrating_to": profile.get(MIGRATING_TO) or None,
+    }

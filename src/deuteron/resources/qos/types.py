@@ -1,0 +1,76 @@
+"""The types of rule, and which ports can have them."""
+
+from deuteron.config.features import Feature
+from deuteron.model.errors import Forbidden, NotFound
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import ALWAYS, REQUIRED, Field
+from deuteron.resources.machinery.endpoint import Call, Endpoint
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+LIMIT, MINIMUM, MINIMUM_PACKETS = "bandwidth_limit", "minimum_bandwidth", "minimum_packet_rate"
+# Placement counts these.
+GUARANTEES = (MINIMUM, MINIMUM_PACKETS)
+
+_RATE = v.between(0, v.MAX_INTEGER)
+_DSCP_MARKS = (0, *range(8, 41, 2), 44, 46, 48, 56)
+
+
+def _rate(name: str) -> Field:
+    return Field(name, _RATE, ALWAYS, REQUIRED, source=t.qos_rules.c.rate)
+
+
+def _burst(name: str) -> Field:
+    return Field(name, _RATE, ALWAYS, 0, source=t.qos_rules.c.burst)
+
+
+def _direction(*more: str) -> Field:
+    return Field("direction", v.one_of("ingress", "egress", *more), ALWAYS, "egress")
+
+
+FIELDS = {
+    LIMIT: (_rate("max_kbps"), _burst("max_burst_kbps"), _direction()),
+    "dscp_marking": (Field("dscp_mark", v.one_of(*_DSCP_MARKS, of=v.INTEGER), ALWAYS, REQUIRED),),
+    MINIMUM: (_rate("min_kbps"), _direction()),
+    MINIMUM_PACKETS: (_rate("min_kpps"), _direction("any")),
+    "packet_rate_limit": (_rate("max_kpps"), _burst("max_burst_kpps"), _direction()),
+}
+ENFORCED = (LIMIT, "dscp_marking", MINIMUM)
+
+
+def suits(_ctx: Context, rule: Record, port: Record) -> bool:
+    is_bound = port.vif_type not in ("unbound", "binding_failed")
+    is_ovns = port.vif_type in ("ovs", "vhostuser") if is_bound else port.vnic_type == "normal"
+    return bool(is_ovns and rule.type in ENFORCED)
+
+
+def _list(_ctx: Context, call: Call) -> list[Json]:
+    everything = v.BOOLEAN.parse(call.query.get("all_rules", ["false"])[-1] or "false")
+    return [{"type": type_} for type_ in (FIELDS if everything else ENFORCED)]
+
+
+def _show(ctx: Context, call: Call) -> Json:
+    if not ctx.caller.is_admin:
+        raise Forbidden("NotAuthorized", "Not authorized.")
+    if (type_ := call.args["rule_type"]) not in FIELDS:
+        raise NotFound("HTTPNotFound", f"There is no QoS rule type {type_}.")
+    driver = {"name": "OVNQosDriver", "supported_parameters": list(map(_parameter, FIELDS[type_]))}
+    return {"rule_type": {"type": type_, "drivers": [driver] if type_ in ENFORCED else []}}
+
+
+def _parameter(field: Field) -> Json:
+    choices = field.type.schema.get("enum")
+    return {
+        "parameter_name": field.name,
+        "parameter_type": "choices" if choices else "range",
+        "parameter_values": choices or {"start": 0, "end": v.MAX_INTEGER},
+    }
+
+
+ENDPOINTS = (
+    Endpoint(
+        "GET", "qos/rule-types", "get_rule_type", _list, lists="rule_types", feature=Feature.QOS
+    ),
+    Endpoint("GET", "qos/rule-types/{rule_type}", "get_rule_type", _show, feature=Feature.QOS),
+)

@@ -1,0 +1,88 @@
+"""Gives a policy to a network, port, floating IP or gateway. The policy's row is the lock."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from deuteron.config.features import Feature
+from deuteron.model.errors import (
+    Conflict,
+    Forbidden,
+)
+from deuteron.resources.kinds import (
+    QOS_POLICY,
+)
+from deuteron.resources.machinery import records
+from deuteron.resources.machinery import values as v
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.machinery.declaration import (
+    ALWAYS,
+    Field,
+)
+from deuteron.resources.qos import types
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record, among
+
+FIELD = Field("qos_policy_id", v.optional(v.UUID), ALWAYS, feature=Feature.QOS)
+
+_FOLLOWERS = sa.select(t.ports).where(
+    among(t.ports.c.network_id), t.ports.c.qos_policy_id.is_(None)
+)
+
+
+def rules_of(ctx: Context, policy_id: str | None) -> list[Record]:
+    return ctx.tx.select(t.qos_rules.c.qos_policy_id, [policy_id]) if policy_id else []
+
+
+def choose(ctx: Context, current: str | None, values: Json) -> str | None:
+    """The policy that a request leaves in place."""
+    wanted: str | None = values.get("qos_policy_id", current)
+    if wanted != current:
+        # An admin may have put it there to hold the project back.
+        if current and not records.find(ctx, QOS_POLICY, [current]):
+            raise Forbidden(
+                "PolicyRemoveAuthorizationError",
+                f"Failed to remove provided policy {current} because you are not authorized.",
+            )
+        if wanted:
+            records.lock(ctx, QOS_POLICY, wanted)
+    return wanted
+
+
+def for_new_network(ctx: Context, values: Json) -> str | None:
+    if ctx.has(Feature.QOS) and not values.get("qos_policy_id"):
+        defaults = ctx.tx.select(t.qos_policies.c.default_of, [values["project_id"]])
+        return choose(ctx.elevated(), None, {"qos_policy_id": defaults[0].id} if defaults else {})
+    return choose(ctx, None, values)
+
+
+def check_network(ctx: Context, network: Record) -> None:
+    rules = sorted(rules_of(ctx, network.qos_policy_id), key=lambda rule: rule.type)
+    for rule in rules:
+        if rule.type not in types.ENFORCED:
+            raise Conflict(
+                "QosRuleNotSupportedByNetwork",
+                f"Rule {rule.type} is not supported by network {network.id}",
+            )
+    if rules:
+        check_ports(ctx, rules, ctx.tx.all_in(_FOLLOWERS, [network.id]))
+
+
+def check_port(ctx: Context, port: Record, network: Record) -> None:
+    if policy_id := port.qos_policy_id or network.qos_policy_id:
+        records.lock_all(ctx, QOS_POLICY, [policy_id])
+        check_ports(ctx, rules_of(ctx, policy_id), [port])
+
+
+def check_ports(ctx: Context, rules: Sequence[Record], ports: Iterable[Record]) -> None:
+    for port in ports:
+        for rule in rules:
+            if not types.suits(ctx, rule, port):
+                raise Conflict(
+                    "QosRuleNotSupported", f"Rule {rule.type} is not supported by port {port.id}"
+                )
+
+
+def ports_of(ctx: Context, policy_id: str) -> list[Record]:
+    networks = (network.id for network in ctx.tx.select(t.networks.c.qos_policy_id, [policy_id]))
+    return ctx.tx.select(t.ports.c.qos_policy_id, [policy_id]) + ctx.tx.all_in(_FOLLOWERS, networks)
