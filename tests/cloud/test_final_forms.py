@@ -16,13 +16,15 @@ from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Config, merged
 from deuteron.model.names import DROP_GROUP
 from deuteron.store.tables import nodes
+from tests.parity.builders import at
 from tests.support import fleet
 from tests.support import northbound as nb
 from tests.support.chassis import FakeChassis
 from tests.support.project import Project
 
 # What the cloud needs from the start.
-FEATURES: Config = {}
+FEATURES: Config = {"DEFAULT": {"dns_domain": "cloud.test"}, "ml2": {"extension_drivers": "dns"}}
+OWNED_NAMES = {"ovn": {"dns_records_ovn_owned": True}}
 DISTRIBUTED = {"ovn": {"enable_distributed_floating_ip": True}}
 SWITCH, PORT = "Logical_Switch", "Logical_Switch_Port"
 ROUTER, ROUTER_PORT = "Logical_Router", "Logical_Router_Port"
@@ -207,6 +209,38 @@ FORMS = {
         1000,
         "set ACL {drop} priority=1001",
     ),
+    "check_baremetal_ports_dhcp_options": Form(
+        lambda cloud: bool(cell(PORT, "dhcpv4_options", type="external")(cloud)),
+        True,
+        False,
+        {"ovn": {"disable_ovn_dhcp_for_baremetal_ports": True}},
+    ),
+    "check_fair_meter_consistency": Form(
+        lambda cloud: sorted(
+            [row["rate"], row["burst_size"]] for row in nb.rows(cloud.lab, "Meter_Band")
+        ),
+        [[50, 12], [100, 25]],
+        [[100, 20], [200, 40]],
+        {"network_log": {"rate_limit": 200, "burst_limit": 40}},
+    ),
+    "remove_stale_dns_records": final(
+        cell("DNS", "records", "gone", "web"),
+        [None, "10.0.0.50"],
+        "set DNS {names} records:gone=10.0.0.9",
+    ),
+    "update_virtual_port_parent_hostname": final(
+        cell(PORT, "external_ids", "neutron:parent_hostname", type="virtual"),
+        "{host}",
+        'remove Logical_Switch_Port {virtual} external_ids "neutron:parent_hostname"',
+    ),
+    "check_pvlan_plugin_status": Form(
+        lambda cloud: sum(
+            row["name"].startswith("pvlan_") for row in nb.rows(cloud.lab, "Port_Group")
+        ),
+        3,
+        0,
+        {"DEFAULT": {"service_plugins": "ovn-router,log"}},
+    ),
     "cleanup_old_hash_ring_nodes": Form(old_nodes, 1, 0),
 }
 
@@ -218,7 +252,19 @@ def build(lab, api):
     public = api.public_network()
     router = api.router(public, network)
     api.subnet(network, "fd00::/64", ipv6_address_mode="dhcpv6-stateful")
-    port = api.bound_port(network, host.host)
+    port = api.bound_port(network, host.host, allowed_address_pairs=at("10.0.0.51"))
+    api.port(
+        network,
+        {"binding:vnic_type": "baremetal"},
+        dns_name="web",
+        device_id="node",
+        fixed_ips=at("10.0.0.50"),
+    )
+    virtual = api.port(network, fixed_ips=at("10.0.0.51"))
+    host.claim(virtual["id"])
+    wait_for("the owner's host", lambda: api.get(f"ports/{virtual['id']}")["binding:vif_details"])
+    api.create("log/logs", resource_type="security_group", target_id=port["id"])
+    api.network(pvlan=True)
     floating_ip = api.floating_ip(public, port["id"])
     host.claim(port["id"])
     api.wait_for_status(port, "ACTIVE")
@@ -231,6 +277,9 @@ def build(lab, api):
         lab=lab,
         api=api,
         chassis=host.name,
+        host=host.host,
+        claim=host.claim,
+        virtual=virtual["id"],
         network=network["id"],
         switch=f"neutron-{network['id']}",
         public=public["id"],
@@ -246,6 +295,7 @@ def make_older(cloud):
     uuids = {
         "localnet": cell(PORT, "_uuid", **LOCALNET)(cloud),
         "options": cell("DHCP_Options", "_uuid", cidr="10.0.0.0/24")(cloud),
+        "names": cell("DNS", "_uuid")(cloud),
         "drop": cell("ACL", "_uuid", match=f"inport == @{DROP_GROUP} && ip")(cloud),
     }
     for form in FORMS.values():
@@ -269,8 +319,13 @@ def cloud():
             fleet.stop(lab.server)
             cloud.before = {task: form.look(cloud) for task, form in FORMS.items()}
             make_older(cloud)
+            # Other UUIDs make northd start the bindings afresh.
+            lab.central.nbctl("--wait=sb", "sync")
+            cloud.claim(cloud.virtual)
             cloud.older = {task: form.look(cloud) for task, form in FORMS.items() if form.older}
-            fleet.restart(lab.server, merged(*(form.options or {} for form in FORMS.values())))
+            fleet.restart(
+                lab.server, merged(OWNED_NAMES, *(form.options or {} for form in FORMS.values()))
+            )
             nb.assert_in_sync(lab)
             yield cloud
 
@@ -282,3 +337,9 @@ def test_a_task_of_neutrons_holds_as_a_final_form(cloud, task):
     after = filled(form.after, cloud)
     assert cloud.older.get(task, cloud.before[task]) != after
     wait_for(f"{after}, not {form.look(cloud)}", lambda: form.look(cloud) == after, timeout=5)
+
+
+def test_set_ovn_owned_dns_option_holds_where_ovn_has_the_column(cloud):
+    (row,) = nb.rows(cloud.lab, "DNS")
+    assert row["records"]
+    assert row.get("options") in (None, {"ovn-owned": "true"})

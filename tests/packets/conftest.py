@@ -6,7 +6,8 @@ from tests.support.watch import watched
 
 FAST_FAILOVER = {"ha_failover_strategy": "manual", "bfd_min_rx": 200, "bfd_min_tx": 200}
 CONFIG = {
-    "DEFAULT": {"agent_down_time": 4},
+    "DEFAULT": {"agent_down_time": 4, "dns_domain": "cloud.test"},
+    "ml2": {"extension_drivers": "dns"},
     "ovn": {"dns_servers": "192.0.2.53", **FAST_FAILOVER},
 }
 

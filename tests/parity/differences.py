@@ -62,7 +62,11 @@ def _later_rows(ask, rows):
     for name, row in list(rows.items()):
         ids = row.get("external_ids", {})
         # Neutron writes only some of their revisions, and the owner's host after any event.
-        _drop(ids, "neutron:revision_number", *(key for key in ("neutron:parent_hostname",) if not ids.get(key)))
+        _drop(
+            ids,
+            "neutron:revision_number",
+            *(key for key in ("neutron:parent_hostname",) if not ids.get(key)),
+        )
         if name == "Logical_Switch neutron-<network 29>":
             # It does not write the switch when a segment comes, nor the port when a subnet goes.
             _drop(ids, "neutron:provnet-physical-network", "neutron:provnet-network-type")

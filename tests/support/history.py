@@ -42,6 +42,13 @@ class History:
             "routers": _Subject(self._router, 3),
             "floatingips": _Subject(self._floating_ip, 3, 6),
             "floatingips/{}/port_forwardings": _Subject(self._forwarding, 3),
+            "qos/policies": _Subject(lambda: ({}, {"name": self._pick("a", "b")}), most=2),
+            "qos/policies/{}/bandwidth_limit_rules": _Subject(self._limit),
+            "qos/policies/{}/dscp_marking_rules": _Subject(self._marking, most=1),
+            "qos/policies/{}/minimum_bandwidth_rules": _Subject(self._guarantee, most=1),
+            "segments": _Subject(self._segment, most=12),
+            "trunks": _Subject(self._trunk, most=2),
+            "log/logs": _Subject(self._log, 2),
         }
         self._actions = {
             "routers/{}/add_router_interface": self._new_interface,
@@ -54,6 +61,8 @@ class History:
             "address-groups/{}/add_addresses": self._addresses,
             "address-groups/{}/remove_addresses": self._members,
             "subnetpools/{}/onboard_network_subnets": self._onboarding,
+            "trunks/{}/add_subports": self._new_subport,
+            "trunks/{}/remove_subports": self._subport,
         }
         self.log = []
         # How often each move was accepted.
@@ -71,7 +80,7 @@ class History:
     def step(self):
         weights = [subject.weight for subject in self._subjects.values()]
         (move,) = self._rng.choices(list(self.succeeded), weights + [1] * len(self._actions))
-        parent = self._id(move.partition("/")[0]) if "{}" in move else None
+        parent = self._id(move.partition("/{}")[0]) if "{}" in move else None
         if move in self._actions:
             request = "PUT", move.format(parent), self._actions[move](parent)
         else:
@@ -130,7 +139,10 @@ class History:
 
     def _network(self):
         vlan = {"provider:network_type": "vlan", "provider:physical_network": PHYSNET}
-        return self._pick({}, vlan), {
+        return self._pick({}, vlan, {**vlan, "qinq": True}, {"vlan_transparent": True}), {
+            "qos_policy_id": self._policy(),
+            "pvlan": self._pick(True, False),
+            "dns_domain": self._pick("", "a.test."),
             "name": self._pick("a", "b"),
             "mtu": self._pick(1300, 1350, 1400),
             "router:external": self._pick(True, False),
@@ -154,7 +166,23 @@ class History:
     def _port(self):
         option = {"opt_name": self._pick("67", "dhcp_disabled"), "ip_version": self._pick(4, 4, 6)}
         pair = {"ip_address": "10.7.0.0/24", "mac_address": self._pick(None, "02:00:00:00:00:07")}
-        return {"network_id": self._id("networks")}, {
+        pair = self._pick(pair, {"ip_address": self._entry(self._one("ports"))["ip_address"]})
+        kind = {"binding:vnic_type": self._pick("normal", "normal", "normal", "baremetal")}
+        named = self._pick({}, {"dns_name": "c", "device_id": "server"})
+        private = self._one("networks", pvlan=True)
+        community = {
+            "network_id": private["id"],
+            "pvlan_type": "community",
+            "pvlan_community": "red",
+        }
+        place = community if self._rng.random() < 0.2 else {"network_id": self._id("networks")}
+        return {**place, **kind, **named}, {
+            "qos_policy_id": self._policy(),
+            "dns_name": self._pick("", "a", "b"),
+            "pvlan_type": self._pick(None, "isolated"),
+            "binding:profile": self._pick(
+                {}, {"migrating_to": "elsewhere"}, {"capabilities": ["switchdev"]}
+            ),
             "name": self._pick("a", "b"),
             "admin_state_up": self._pick(True, False),
             "mac_address": None,
@@ -224,7 +252,11 @@ class History:
 
     def _gateway(self):
         network = self._id("networks", _EXTERNAL)
-        return {"network_id": network, "enable_snat": self._pick(True, False)}
+        return {
+            "network_id": network,
+            "enable_snat": self._pick(True, False),
+            "qos_policy_id": self._policy(),
+        }
 
     def _gateways(self, router):
         own = self._one("ports", device_id=router, device_owner="network:router_gateway")
@@ -258,7 +290,8 @@ class History:
 
     def _floating_ip(self):
         return {"floating_network_id": self._id("networks", _EXTERNAL)}, {
-            "port_id": self._pick(None, self._routed_port()["id"], self._routed_port()["id"])
+            "port_id": self._pick(None, self._routed_port()["id"], self._routed_port()["id"]),
+            "qos_policy_id": self._policy(),
         }
 
     def _forwarding(self):
@@ -271,3 +304,42 @@ class History:
         )
         protocol = {"protocol": self._pick("tcp", "udp")}
         return {**inside, **ports, **protocol}, self._pick(protocol, ports, inside)
+
+    def _policy(self):
+        return self._pick(None, *(policy["id"] for policy in self._all("qos/policies")))
+
+    def _limit(self):
+        return {"max_kbps": 500}, {
+            "max_kbps": self._pick(0, 1000, 2000),
+            "max_burst_kbps": self._pick(0, 80),
+            "direction": self._pick("ingress", "egress"),
+        }
+
+    def _marking(self):
+        return {"dscp_mark": 8}, {"dscp_mark": self._pick(0, 16)}
+
+    def _guarantee(self):
+        return {"min_kbps": 0}, {"min_kbps": self._pick(0, 100)}
+
+    def _segment(self):
+        wire = self._pick(
+            {"network_type": "geneve"}, {"network_type": "vlan", "physical_network": PHYSNET}
+        )
+        return {"network_id": self._id("networks"), **wire}, self._pick({}, {"name": "a"})
+
+    def _trunk(self):
+        return {"port_id": self._id("ports", device_owner="")}, {"name": self._pick("a", "b")}
+
+    def _new_subport(self, _trunk):
+        tag = {"segmentation_type": "vlan", "segmentation_id": self._rng.randrange(1, 9)}
+        return {"sub_ports": [{"port_id": self._id("ports", device_id=""), **tag}]}
+
+    def _subport(self, trunk):
+        return {"sub_ports": self._one("trunks", id=trunk).get("sub_ports", [])[:1]}
+
+    def _log(self):
+        aim = self._pick(
+            {}, {"resource_id": self._id("security-groups")}, {"target_id": self._id("ports")}
+        )
+        kind = {"resource_type": "security_group", "event": self._pick("ALL", "DROP", "ACCEPT")}
+        return {**kind, **aim}, {"enabled": self._pick(True, False)}

@@ -100,7 +100,37 @@ SAMPLES = {
     ),
     "flavor": Sample(lambda w: {"service_type": "L3_ROUTER_NAT"}, ANY_READER, ADMINS),
     "service_profile": Sample(lambda w: {"metainfo": "x"}, ADMINS, ADMINS),
+    "security_groups_default_statefulness": Sample(
+        lambda w: {}, READERS, MANAGERS, lambda w: {"stateful": False}
+    ),
+    "segment": Sample(
+        lambda w: {"network_id": w.network, "network_type": "geneve"}, ADMINS, ADMINS
+    ),
+    "trunk": Sample(lambda w: {"port_id": w.port}),
+    "log": Sample(
+        lambda w: {"resource_type": "security_group", "resource_id": w.security_group},
+        MANAGERS,
+        MANAGERS,
+    ),
+    "policy": Sample(lambda w: {}, READERS, MANAGERS),
 }
+for _type, _name in {
+    "bandwidth_limit": "max_kbps",
+    "dscp_marking": "dscp_mark",
+    "minimum_bandwidth": "min_kbps",
+    "minimum_packet_rate": "min_kpps",
+    "packet_rate_limit": "max_kpps",
+}.items():
+    _sample = Sample(
+        lambda w, n=_name: {n: 8},
+        READERS,
+        MANAGERS,
+        lambda w, n=_name: {n: 0 if "min" in n else 10},
+    )
+    SAMPLES[f"{_type}_rule"] = _sample
+    SAMPLES[f"alias_{_type}_rule"] = _sample._replace(
+        values=lambda w, t=_type: getattr(w, f"{t}_rule")
+    )
 
 
 def _gateways(w):
@@ -118,6 +148,30 @@ def _link_profile(w):
 
 def _unhost_router(w):
     w.admin.delete(f"agents/{w.agent}/l3-routers/{w.hosted_router}")
+
+
+def _subports(w):
+    return {
+        "sub_ports": [{"port_id": w.subport, "segmentation_type": "vlan", "segmentation_id": 5}]
+    }
+
+
+def _add_subport(w):
+    w.admin.call("PUT", f"trunks/{w.trunk}/add_subports", _subports(w))
+
+
+def _of_a_server(w):
+    w.admin.update(f"ports/{w.port}", {"binding:host_id": "source"}, device_owner="compute:nova")
+
+
+def _binding(w):
+    return {"binding": {"host": w.host}}
+
+
+def _moving(w):
+    _of_a_server(w)
+    w.admin.call("POST", f"ports/{w.port}/bindings", _binding(w))
+    return {"host": w.host}
 
 
 def _only(**args):
@@ -180,4 +234,16 @@ CALLS = {
     "GET auto-allocated-topology/{project_id}": Call(READERS, before=lambda w: w.cloud_defaults),
     "DELETE auto-allocated-topology/{project_id}": Call(MEMBERS, before=lambda w: w.topology),
     "GET floatingip-pools": Call(ANY_READER, before=lambda w: w.public),
+    "GET ports/{id}/bindings": Call(ADMINS | SERVICES, before=_of_a_server),
+    "GET ports/{id}/bindings/{host}": Call(ADMINS | SERVICES, before=_moving),
+    "POST ports/{id}/bindings": Call(SERVICES, _binding, _of_a_server),
+    "PUT ports/{id}/bindings/{host}": Call(ADMINS | SERVICES, _binding, _moving),
+    "PUT ports/{id}/bindings/{host}/activate": Call(SERVICES, before=_moving),
+    "DELETE ports/{id}/bindings/{host}": Call(SERVICES, before=_moving),
+    "PUT trunks/{id}/add_subports": Call(MEMBERS, _subports),
+    "PUT trunks/{id}/remove_subports": Call(MEMBERS, _subports, _add_subport),
+    "GET trunks/{id}/get_subports": Call(READERS),
+    "GET qos/rule-types": Call(ANY_READER),
+    "GET qos/rule-types/{rule_type}": Call(ADMINS, before=_only(rule_type="dscp_marking")),
+    "GET log/loggable-resources": Call(ADMINS | {p for p in ANYONE if p.role == "manager"}),
 }

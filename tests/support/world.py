@@ -20,7 +20,7 @@ _FEATURES = frozenset(features.Feature)
 ROUTES = list(routes(_FEATURES))
 RESOURCES = {resource.name: resource for resource in catalog.resources(_FEATURES)}
 EVERY_FEATURE = {
-    "DEFAULT": {"service_plugins": ",".join(features._SERVICE_PLUGINS)},
+    "DEFAULT": {"service_plugins": ",".join(features._SERVICE_PLUGINS), "dns_domain": "cloud.test"},
     "ml2": {"extension_drivers": ",".join(features._EXTENSION_DRIVERS)},
 }
 # The project of what an operator provides for all.
@@ -78,7 +78,7 @@ class World:
         return self.ids[name]
 
     def collection(self, resource):
-        return f"{self.path(resource.parent)}/{resource.path}" if resource.parent else resource.path
+        return f"{self.path(resource.parent)}/{resource.path}" if resource.under else resource.path
 
     def path(self, resource):
         return f"{self.collection(resource)}/{getattr(self, resource.name)}"
@@ -131,7 +131,7 @@ class World:
     def _filled(self, template, args):
         def value(match):
             collection, variable = match.groups()
-            owners = (r.name for r in RESOURCES.values() if r.path == collection)
+            owners = (r.name for r in RESOURCES.values() if r.path.rpartition("/")[2] == collection)
             name = next(owners, variable.removesuffix("_id"))
             return f"{collection}/{args.get(variable) or getattr(self, name)}"
 
@@ -165,6 +165,14 @@ class World:
         name = self._chassis.name
         wait_for("the agent", lambda: self.admin.get("agents", id=name))
         return name
+
+    @cached_property
+    def host(self):
+        return self.agent and self._chassis.host
+
+    @cached_property
+    def subport(self):
+        return self.admin.port({"id": self.network})["id"]
 
     @cached_property
     def hosted_router(self):

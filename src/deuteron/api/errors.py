@@ -1,6 +1,5 @@
 """Every failure leaves in Neutron's shape. Without `detail`, Nova loses the error's type."""
 
-from deuteron.model.errors import Unsupported
 import logging
 from http import HTTPStatus
 from typing import Any
@@ -9,7 +8,7 @@ import falcon
 from falcon.asgi import Request, Response
 
 from deuteron.api import wire
-from deuteron.model.errors import ApiError, Unauthorized
+from deuteron.model.errors import ApiError, Unauthorized, Unsupported
 
 log = logging.getLogger(__name__)
 

@@ -21,6 +21,11 @@ _MAC_TRIES = 64
 _MAC_HOLDER = sa.select(t.ports.c.id).where(
     t.ports.c.network_id == sa.bindparam("network"), t.ports.c.mac_address == sa.bindparam("mac")
 )
+_HELD_SUBNETS = (
+    sa.select(t.subnets.c.network_id, t.subnets.c.segment_id)
+    .join(t.port_addresses)
+    .where(t.port_addresses.c.port_id == sa.bindparam("port"))
+)
 
 
 def is_automatic(subnet: Record) -> bool:
@@ -62,7 +67,7 @@ def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -
 
 def check_host(ctx: Context, port: Record, host: str) -> bool:
     """The port's addresses must work on the host. Returns whether it has any."""
-    held = ctx.tx.select(t.subnets.c.id, set(_addresses(ctx, port.id).values()))
+    held = ctx.tx.all(_HELD_SUBNETS, port=port.id)
     if any(subnet.segment_id for subnet in held) and len(_on_host(ctx, host, held)) < len(held):
         ctx.hosts.require_confirmed()
         raise Conflict(
@@ -156,7 +161,7 @@ def spread(ctx: Context, subnet: Record) -> None:
 
 
 def _segments_of(ctx: Context, port: Record) -> set[str | None]:
-    held = ctx.tx.select(t.subnets.c.id, set(_addresses(ctx, port.id).values()))
+    held = ctx.tx.all(_HELD_SUBNETS, port=port.id)
     return {subnet.segment_id for subnet in held}
 
 
