@@ -94,7 +94,7 @@ async def _run(
         async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):
             await worker.ring.leave()
             await worker.reconciler.receipts.flush()
-            await worker.lineage.flush()
+            await worker.lineage.sign_off()
     for task in tasks:
         if not task.cancel():
             task.result()

@@ -36,6 +36,8 @@ MARK = "deuteron:database"
 
 _LOOK = 1.0
 _BATCH = 500
+# Workers that stop together get in each other's way.
+_TRIES_AT_THE_END = 3
 _ANY_GENERATION = 2**62
 
 
@@ -53,8 +55,6 @@ class Lineage:
         self._client = client
         self._nb = nb
         self._has_written = False
-        # NB_Global as it was last judged. A mark that nobody has judged is never overwritten.
-        self._judged: Row | None = None
         self._reloaded = asyncio.Event()
         # Nothing is written to NB before this.
         self.is_judged = asyncio.Event()
@@ -71,7 +71,7 @@ class Lineage:
 
     async def judge(self) -> tuple[str, bool]:
         """Returns NB's mark, and whether the keys have been compared under it. NB is read first."""
-        row, text = self._nb.replica.only_row(GLOBAL), self._text()
+        text = self._text()
         ours, examined, self.has_frozen_keys = await self._database.read(_read)
         if not text:
             is_new = bool(await self._unknown(self._nb.keys() - {GLOBAL_KEY}))
@@ -82,17 +82,13 @@ class Lineage:
             self.doubt = "this database is older than NB" if _clock(text) > ours.clock else ""
         if not (self.doubt or text):
             self._has_written = True
-        self._judged = row
         return text, examined == text
 
-    async def flush(self) -> None:
-        """Let NB's clock tell of this worker's writes."""
-        if self._has_written and not self.doubt:
-            self._has_written = False
-            try:
-                await self._advance(self._judged, _tick)
-            except (Disconnected, Rejected, Unavailable):
-                self._has_written = True
+    async def sign_off(self) -> None:
+        """Let NB's clock tell of this worker's last writes."""
+        for _ in range(_TRIES_AT_THE_END):
+            if self._has_written and self._client.connected.is_set():
+                await self._tell_of_writes((await self.judge())[0])
 
     async def claim(self) -> None:
         """After a repair, SQL is right by decree."""
@@ -135,8 +131,17 @@ class Lineage:
             )
         if not self._reloaded.is_set():
             self.is_judged.set()
-        await self.flush()
+        await self._tell_of_writes(text)
         await loops.wait(self._reloaded, _LOOK)
+
+    async def _tell_of_writes(self, judged: str) -> None:
+        """A mark that nobody has judged is never overwritten."""
+        if self._has_written and not self.doubt and judged == self._text():
+            self._has_written = False
+            try:
+                await self._advance(self._nb.replica.only_row(GLOBAL), _tick)
+            except (Disconnected, Rejected, Unavailable):
+                self._has_written = True
 
     async def _advance(self, row: Row | None, tick: Callable[[Tx], _Mark]) -> None:
         if row is None:

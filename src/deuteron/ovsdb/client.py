@@ -29,7 +29,7 @@ _PROBE_IN_A_CLUSTER = 2.5
 _STEADY_AFTER = 1.0
 _NO_TRANSACTION = "00000000-0000-0000-0000-000000000000"
 # The outcome of such a transaction is unknown, as if the connection had been lost.
-_CLUSTER_ERRORS = ("cluster error", "not leader")
+_CLUSTER_ERRORS = ("cluster error", "not leader", "canceled")
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,9 @@ class Client:
     async def _open(self, session: Session, remote: str) -> None:
         async with asyncio.timeout(_CONNECT_TIMEOUT):
             await session.connect(remote, self._endpoint.tls)
+            # Otherwise a member that takes a snapshot from its leader, or a schema of the same
+            # version, ends our monitor and does not say so.
+            await session.call("set_db_change_aware", [True])
             about = parse_schema(await session.call("get_schema", [cluster.DATABASE]))
             request = [cluster.DATABASE, cluster.DATABASE, self._server.monitor_request(about)]
             await session.call("monitor_cond", request, partial(self._server.load, about))
@@ -237,6 +240,8 @@ class Client:
         elif method == "update2":
             self._server.apply(params[1])
             self._require_fit()
+        elif method == "monitor_canceled":
+            raise Disconnected("its database has been replaced")
         elif method == "locked":
             self.has_lock.set()
         elif method == "stolen":
