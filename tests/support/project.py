@@ -11,10 +11,10 @@ from deuteron.lab.processes import wait_for
 
 
 class Project(ApiClient):
-    def __init__(self, lab, project_id=None, roles="admin,service"):
+    def __init__(self, lab, project_id=None, roles="admin,service", server=None):
         self.id = project_id or uuid.uuid4().hex
         self.lab = lab
-        super().__init__(lab.server.port, {"X-Project-Id": self.id, "X-Roles": roles})
+        super().__init__((server or lab.server).port, {"X-Project-Id": self.id, "X-Roles": roles})
 
     def __enter__(self):
         return self

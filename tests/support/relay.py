@@ -19,8 +19,9 @@ class Relay:
         self._bait = None
         self._is_cut = False
         self._writers, self._stalled = set(), set()
-        self._flowing = asyncio.Event()
+        self._flowing, self._forwarding = asyncio.Event(), asyncio.Event()
         self._flowing.set()
+        self._forwarding.set()
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(asyncio.start_unix_server(self._serve, path))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -36,9 +37,13 @@ class Relay:
         """Keeps back what the server sends."""
         self._do(self._flowing.clear)
 
+    def hold_requests(self):
+        self._do(self._forwarding.clear)
+
     def mend(self):
-        self._is_cut = False
+        self._is_cut, self.lag = False, 0.0
         self._do(self._flowing.set)
+        self._do(self._forwarding.set)
 
     def black_hole(self):
         """The present connections stay open, and carry nothing ever again."""
@@ -104,6 +109,7 @@ class Relay:
                 if to in data and link.is_primed:
                     link.is_doomed, self._bait = True, None
                 link.is_primed &= to not in data
+            await self._forwarding.wait()
             if writer not in self._stalled:
                 writer.write(data)
 

@@ -1,0 +1,47 @@
+import time
+
+from deuteron.lab.processes import wait_for
+from tests.cluster.conftest import AGENT_DOWN_TIME
+from tests.support import northbound as nb
+from tests.support.chassis import FakeChassis
+
+
+def test_every_server_tells_the_same_of_an_agent_at_once(pair):
+    lab, host = pair.lab, pair.host
+    pair.b.sb.lag = 0.05
+
+    def shown():
+        first, second = (side.api.get("agents", id=host.name) for side in (pair.b, pair.a))
+        assert first == second
+        return [(agent["alive"], agent["description"]) for agent in first]
+
+    assert shown() == [(True, "")]
+    pair.a.api.update(f"agents/{host.name}", description="rack 7")
+    assert shown() == [(True, "rack 7")]
+    host.fall_silent()
+    assert shown() == [(False, "rack 7")]
+    pair.a.api.delete(f"agents/{host.name}")
+    assert shown() == []
+    host = FakeChassis(lab.ovn, lab.central.sb.remote, host.host, name=host.name)
+    assert shown() == [(True, "")]
+
+
+def test_a_restarted_controller_is_alive_whatever_its_counter_says(pair):
+    lab, where = pair.lab, [["name", "==", pair.host.name]]
+    wait_for("some pings", lambda: int(lab.central.sbctl("get", "SB_Global", ".", "nb_cfg")) > 1)
+    # Ahead, so that a slow machine does not outlast it.
+    row = {"nb_cfg": 0, "nb_cfg_timestamp": int(time.time() + 60) * 1000}
+    restart = {"op": "update", "table": "Chassis_Private", "where": where, "row": row}
+    nb.transact(lab.ovn, lab.central.sb.remote, "OVN_Southbound", restart)
+    assert pair.b.api.get(f"agents/{pair.host.name}")["alive"]
+
+
+def test_all_servers_together_ping_once_in_half_the_down_time_however_often_they_are_asked(pair):
+    def pings():
+        for side in pair.a, pair.b:
+            side.api.get("agents")
+        return int(pair.lab.central.nbctl("get", "NB_Global", ".", "nb_cfg"))
+
+    started, first = time.monotonic(), pings()
+    last = wait_for("three pings", lambda: (count := pings()) >= first + 3 and count)
+    assert last - first <= (time.monotonic() - started) / (AGENT_DOWN_TIME / 2) + 1
