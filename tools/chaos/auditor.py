@@ -61,7 +61,7 @@ class Auditor:
     def _open_ports(self) -> set[str]:
         ports, groups = self._tables["Logical_Switch_Port"], self._tables["Port_Group"].values()
         secured = {uuid for uuid, port in ports.items() if port["port_security"]}
-        secured.update(*(group["ports"] for group in groups if group["name"] != _DROP_GROUP))
+        secured.update(*(group["ports"] for group in groups if group["name"].startswith("pg_")))
         return self._names(secured - self._denied())
 
     def _names(self, uuids: Iterable[str]) -> set[str]:

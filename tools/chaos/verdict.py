@@ -98,7 +98,7 @@ def _facts_in_nb(stage: Stage) -> set[tuple[object, ...]]:
         members = [names[uuid] for uuid in nb.as_list(row["ports"])]
         if row["name"] == "neutron_pg_drop":
             facts += (("denied", name) for name in members)
-        else:
+        elif row["name"].startswith("pg_"):
             facts.append(("group", row["name"]))
             facts += (("in", name, row["name"]) for name in members)
             facts += (("rule", rules[uuid], row["name"]) for uuid in nb.as_list(row["acls"]))
