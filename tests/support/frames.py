@@ -39,6 +39,8 @@ class Wire(contextlib.AbstractContextManager):
         self._socket.close()
 
     def send(self, frame):
+        # A socket that was bound while its link was down holds that error until it is read.
+        self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
         self._socket.send(frame)
 
     def catch(self, seconds=0.5):
