@@ -1,0 +1,1 @@
+"""What operators ask of a cloud: `explain`, `trace`, `doctor` and `adopt`."""
