@@ -4,7 +4,9 @@ from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged
 from tests.parity.builders import at
+from tests.support import northbound as nb
 from tests.support.designate import Designate
+from tests.support.project import Project, addresses
 from tests.support.watch import watched
 from tests.support.world import EVERY_FEATURE
 
@@ -83,3 +85,65 @@ def test_a_project_cannot_publish_in_anothers_zone(lab, project):
     for zone, address in ("theirs.org.", "10.0.0.5"), ("ours.org.", "10.0.0.6"):
         project.port(network, dns_name="web", dns_domain=zone, fixed_ips=at(address))
     holds(lab, named("web.ours.org.", "10.0.0.6"))
+
+
+def published_network(lab, project, zone="example.org.", **values):
+    lab.designate.add_zone(zone, project.id)
+    network = project.network(**values)
+    project.subnet(network, "10.0.0.0/24", dns_publish_fixed_ip=True)
+    return network
+
+
+def answers(lab, network):
+    switch = f"neutron-{network['id']}"
+    (row,) = (row for row in nb.rows(lab, "DNS") if row["external_ids"]["ls_name"] == switch)
+    return {name for name in row["records"] if not name.endswith(".arpa")}
+
+
+def test_a_name_that_is_published_late_is_answered_in_its_zone(lab, project):
+    network = published_network(lab, project)
+    port = project.port(network, dns_name="web", device_id="vm")
+    project.update(f"networks/{network['id']}", dns_domain="example.org.")
+    project.update(f"ports/{port['id']}", description="any change")
+    assert answers(lab, network) == {"web", "web.example.org"}
+    holds(lab, named("web.example.org.", addresses(port)[0]))
+
+
+def test_a_published_name_follows_automatic_addresses(lab, project):
+    network = published_network(lab, project, dns_domain="example.org.")
+    port = project.port(network, dns_name="web", fixed_ips=at("10.0.0.5"))
+    slaac = {"ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac", "dns_publish_fixed_ip": True}
+    subnet = project.subnet(network, "2001:db8::/64", **slaac)
+    wanted = addresses(project.get(f"ports/{port['id']}"))[1:]
+    wait_for("AAAA", lambda: lab.designate.records().get(("web.example.org.", "AAAA")) == wanted)
+    project.delete(f"subnets/{subnet['id']}")
+    holds(lab, named("web.example.org.", "10.0.0.5"))
+
+
+@pytest.mark.warns("Designate does not take")
+def test_a_guest_on_a_shared_network_cannot_answer_for_outside_names(lab, project):
+    network = published_network(lab, project, shared=True)
+    with Project(lab, roles="member,reader") as guest:
+        guest.port(network, dns_name="www.bank.test", device_id="vm")
+        guest.port(network, dns_name="mail", dns_domain="bank.test.", device_id="vm")
+    port = project.port(network, dns_name="own.test", device_id="vm")
+    assert answers(lab, network) == {
+        *("www.bank.test.cloud.test", "mail", "own.test", "own.test.cloud.test")
+    }
+    project.update(f"ports/{port['id']}", dns_name="last", dns_domain="example.org.")
+    holds(lab, named("last.example.org.", addresses(port)[0]))
+
+
+@pytest.mark.warns("Cannot tell Designate")
+def test_a_failing_zone_holds_up_only_its_own_names_and_addresses(lab, project):
+    network = published_network(lab, project)
+    failing = lab.designate.add_zone("failing.org.", project.id)
+    old = project.port(network, dns_name="a", dns_domain="failing.org.", fixed_ips=at("10.0.0.5"))
+    holds(lab, named("a.failing.org.", "10.0.0.5"))
+    failing["is_failing"] = True
+    project.delete(f"ports/{old['id']}")
+    project.port(network, dns_name="b", dns_domain="example.org.", fixed_ips=at("10.0.0.5"))
+    wanted = named("b.example.org.", "10.0.0.5")
+    holds(lab, named("a.failing.org.", "10.0.0.5") | wanted)
+    failing["is_failing"] = False
+    holds(lab, wanted)

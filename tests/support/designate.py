@@ -33,6 +33,8 @@ class Designate(ThreadingHTTPServer):
         match method, steps:
             case "GET", ["zones"]:
                 return 200, {"zones": matching(own.values())}
+            case _, ["zones", zone, *_] if own.get(zone, {}).get("is_failing"):
+                return 500, {}
             case "POST", ["zones"]:
                 return 202, self.add_zone(body["name"], project_id)
             case "GET", ["zones", zone, "recordsets"] if zone in own:

@@ -20,9 +20,15 @@ log = logging.getLogger(__name__)
 
 # These say that the request will never do. Anything else is tried again.
 _REFUSALS = (400, 404, 409, 413)
+# These may be about one zone, so other names go on meanwhile.
+_FAULTS = (403, 500)
 
 
 class _Refused(Exception):
+    pass
+
+
+class _Fault(Exception):
     pass
 
 
@@ -46,7 +52,8 @@ class _Zones:
         if reply.status_code in _REFUSALS:
             raise _Refused(f"it answers {reply.status_code}: {reply.text:.200}")
         if not reply.ok:
-            raise ClientException(f"it answers {reply.status_code}")
+            error = _Fault if reply.status_code in _FAULTS else ClientException
+            raise error(f"it answers {reply.status_code}")
         return reply.json() if reply.content else None
 
     def find(self, zone: str) -> str | None:
@@ -72,34 +79,38 @@ class _Sender:
         self._last_trouble = ""
 
     def send(self, messages: Sequence[Record]) -> list[int]:
-        settled = []
+        settled, waiting = [], set()
         for message in messages:
+            if message.subject in waiting:
+                continue
             try:
                 self._apply(message.body)
             except _Refused as error:
                 log.warning("Designate does not take %s: %s", message.subject, error)
-            except (ClientException, ValueError, KeyError) as error:
+            except (_Fault, ClientException, ValueError, KeyError) as error:
                 if str(error) != self._last_trouble:
                     log.warning("Cannot tell Designate, so its names wait: %s", error)
                 self._last_trouble = str(error)
+                waiting.add(message.subject)
+                if isinstance(error, _Fault):
+                    continue
                 break
-            self._last_trouble = ""
             settled.append(message.id)
+        if not waiting:
+            self._last_trouble = ""
         return settled
 
     def _apply(self, entry: Mapping[str, Any]) -> None:
-        zones, name = (
-            _Zones(self._api, entry["project_id"]),
-            dns.full_name(entry["name"], entry["zone"]),
-        )
-        if path := zones.find(entry["zone"]):
+        zones = _Zones(self._api, entry["project_id"])
+        name, path = dns.full_name(entry["name"], entry["zone"]), zones.find(entry["zone"])
+        if path is None and entry["is_present"]:
+            raise _Refused(f"project {entry['project_id']} has no zone {entry['zone']}")
+        if address := entry.get("pointer_for"):
+            self._point_back(address, name, entry)
+        elif path:
             for type_ in ("A", "AAAA"):
                 if addresses := [a for a in entry["addresses"] if (":" in a) == (type_ == "AAAA")]:
                     zones.put(path, name, type_, addresses, is_present=entry["is_present"])
-        elif entry["is_present"]:
-            raise _Refused(f"project {entry['project_id']} has no zone {entry['zone']}")
-        for address in entry["addresses"] if self._settings.allow_reverse_dns_lookup else ():
-            self._point_back(address, name, entry)
 
     def _point_back(self, address: str, name: str, entry: Mapping[str, Any]) -> None:
         settings, zones, pointer = (

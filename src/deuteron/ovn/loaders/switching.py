@@ -83,8 +83,10 @@ _NAMES = (
         t.ports.c.dns_name,
         t.published_names.c.zone,
         t.port_addresses.c.ip_address,
+        (t.ports.c.project_id != t.networks.c.project_id).label("is_guest"),
     )
     .join_from(t.ports, t.port_addresses)
+    .join(t.networks, t.networks.c.id == t.ports.c.network_id)
     .outerjoin(t.published_names, t.published_names.c.id == t.ports.c.id)
     .where(among(t.ports.c.network_id), t.ports.c.dns_name != "", t.ports.c.device_id != "")
 )
@@ -191,7 +193,7 @@ def load_networks(tx: Tx, ids: Collection[str]) -> dict[str, networks.Network]:
 def load_names(tx: Tx, network_ids: Collection[str]) -> dict[str, dns.Names]:
     found = defaultdict(list)
     for row in sorted(tx.all_in(_NAMES, network_ids), key=t.address_order):
-        found[row.network_id].append((row.dns_name, row.zone, row.ip_address))
+        found[row.network_id].append(state(dns.NamedAddress, row))
     return {
         n.id: dns.Names(n.id, n.dns_domain, found[n.id]) for n in tx.select(t.networks.c.id, found)
     }

@@ -5,7 +5,7 @@ from deuteron.resources.dns.fields import KEYWORDS
 from deuteron.resources.kinds import NETWORK, PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
-from deuteron.resources.machinery.context import Context
+from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import ranges
 from deuteron.store import outbox
 from deuteron.store import tables as t
@@ -15,7 +15,7 @@ PEER = "designate"
 
 
 def follow_port(ctx: Context, port: Record, *, is_renamed: bool) -> None:
-    if not ctx.settings.dns_api:
+    if not ctx.settings.dns_api or not (port.dns_name or is_renamed):
         return
     network = records.get(ctx.elevated(), NETWORK, port.network_id)
     subnets = ctx.tx.select(t.subnets.c.network_id, [network.id])
@@ -27,7 +27,9 @@ def follow_port(ctx: Context, port: Record, *, is_renamed: bool) -> None:
     if not is_renamed and (before := ctx.tx.select(t.published_names.c.id, [port.id])):
         # Its keywords stand for whoever named the port.
         zone = before[0].zone
-    _become(ctx, port, port.dns_name, zone, addresses)
+    if _become(ctx, port, port.dns_name, zone, addresses):
+        # OVN answers for the name in the zone where it is published.
+        records.touch(ctx, PORT, port, "dns_domain")
     for floating_ip in ctx.tx.select(t.floatingips.c.port_id, [port.id] if is_renamed else []):
         follow_floating_ip(ctx, floating_ip)
 
@@ -50,7 +52,8 @@ def withdraw(ctx: Context, owner: Record) -> None:
         _become(ctx, owner, "", "", [])
 
 
-def _become(ctx: Context, owner: Record, name: str, zone: str, addresses: list[str]) -> None:
+def _become(ctx: Context, owner: Record, name: str, zone: str, addresses: list[str]) -> bool:
+    """Returns whether that was a change."""
     # A full name is one in the cloud's own domain, which is not published.
     is_wanted = name and zone and addresses and not name.endswith(".")
     entry = {
@@ -62,14 +65,21 @@ def _become(ctx: Context, owner: Record, name: str, zone: str, addresses: list[s
     }
     wanted = [entry] if is_wanted else []
     before = [row._asdict() for row in ctx.tx.select(t.published_names.c.id, [owner.id])]
-    if wanted != before:
-        ctx.tx.delete(t.published_names.c.id, [owner.id])
-        ctx.tx.insert(t.published_names, *wanted)
-        for is_present, entries in (False, before), (True, wanted):
-            for each in entries:
-                # A name may pass from one port to another, so all of its changes keep their order.
-                subject = f"{each['name']}.{each['zone']}"[: v.MAX_TEXT_LENGTH]
-                outbox.post(ctx.tx, PEER, subject, {**each, "is_present": is_present})
+    if wanted == before:
+        return False
+    ctx.tx.delete(t.published_names.c.id, [owner.id])
+    ctx.tx.insert(t.published_names, *wanted)
+    for is_present, entries in (False, before), (True, wanted):
+        for each in entries:
+            _post(ctx, {**each, "is_present": is_present})
+    return True
+
+
+def _post(ctx: Context, entry: Json) -> None:
+    """Names and addresses pass from port to port, so the changes of each keep their order."""
+    outbox.post(ctx.tx, PEER, f"{entry['name']}.{entry['zone']}"[: v.MAX_TEXT_LENGTH], entry)
+    for address in entry["addresses"] if ctx.settings.designate.allow_reverse_dns_lookup else ():
+        outbox.post(ctx.tx, PEER, address, {**entry, "pointer_for": address})
 
 
 def _expanded(ctx: Context, owner: Record, zone: str) -> str:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from deuteron.model import names
 from deuteron.model.addresses import eui64
 from deuteron.model.errors import BadRequest, Conflict, invalid_input
+from deuteron.resources.dns import publishing
 from deuteron.resources.kinds import PORT, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
@@ -158,6 +159,7 @@ def spread(ctx: Context, subnet: Record) -> None:
         is_near = subnet.segment_id is None or subnet.segment_id in _segments_of(ctx, port)
         if is_near and serves(subnet, port) and _assign_automatic(ctx, port, [subnet]):
             records.change(ctx, PORT, port, also=["fixed_ips"])
+            publishing.follow_port(ctx, port, is_renamed=False)
 
 
 def _segments_of(ctx: Context, port: Record) -> set[str | None]:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from deuteron.model import names
 from deuteron.model.errors import Conflict, invalid_input
+from deuteron.resources.dns import publishing
 from deuteron.resources.kinds import NETWORK, PORT, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
@@ -115,10 +116,12 @@ def delete(ctx: Context, subnet: Record) -> None:
             f"Unable to complete operation on subnet {subnet.id}: "
             "One or more ports have an IP allocation from this subnet.",
         )
-    for port_id, _ in ctx.tx.all(_PORTS, subnet=subnet.id):
-        records.change(ctx, PORT, records.lock(ctx, PORT, port_id), also=["fixed_ips"])
+    ports = [records.lock(ctx, PORT, id_) for id_, _ in ctx.tx.all(_PORTS, subnet=subnet.id)]
     ctx.tx.delete(t.port_addresses.c.subnet_id, [subnet.id])
     records.remove(ctx, SUBNET, subnet)
+    for port in ports:
+        records.change(ctx, PORT, port, also=["fixed_ips"])
+        publishing.follow_port(ctx, port, is_renamed=False)
     routed.follow_peer(ctx, subnet, is_gone=True)
     records.change(ctx, NETWORK, network, also=["subnets"])
 
