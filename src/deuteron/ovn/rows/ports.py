@@ -88,7 +88,7 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
     if port.surroundings:
         columns["ha_chassis_group"] = group_of(port.surroundings.chooser(port.id))
         own_rows += chosen_rows(key, port.surroundings, settings)
-    elif port.shaping and not names.is_network_device(port.device_owner):
+    elif port.shaping and not _is_infrastructure(port):
         queue, shaping = port.shaping.as_queue() if port.is_on_a_wire else ({}, port.shaping)
         options |= queue
         own_rows += shaping_rows(key, shaping, port.network_id, port.id)
@@ -146,6 +146,11 @@ def _is_local(port: Port) -> bool:
     """Such a port exists on every host, and its traffic never leaves that host."""
     is_monitor = port.device_owner == names.HEALTH_MONITOR_OWNER
     return is_monitor or names.is_metadata_port(port.device_owner, port.device_id)
+
+
+def _is_infrastructure(port: Port) -> bool:
+    """Users can write `device_owner`, so it exempts no port that a host has plugged."""
+    return bool(port.router_id) or (names.is_network_device(port.device_owner) and not port.host)
 
 
 def _identity(port: Port) -> str:

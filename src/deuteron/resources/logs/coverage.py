@@ -20,7 +20,11 @@ _COVERS = sa.or_(
     _logs.resource_id == _groups.id,
     _logs.resource_id.is_(None)
     & sa.exists().where(
-        _members.port_id == _logs.target_id, _members.security_group_id == _groups.id
+        _members.port_id == _logs.target_id,
+        _members.security_group_id == _groups.id,
+        t.ports.c.id == _members.port_id,
+        # A shared group's packets are other projects' too. Only admins aim at another's port.
+        (_logs.project_id == _groups.project_id) | (_logs.project_id != t.ports.c.project_id),
     ),
     _IS_UNAIMED & (_logs.is_cloud_wide | (_logs.project_id == _groups.project_id)),
 )

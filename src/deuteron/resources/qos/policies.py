@@ -78,7 +78,7 @@ def change_rule(kind: Kind, ctx: Context, rule: Record, values: Json) -> None:
 
 def remove_rule(kind: Kind, ctx: Context, rule: Record) -> None:
     records.remove(ctx, kind, rule)
-    _follow_rule(ctx, rule)
+    _follow_rule(ctx, rule, is_gone=True)
 
 
 def lock_policy_of(kind: Kind, ctx: Context, rule_id: str, _values: Json | None) -> None:
@@ -115,10 +115,11 @@ def _contradiction(other: Record, ours: object, theirs: object) -> Conflict:
     )
 
 
-def _follow_rule(ctx: Context, rule: Record) -> None:
+def _follow_rule(ctx: Context, rule: Record, *, is_gone: bool = False) -> None:
     policy = records.get(ctx.elevated(), QOS_POLICY, rule.qos_policy_id)
     ports = usage.ports_of(ctx, policy.id)
-    usage.check_ports(ctx, usage.rules_of(ctx, policy.id), ports)
+    if not is_gone:
+        usage.check_ports(usage.rules_of(ctx, policy.id), ports)
     if rule.type in types.GUARANTEES and any(
         p.device_owner.startswith(names.COMPUTE_OWNER_PREFIX) for p in ports
     ):

@@ -39,7 +39,7 @@ FIELDS = {
 ENFORCED = (LIMIT, "dscp_marking", MINIMUM)
 
 
-def suits(_ctx: Context, rule: Record, port: Record) -> bool:
+def suits(rule: Record, port: Record) -> bool:
     is_bound = port.vif_type not in ("unbound", "binding_failed")
     is_ovns = port.vif_type in ("ovs", "vhostuser") if is_bound else port.vnic_type == "normal"
     return bool(is_ovns and rule.type in ENFORCED)

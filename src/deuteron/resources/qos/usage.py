@@ -31,7 +31,9 @@ _FOLLOWERS = sa.select(t.ports).where(
 
 
 def rules_of(ctx: Context, policy_id: str | None) -> list[Record]:
-    return ctx.tx.select(t.qos_rules.c.qos_policy_id, [policy_id]) if policy_id else []
+    """In an order that makes every refusal name the same rule."""
+    rules = ctx.tx.select(t.qos_rules.c.qos_policy_id, [policy_id] if policy_id else [])
+    return sorted(rules, key=lambda rule: (rule.type, rule.direction))
 
 
 def choose(ctx: Context, current: str | None, values: Json) -> str | None:
@@ -57,7 +59,7 @@ def for_new_network(ctx: Context, values: Json) -> str | None:
 
 
 def check_network(ctx: Context, network: Record) -> None:
-    rules = sorted(rules_of(ctx, network.qos_policy_id), key=lambda rule: rule.type)
+    rules = rules_of(ctx, network.qos_policy_id)
     for rule in rules:
         if rule.type not in types.ENFORCED:
             raise Conflict(
@@ -65,19 +67,19 @@ def check_network(ctx: Context, network: Record) -> None:
                 f"Rule {rule.type} is not supported by network {network.id}",
             )
     if rules:
-        check_ports(ctx, rules, ctx.tx.all_in(_FOLLOWERS, [network.id]))
+        check_ports(rules, ctx.tx.all_in(_FOLLOWERS, [network.id]))
 
 
 def check_port(ctx: Context, port: Record, network: Record) -> None:
     if policy_id := port.qos_policy_id or network.qos_policy_id:
         records.lock_all(ctx, QOS_POLICY, [policy_id])
-        check_ports(ctx, rules_of(ctx, policy_id), [port])
+        check_ports(rules_of(ctx, policy_id), [port])
 
 
-def check_ports(ctx: Context, rules: Sequence[Record], ports: Iterable[Record]) -> None:
+def check_ports(rules: Sequence[Record], ports: Iterable[Record]) -> None:
     for port in ports:
         for rule in rules:
-            if not types.suits(ctx, rule, port):
+            if not types.suits(rule, port):
                 raise Conflict(
                     "QosRuleNotSupported", f"Rule {rule.type} is not supported by port {port.id}"
                 )
