@@ -171,3 +171,29 @@ def test_a_port_that_serves_a_router_cannot_be_taken_from_it(project):
                     refusal(project.update, f"ports/{port['id']}", values).type
                     == "ServicePortInUse"
                 )
+
+
+def test_the_external_mac_comes_when_a_subport_joins_a_running_trunk(own_lab, project):
+    trunk = project.create("trunks", port_id=up(project)["id"])
+    subport = project.port(project.inside)
+    floating_ip = project.floating_ip(project.public, subport["id"])
+    tagged = {"port_id": subport["id"], "segmentation_type": "vlan", "segmentation_id": 7}
+    project.call("PUT", f"trunks/{trunk['id']}/add_subports", {"sub_ports": [tagged]})
+    mac = project.get("ports", device_id=floating_ip["id"])[0]["mac_address"]
+    assert nat(own_lab) == (subport["id"], mac)
+
+
+def test_a_floating_ip_lands_while_its_gateway_has_no_address(own_lab, project):
+    wire = {"provider:network_type": "vlan", "provider:physical_network": PHYSNET}
+    public = project.network(**{"router:external": True, "provider:segmentation_id": 9}, **wire)
+    inside = project.network("10.1.0.0/24")
+    project.router(public, inside)
+    project.subnet(public, "192.0.2.0/24", service_types=["network:floatingip"])
+    project.floating_ip(public, project.port(inside)["id"])
+
+    def has_gateway_port():
+        return [bool(row["gateway_port"]) for row in nb.rows(own_lab, "NAT", type="dnat_and_snat")]
+
+    assert has_gateway_port() == [False]
+    project.subnet(public, "198.51.100.0/24")
+    assert has_gateway_port() == [True]

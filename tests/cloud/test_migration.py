@@ -125,3 +125,11 @@ def test_a_target_that_cannot_take_the_port_leaves_no_binding(lab, project):
     refused = refusal(project.create, f"{move.path}/bindings", host="nowhere")
     assert "OVN has no chassis for host nowhere" in str(refused)
     assert [each["host"] for each in project.get(f"{move.path}/bindings")] == [move.source.host]
+
+
+def test_a_binding_that_a_port_update_made_active_does_not_come_back(lab, project):
+    move = Move(lab, project)
+    project.create(f"{move.path}/bindings", host=move.target.host)
+    for host in (move.target.host, move.source.host):
+        project.update(move.path, {"binding:host_id": host})
+    assert [each["host"] for each in project.get(f"{move.path}/bindings")] == [move.source.host]

@@ -124,9 +124,8 @@ def _attach(ctx: Context, trunk: Record, parent: Record, entries: Sequence[Json]
         }
         profile = {**port.profile, "parent_name": parent.id, "tag": tag}
         follows = subports.like(parent, port.admin_state_up)
-        records.change(
-            ctx, PORT, port, {**binding.NOT_BOUND, **place, **follows, "profile": profile}
-        )
+        values = {**binding.NOT_BOUND, **place, **follows, "profile": profile}
+        subports.follow(ctx, port, records.change(ctx, PORT, port, values))
 
 
 def _detach(ctx: Context, port_id: str) -> None:

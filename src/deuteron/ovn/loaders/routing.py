@@ -48,6 +48,8 @@ _CARRIED_WAY_OUT = _WAY_OUT.join(
     t.segments.c.position == 0,
     t.segments.c.physical_network.is_not(None),
     sa.exists().where(t.router_chassis.c.router_id == _gateway.c.router_id),
+    # Without an address it has no row to refer to.
+    sa.exists().where(t.port_addresses.c.port_id == _gateway.c.id).correlate(_gateway),
 )
 _ASSOCIATED = (
     sa.select(

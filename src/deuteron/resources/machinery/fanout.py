@@ -102,6 +102,10 @@ def _is_interface(port: Record) -> bool:
     return bool(port.router_id and port.device_owner != names.ROUTER_GATEWAY_OWNER)
 
 
+def _is_gateway(port: Record) -> bool:
+    return bool(port.device_owner == names.ROUTER_GATEWAY_OWNER)
+
+
 def _is_external(port: Record) -> bool:
     return bool(port.is_external)
 
@@ -140,6 +144,14 @@ _EDGES = (
     _Edge(t.ports, _ROUTE, KeyKind.SUBNET, _SUBNETS_OF_NETWORK, "network_id", _is_metadata_port),
     _Edge(t.ports, _ROUTE, KeyKind.PORT, _PORTS_WITH_DHCP_ROWS, "network_id", _is_metadata_port),
     _Edge(t.ports, set(), KeyKind.ROUTER, _itself, "router_id"),
+    _Edge(
+        t.ports,
+        {"fixed_ips"},
+        KeyKind.FLOATING_IP,
+        _FLOATING_IPS_OF_ROUTER,
+        "router_id",
+        _is_gateway,
+    ),
     _Edge(t.ports, {"router_id"}, KeyKind.NETWORK, _itself, "network_id", _is_interface),
     _Edge(t.routers, {"interfaces"}, KeyKind.FORWARDING, _forwardings_of_router),
     _Edge(t.routers, _GATEWAYS, KeyKind.NETWORK, _NETWORKS_BEHIND_ROUTER),

@@ -5,11 +5,14 @@ The port's row is locked, so concurrent binds take turns; one that loses a race 
 
 import logging
 
+import sqlalchemy as sa
+
 from deuteron.model.errors import Conflict
 from deuteron.model.hosts import Host
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.resources.ports import profiles
+from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
 log = logging.getLogger(__name__)
@@ -29,10 +32,18 @@ NOT_BOUND: Json = {
 _NOT_FOR_OVN = ("smart-nic", "accelerator-direct", "accelerator-direct-physical")
 # As long as an interface's name can be.
 _SOCKET_NAME_LENGTH = 14
+_DROP_INACTIVE = t.inactive_bindings.delete().where(
+    t.inactive_bindings.c.port_id == sa.bindparam("port"),
+    t.inactive_bindings.c.host == sa.bindparam("on"),
+)
 
 
 def is_bound(port: Record) -> bool:
     return port.vif_type not in (UNBOUND, FAILED)
+
+
+def drop_inactive(ctx: Context, port_id: str, host: str) -> None:
+    ctx.tx.run(_DROP_INACTIVE, port=port_id, on=host)
 
 
 def in_use(port: Record) -> Conflict:

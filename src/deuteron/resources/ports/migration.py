@@ -38,9 +38,6 @@ _MOVABLE_OWNERS = (names.COMPUTE_OWNER_PREFIX, "manila:")
 _SHOWN = ("host", "vnic_type", "profile", "vif_type", "vif_details")
 
 _inactive = t.inactive_bindings.c
-_DROP = t.inactive_bindings.delete().where(
-    _inactive.port_id == sa.bindparam("port"), _inactive.host == sa.bindparam("on")
-)
 _WAITING = sa.select(t.ports.c.id, t.ports.c.migrating_to).where(
     among(t.ports.c.id), t.ports.c.migrating_to.is_not(None), t.ports.c.ready_on_host.is_(None)
 )
@@ -130,7 +127,7 @@ def _put(ctx: Context, port: Record, asked: Json, *, is_active: bool) -> Json:
 
 
 def _keep(ctx: Context, port: Record, values: Json) -> None:
-    ctx.tx.run(_DROP, port=port.id, on=values["host"])
+    binding.drop_inactive(ctx, port.id, values["host"])
     ctx.tx.insert(
         t.inactive_bindings, {"port_id": port.id, **{name: values[name] for name in _SHOWN}}
     )
@@ -152,7 +149,7 @@ def _activate(ctx: Context, call: Call) -> Json:
         values["up_on_host"] = values["card_host"] or host
     else:
         values |= status.after_binding(ctx, port.id, values["vif_type"])
-    ctx.tx.run(_DROP, port=port.id, on=host)
+    binding.drop_inactive(ctx, port.id, host)
     if port.host:
         _keep(ctx, port, {**port._asdict(), **binding.NOT_BOUND})
     changed = records.change(ctx, PORT, port, values)
@@ -165,7 +162,7 @@ def _delete(ctx: Context, call: Call) -> None:
     port, host = records.get(ctx, PORT, call.args["id"]), call.args["host"]
     if _named(ctx, port, host)["status"] == "ACTIVE":
         rules.update(ctx, port, {"host": "", "profile": {}})
-    ctx.tx.run(_DROP, port=port.id, on=host)
+    binding.drop_inactive(ctx, port.id, host)
 
 
 def _body(required: Mapping[str, v.Type]) -> v.Type:

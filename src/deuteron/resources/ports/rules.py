@@ -95,6 +95,9 @@ def lock_first(ctx: Context, id_: str, values: Json | None) -> None:
 
 def update(ctx: Context, port: Record, values: Json) -> None:
     values = {**values, **_physical_mac(port, values)}
+    if values.get("trusted") is None:
+        # As in Neutron, null changes nothing. The profile would go on saying the old value.
+        values.pop("trusted", None)
     binding.check_update(port, values)
     _check_service_goes_on(ctx, port, values)
     if values.keys() & {"device_id", "device_owner"}:
@@ -171,6 +174,9 @@ def _place(ctx: Context, port: Record, values: Json) -> int:
     after = {**port._asdict(), **values}
     if after["host"] and not port.host and after["device_id"] != port.device_id:
         security.require_not_virtual(ctx, port)
+    # Only a port that has had a host can have a binding on another.
+    if after["host"] not in ("", port.host) and port.revision_number > PORT.first_revision:
+        binding.drop_inactive(ctx, port.id, after["host"])
     values |= binding.bind(ctx, after)
     values |= status.after_binding(ctx, port.id, values["vif_type"])
     if values["bound_at"] and port.revision_number == PORT.first_revision:
@@ -205,12 +211,12 @@ def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
 def delete(ctx: Context, port: Record) -> None:
     if _is_in_service(ctx, port):
         raise _in_service(port, "deleted")
-    if port.trunk_id:
-        raise subports.in_use(port)
     remove(ctx, port)
 
 
 def remove(ctx: Context, port: Record) -> None:
+    if port.trunk_id:
+        raise subports.in_use(port)
     records.lock(ctx.elevated(), NETWORK, port.network_id)
     attachments.release_port(ctx, port)
     addressing.release_all(ctx, port.id)

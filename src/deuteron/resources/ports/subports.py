@@ -82,16 +82,20 @@ def parent_of(ctx: Context, subport: Record) -> Record:
     return records.get(ctx.elevated(), PORT, subport.profile["parent_name"])
 
 
-def follow(ctx: Context, before: Record, parent: Record) -> None:
-    """After a change to a port that may be a parent."""
-    is_parent = parent.trunk_id and parent.trunk_tag is None
-    if not is_parent or like(before, True) == like(parent, True):
-        return
-    ctx = ctx.elevated()
+def follow(ctx: Context, before: Record, port: Record) -> None:
+    """After a change to a port that may be in a trunk."""
+    if port.trunk_tag is not None:
+        if port.up_on_host:
+            attachments.note_port_up(ctx, port)
+    elif port.trunk_id and like(before, True) != like(port, True):
+        _follow_parent(ctx.elevated(), port)
+
+
+def _follow_parent(ctx: Context, parent: Record) -> None:
     trunk = records.lock(ctx, TRUNK, parent.trunk_id)
     for listed in of_trunks(ctx, [trunk.id])[trunk.id]:
         subport = records.lock(ctx, PORT, listed.id)
-        if records.change(ctx, PORT, subport, like(parent, subport.admin_state_up)).up_on_host:
-            attachments.note_port_up(ctx, subport)
+        changed = records.change(ctx, PORT, subport, like(parent, subport.admin_state_up))
+        follow(ctx, subport, changed)
     if parent.status == "ACTIVE" or not parent.host:
         records.change(ctx, TRUNK, trunk, {"status": parent.status})

@@ -9,7 +9,7 @@ from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import binding, status
+from deuteron.resources.ports import binding, status, subports
 from deuteron.resources.ports import rules as port_rules
 from deuteron.resources.routers import attached
 from deuteron.resources.sharing import grants
@@ -110,11 +110,9 @@ def _add_subnet(ctx: Context, router: Record, subnet: Record) -> tuple[Record, l
 
 def _add_port(ctx: Context, router: Record, port: Record) -> tuple[Record, list[Record]]:
     if port.device_id:
-        raise Conflict(
-            "PortInUse",
-            f"Unable to complete operation on port {port.id} for network {port.network_id}. "
-            f"Port already has an attached device {port.device_id}.",
-        )
+        raise binding.in_use(port)
+    if port.trunk_id:
+        raise subports.in_use(port)
     records.lock(ctx.elevated(), NETWORK, port.network_id)
     subnets = attached.subnets(ctx, [port])
     if not subnets:
