@@ -18,7 +18,7 @@ from tools.metadata_bench.site import Site
 RATE_TARGET = 10
 MEMORY_TARGET = 5
 WIRING_TARGET_MS = 200
-# With 16, Neutron's agent fails most requests instead of queueing them.
+# Neutron's agent listens with a backlog of 5, and fails the requests that do not fit.
 CLIENTS = 4
 _PATIENCE = 1500
 
