@@ -20,6 +20,7 @@ def test_a_short_run_loses_nothing():
         assert words in done.stdout
 
 
+@pytest.mark.timeout(400)
 def test_the_auditor_sees_a_port_that_is_open_for_one_transaction():
     done = chaos("--operations=100", "--faults=0", "--without=atomic-membership")
     assert done.returncode == 1

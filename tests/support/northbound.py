@@ -57,7 +57,13 @@ def backup(lab):
 
 def restore(lab, text):
     """In one transaction, which gives every row a new UUID."""
-    argv = [lab.ovn.program("ovsdb-client"), "restore", lab.central.nb.remote, NORTHBOUND]
+    argv = [
+        lab.ovn.program("ovsdb-client"),
+        "-vreconnect:off",
+        "restore",
+        lab.central.nb.remote,
+        NORTHBOUND,
+    ]
     (path := lab.home / "nb.backup").write_text(text)
     with path.open() as file:
         subprocess.run(argv, stdin=file, env=environment(), check=True, timeout=60)

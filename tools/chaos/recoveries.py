@@ -14,6 +14,7 @@ from tools.chaos.stage import Stage
 
 PORTS = 500
 
+_BULK = 50
 _OUTAGE = 5.0
 _DROP_GROUP = "neutron_pg_drop"
 
@@ -29,7 +30,7 @@ class Recoveries:
         self._stage, self._lab, self._host = stage, stage.lab, stage.hosts[0]
         self._api = Project(stage.lab)
         self._network = self._api.network("10.0.0.0/16")
-        self._ports = [self._api.port(self._network) for _ in range(PORTS)]
+        self._ports = self._new_ports(PORTS)
 
     def __iter__(self) -> Iterator[Recovery]:
         for name, limit, fault in (
@@ -53,6 +54,12 @@ class Recoveries:
         if last.process.poll() is not None:
             last.start()
         fleet.wait_for_ring(self._lab, *self._stage.servers)
+
+    def _new_ports(self, count: int) -> list[Json]:
+        bulk = {"ports": [{"network_id": self._network["id"]}] * _BULK}
+        return [
+            port for _ in range(count // _BULK) for port in self._api.call("POST", "ports", bulk)
+        ]
 
     def _bound(self) -> list[Json]:
         return [self._api.bound_port(self._network, self._host.host) for _ in range(30)]
@@ -80,7 +87,7 @@ class Recoveries:
         backup = nb.backup(lab)
         for _ in range(50):
             self._api.delete(f"ports/{self._ports.pop()['id']}")
-        self._ports += (self._api.port(self._network) for _ in range(100))
+        self._ports += self._new_ports(100)
         nb.assert_in_sync(lab)
 
         def state() -> tuple[list[str], int]:

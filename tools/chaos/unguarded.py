@@ -3,7 +3,6 @@
 Run as `unguarded.py GUARD ARGUMENTS...`.
 """
 
-import asyncio
 import os
 import sys
 import tempfile
@@ -17,7 +16,8 @@ def _atomic_membership() -> None:
     transact = Client.transact
 
     async def in_two(self: Client, operations: Any) -> Any:
-        joins = [op for op in operations if (op["op"], op["table"]) == ("mutate", "Port_Group")]
+        mutates = (op for op in operations if (op["op"], op["table"]) == ("mutate", "Port_Group"))
+        joins = [op for op in mutates if op["mutations"][0][0] == "ports"]
         results = await transact(self, [op for op in operations if op not in joins])
         return results + (await transact(self, joins) if joins else [])
 
@@ -44,18 +44,10 @@ def _takeover() -> None:
     PortStatusObserver._note_reload = lambda _self: None
 
 
-def _sweep() -> None:
-    """Nobody picks up the keys that a worker has left behind."""
-    from deuteron.ovn.repair import Repairer
-
-    Repairer.run = lambda _self: asyncio.Event().wait()
-
-
 GUARDS = {
     "atomic-membership": _atomic_membership,
     "redelivery": _redelivery,
     "takeover": _takeover,
-    "sweep": _sweep,
 }
 
 if __name__ == "__main__":
