@@ -71,3 +71,10 @@ def test_no_path_fails_the_server(new_world):
             path = re.sub("{.*?}", text, route.path)
             status = world.admin.request(route.method, path, route.body and {}).status
             assert status in (route.status, *REFUSALS), (route.method, path)
+
+
+def test_a_null_leaves_a_port_as_trusted_as_its_profile_says(new_world):
+    project = new_world().admin
+    port = project.port(project.network(), trusted=True)
+    port = project.update(f"ports/{port['id']}", trusted=None)
+    assert (port["trusted"], port["binding:profile"]) == (True, {"trusted": True})

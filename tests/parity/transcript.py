@@ -162,9 +162,10 @@ class Transcript:
                 value = bool(value)
             elif isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}
-            elif column not in ("name", "logical_port", "parent_name") and not isinstance(
-                value, int
-            ):
+            elif column == "parent_name":
+                # A port's id, which here is also the UUID of its row.
+                value = northbound.as_list(value)
+            elif column not in ("name", "logical_port") and not isinstance(value, int):
                 value = [names.get(item, item) for item in northbound.as_list(value)]
                 if column in ("addresses", "port_security"):
                     value = [" ".join(sorted(self._steady(item).split())) for item in value]
