@@ -59,7 +59,7 @@ def test_what_is_not_used_is_named(tmp_path):
     assert load(tmp_path, OPERATORS).notices == (
         "Service plug-ins not supported, so not advertised: vpnaas",
         "Extension drivers not supported, so not advertised: magic",
-        "Ignored in [DEFAULT]: state_path, rpc_workers",
+        "Ignored in [DEFAULT]: state_path",
     )
 
 

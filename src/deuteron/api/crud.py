@@ -9,11 +9,17 @@ from falcon.asgi import Request, Response
 from deuteron.api import bodies, queries, wire
 from deuteron.api.policy.authority import Authority
 from deuteron.model.errors import PreconditionFailed, bad_request
-from deuteron.resources.machinery import reading, records, tags
+from deuteron.resources.machinery import notifications, reading, records, tags
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Action, Resource
 from deuteron.store.transaction import Record
+
+# Of the actions, Neutron announces only these.
+_INTERFACE_EVENTS = {
+    "add_router_interface": "router.interface.create",
+    "remove_router_interface": "router.interface.delete",
+}
 
 
 class Crud:
@@ -58,7 +64,11 @@ class Crud:
                 ids.append(resource.create(ctx, values).id)
                 if values.get("tags"):
                     tags.attach(ctx, resource.kind, ids[-1], values["tags"])
-            return self._replies(ctx, authority, ids)
+            items = self._replies(ctx, authority, ids)
+            if notifications.are_wanted(ctx):
+                done = {resource.collection: items} if is_bulk else {resource.name: items[0]}
+                notifications.post_pair(ctx, ids[0], f"{resource.name}.create", body, done)
+            return items
 
         items = wire.result_of(resp, await self._cloud.write(authority.caller, work))
         wire.send(resp, {resource.collection: items} if is_bulk else {resource.name: items[0]}, 201)
@@ -76,7 +86,11 @@ class Crud:
             resource.update(
                 ctx, claim(ctx, req, resource, own, resource.rule("update"), values), values
             )
-            return {resource.name: self._replies(ctx, authority, [own])[0]}
+            done = {resource.name: self._replies(ctx, authority, [own])[0]}
+            if notifications.are_wanted(ctx):
+                asked = {**body, "id": own}
+                notifications.post_pair(ctx, own, f"{resource.name}.update", asked, done)
+            return done
 
         wire.send(resp, wire.result_of(resp, await self._cloud.write(authority.caller, work)))
 
@@ -88,7 +102,12 @@ class Crud:
             if resource.lock_first:
                 resource.lock_first(ctx, id, None)
             own = self._own_id(ctx, id, child, records.lock)
-            resource.delete(ctx, claim(ctx, req, resource, own, resource.rule("delete")))
+            record = claim(ctx, req, resource, own, resource.rule("delete"))
+            if notifications.are_wanted(ctx):
+                asked = {f"{resource.name}_id": own}
+                done = {**asked, resource.name: reading.show(ctx.elevated(), resource, own)}
+                notifications.post_pair(ctx, own, f"{resource.name}.delete", asked, done)
+            resource.delete(ctx, record)
 
         wire.result_of(resp, await self._cloud.write(req.context.authority.caller, work))
         resp.status = 204
@@ -101,6 +120,9 @@ class Crud:
             record = claim(ctx, req, resource, id, action.name)
             authority.check_action(ctx, resource, id, action.name, values)
             reply = action.run(ctx, record, values)
+            if action.name in _INTERFACE_EVENTS and notifications.are_wanted(ctx):
+                event = _INTERFACE_EVENTS[action.name]
+                notifications.post(ctx, id, event, {"router_interface": reply})
             return (
                 {resource.name: self._replies(ctx, authority, [id])[0]} if reply is None else reply
             )

@@ -8,7 +8,7 @@ from falcon.asgi import Request, Response
 from deuteron.api import wire
 from deuteron.api.crud import claim
 from deuteron.model.errors import NotFound, invalid_input
-from deuteron.resources.machinery import records, tags
+from deuteron.resources.machinery import notifications, records, tags
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.declaration import Resource
@@ -30,25 +30,27 @@ class Tags:
 
     async def add_many(self, req: Request, resp: Response, id: str) -> None:
         given = await self._given(req)
-        await self._edit(req, resp, id, "create", lambda old: old.union(given))
+        await self._edit(req, resp, id, "create", lambda old: old.union(given), "create", given)
         wire.send(resp, {"tags": given}, 200)
 
     async def add(self, req: Request, resp: Response, id: str, tag: str) -> None:
         given = _parse([tag])
-        await self._edit(req, resp, id, "update", lambda old: old.union(given))
+        await self._edit(req, resp, id, "update", lambda old: old.union(given), "create", given)
         wire.send(resp, None, 201)
 
     async def replace(self, req: Request, resp: Response, id: str) -> None:
         given = await self._given(req)
-        await self._edit(req, resp, id, "update", lambda _: set(given))
+        await self._edit(req, resp, id, "update", lambda _: set(given), "update", given)
         wire.send(resp, {"tags": given})
 
     async def remove(self, req: Request, resp: Response, id: str, tag: str) -> None:
-        await self._edit(req, resp, id, "delete", lambda old: _require(old, tag) - {tag})
+        await self._edit(
+            req, resp, id, "delete", lambda old: _require(old, tag) - {tag}, "delete", [tag]
+        )
         resp.status = 204
 
     async def clear(self, req: Request, resp: Response, id: str) -> None:
-        await self._edit(req, resp, id, "delete", lambda _: set())
+        await self._edit(req, resp, id, "delete", lambda _: set(), "delete_all")
         resp.status = 204
 
     async def _given(self, req: Request) -> list[str]:
@@ -74,12 +76,18 @@ class Tags:
         id_: str,
         verb: str,
         edit: Callable[[set[str]], set[str]],
+        event: str,
+        named: list[str] | None = None,
     ) -> None:
         resource = self.resource
 
         def work(ctx: Context) -> None:
             record = claim(ctx, req, resource, id_, f"{verb}_{resource.name}:tags")
             tags.edit(ctx, resource.kind, record, edit)
+            if notifications.are_wanted(ctx):
+                about = {"obj_resource": resource.collection, "obj_resource_id": id_}
+                payload = about if named is None else {**about, "tags": named}
+                notifications.post_pair(ctx, id_, f"tag.{event}", payload, payload)
 
         wire.result_of(resp, await self.cloud.write(req.context.authority.caller, work))
 

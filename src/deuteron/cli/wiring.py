@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from deuteron.api.health import Health
+from deuteron.cli import peer_wiring
 from deuteron.cluster import leader
 from deuteron.cluster.ring import Ring
 from deuteron.config.settings import ServerSettings
@@ -55,6 +56,7 @@ class Worker(NorthWriter):
     def __init__(self, settings: ServerSettings, roles: Collection[Role]) -> None:
         super().__init__(settings, leader.LOCK if Role.PERIODIC in roles else "")
         self._settings = settings
+        self._roles = roles
         self._started = time.monotonic()
         self._patience = settings.reconciling.ovn_wait
         self._sb = Southbound()
@@ -67,8 +69,10 @@ class Worker(NorthWriter):
             self._couriers.append(
                 designate.courier(self.database, settings.dns_api, settings.designate)
             )
+        self._couriers += peer_wiring.couriers(self.database, settings.peers)
         hosts = ChassisHosts(self._south, self._sb, self._patience)
-        self.cloud = Cloud(self.database, settings, hosts, wake=self)
+        allocations = peer_wiring.allocations(settings.peers)
+        self.cloud = Cloud(self.database, settings, hosts, wake=self, allocations=allocations)
         links = {"nb": self.north.connected, "sb": self._south.connected}
         self.ring = Ring(self.database, roles, links.values())
         self.health = Health(settings.api, self.database, links)
@@ -121,6 +125,7 @@ class Worker(NorthWriter):
             PortStatusObserver(self.cloud, self.reconciler, clients, self.nb, self._sb, ring).run,
             *(partial(ring.while_owning, name, loop) for name, loop in for_one_worker.items()),
             *(partial(courier.run, ring.owns) for courier in self._couriers),
+            *peer_wiring.loops(self.cloud, ring, self._roles),
             partial(leader.lead, north, self._periodic_tasks()),
         ]
 

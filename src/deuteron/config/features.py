@@ -10,6 +10,7 @@ class Feature(StrEnum):
     TRUNKS = auto()
     QOS = auto()
     REQUEST_GROUPS = auto()
+    PLACEMENT = auto()
     SEGMENTS = auto()
     LOGS = auto()
     PVLAN = auto()
@@ -32,6 +33,7 @@ _SERVICE_PLUGINS: dict[str, Feature | None] = {
     **dict.fromkeys(("port_forwarding", "PortForwardingPlugin"), Feature.PORT_FORWARDING),
     **dict.fromkeys(("trunk", "TrunkPlugin"), Feature.TRUNKS),
     **dict.fromkeys(("qos", "QoSPlugin"), Feature.QOS),
+    **dict.fromkeys(("placement", "PlacementReportPlugin"), Feature.PLACEMENT),
     **dict.fromkeys(("segments", "Plugin"), Feature.SEGMENTS),
     **dict.fromkeys(("log", "LoggingPlugin"), Feature.LOGS),
     **dict.fromkeys(("pvlan", "PVLANPlugin"), Feature.PVLAN),

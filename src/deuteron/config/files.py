@@ -28,7 +28,7 @@ class ConfigFiles:
 
     def __init__(self, sources: Sequence[Path]) -> None:
         paths = [path for source in sources for path in _expand(source)]
-        texts = [_for_the_locale(path) for path in paths]
+        self._texts = texts = [_for_the_locale(path) for path in paths]
         self.saved_at = max((path.stat().st_mtime for path in paths), default=0.0)
         self.folders = [source if source.is_dir() else source.parent for source in sources]
         self.conf = cfg.ConfigOpts()
@@ -78,6 +78,19 @@ class ConfigFiles:
     def refusal(self, section: str, name: str, reason: str) -> CannotStart:
         origin = self._origins.get((section, name))
         return CannotStart(f"{f'{origin}: ' if origin else ''}[{section}] {name}: {reason}")
+
+    def for_a_library(self, options: Iterable[tuple[str, Sequence[Any]]]) -> cfg.ConfigOpts:
+        """The same files again, since we have registered as text what it gives types."""
+        conf = cfg.ConfigOpts()
+        with contextlib.ExitStack() as stack:
+            copies = [stack.enter_context(_in_memory(text)) for text in self._texts]
+            conf(args=[], default_config_files=copies, default_config_dirs=[])
+        for section, some in options:
+            conf.register_opts(some, None if section == "DEFAULT" else section)
+        for name in {*_VARIABLES, *(name for section, name in self._raw if section == "DEFAULT")}:
+            if name not in conf:
+                conf.register_opt(cfg.StrOpt(name, default=_VARIABLES.get(name)))
+        return conf
 
     def count_as_used(self, section: str, names: Iterable[str]) -> None:
         self._used.update((section, name) for name in names)

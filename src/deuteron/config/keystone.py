@@ -27,19 +27,19 @@ _AUTHTOKEN_DEFAULTS = {
 
 def compute_api(files: ConfigFiles, nova: Nova) -> "Adapter | None":
     where = {"interface": nova.endpoint_type, "region_name": nova.region_name or None}
-    return _peer(files, "nova", service_type="compute", **where)
+    return peer(files, "nova", service_type="compute", **where)
 
 
 def dns_api(files: ConfigFiles, designate: Designate) -> "Adapter":
     if not designate.url.startswith(("http://", "https://")):
         raise files.refusal("designate", "url", "is required, as in https://dns.example:9001/v2")
     root = designate.url.rstrip("/").removesuffix("/v2")
-    if (api := _peer(files, "designate", endpoint_override=f"{root}/v2")) is None:
+    if (api := peer(files, "designate", endpoint_override=f"{root}/v2")) is None:
         raise files.refusal("designate", "auth_type", "is required by external_dns_driver")
     return api
 
 
-def _peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
+def peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
     """None if the section has no credentials."""
     from keystoneauth1 import adapter, loading
 

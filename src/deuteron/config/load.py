@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
-from deuteron.config import features, keystone
+from deuteron.config import features, keystone, peers
 from deuteron.config import settings as s
 from deuteron.config.files import ConfigFiles
 from deuteron.config.policy_files import policy_files
@@ -19,7 +19,7 @@ def database_settings(sources: Sequence[Path]) -> s.Database:
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     files = ConfigFiles(sources)
-    enabled, notices = features.chosen(files.read(s.Plugins))
+    enabled, notices = features.chosen(plugins := files.read(s.Plugins))
     nova = files.read(s.Nova)
     compute_api = None
     if nova.on_status_changes or nova.on_data_changes:
@@ -50,6 +50,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         compute_api=compute_api,
         designate=designate,
         dns_api=keystone.dns_api(files, designate) if designate.driver else None,
+        peers=peers.read(files, plugins, enabled),
         saved_at=files.saved_at,
         blame=files.refusal,
         notices=(*notices, *files.ignored()),

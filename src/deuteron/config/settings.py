@@ -11,6 +11,7 @@ from deuteron.config.parsers import Range
 if TYPE_CHECKING:
     from keystoneauth1.adapter import Adapter
 
+    from deuteron.config.peers import Peers
     from deuteron.config.policy_files import PolicyFiles
 
 T = TypeVar("T")
@@ -241,7 +242,9 @@ class Plugins:
         "DEFAULT", p.one_of("ml2", "neutron.plugins.ml2.plugin.Ml2Plugin"), "ml2"
     )
     ipam_driver: str = option("DEFAULT", p.one_of("internal"), "internal")
-    mechanism_drivers: tuple[str, ...] = option("ml2", p.some_of("ovn", "logger"), ("ovn",))
+    mechanism_drivers: tuple[str, ...] = option(
+        "ml2", p.some_of("ovn", "sriovnicswitch", "logger"), ("ovn",)
+    )
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
     service_provider: str = option("service_providers", p.ovn_provider, "")
@@ -294,6 +297,7 @@ class ServerSettings:
     designate: Designate
     # None: names are not published outside.
     dns_api: "Adapter | None"
+    peers: "Peers"
     # When the newest of the files was saved.
     saved_at: float
     # Makes the error for a section's option, for a reason that shows only when it is used.

@@ -1,6 +1,8 @@
 """What Placement calls the things that ports ask for."""
 
 import re
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
 
 BANDWIDTH = {"egress": "NET_BW_EGR_KILOBIT_PER_SEC", "ingress": "NET_BW_IGR_KILOBIT_PER_SEC"}
 PACKET_RATE = {
@@ -20,3 +22,19 @@ def vnic_trait(vnic_type: str) -> str:
 
 def _trait(name: str) -> str:
     return "CUSTOM_" + re.sub("[^0-9A-Za-z]+", "_", name).upper()
+
+
+class Shift(NamedTuple):
+    """A change to what one server holds of one provider."""
+
+    server_id: str
+    provider_id: str
+    amounts: Mapping[str, int]
+
+
+class Allocations(Protocol):
+    async def apply(self, shift: Shift) -> None:
+        """Raises Conflict if the provider has no room for it."""
+
+    async def revert(self, shift: Shift) -> None:
+        """Never raises."""

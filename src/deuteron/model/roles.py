@@ -9,3 +9,5 @@ class Role(StrEnum):
     MAINTENANCE = auto()
     # It may become the leader.
     PERIODIC = auto()
+    # It answers SR-IOV agents, if the files ask for them.
+    RPC = auto()

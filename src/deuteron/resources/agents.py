@@ -1,4 +1,7 @@
-"""Agents are what SB shows of each chassis: its ovn-controller, and its metadata agent."""
+"""Agents are what SB shows of each chassis: its ovn-controller, and its metadata agent.
+
+SR-IOV agents, which SQL knows, are listed beside them.
+"""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +14,7 @@ from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.networks.declaration import NETWORKS
+from deuteron.resources.sriov import registry
 
 
 class _Species(NamedTuple):
@@ -48,6 +52,10 @@ def by_id(ctx: Context) -> dict[str, Json]:
     return {agent["id"]: agent for host in ctx.hosts.all() for agent in _on(ctx, host)}
 
 
+def _all(ctx: Context) -> dict[str, Json]:
+    return by_id(ctx) | {agent.id: registry.shown(ctx, agent) for agent in registry.everyone(ctx)}
+
+
 def _on(ctx: Context, host: Host) -> Iterator[Json]:
     is_alive = ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time)
     yield _agent(host, _GATEWAY if host.is_gateway else _CONTROLLER, is_alive)
@@ -79,19 +87,29 @@ def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
 
 
 def _named(ctx: Context, call: Call) -> Json:
-    if (agent := by_id(ctx).get(call.args["agent_id"])) is None:
+    if (agent := _all(ctx).get(call.args["agent_id"])) is None:
         raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
     return agent
 
 
 def _edited(ctx: Context, call: Call) -> Json:
     agent, values = _named(ctx, call), call.body["agent"]
-    if not values.get("admin_state_up", True):
+    if agent["agent_type"] == registry.AGENT_TYPE:
+        registry.edit(ctx, agent["id"], values)
+    elif not values.get("admin_state_up", True):
         raise bad_request("agent", "OVN agent status cannot be updated")
     return {**agent, **values}
 
 
+def _removed(ctx: Context, call: Call) -> Json:
+    if (agent := _named(ctx, call))["agent_type"] == registry.AGENT_TYPE:
+        registry.forget(ctx, agent["id"])
+    return agent
+
+
 async def _describe(hosts: Hosts, agent: Json) -> Json:
+    if agent["agent_type"] == registry.AGENT_TYPE:
+        return {"agent": agent}
     (key,) = (
         s.description for s in (_CONTROLLER, *_BESIDE_THE_CONTROLLER) if s.binary == agent["binary"]
     )
@@ -100,7 +118,8 @@ async def _describe(hosts: Hosts, agent: Json) -> Json:
 
 
 async def _forget(hosts: Hosts, agent: Json) -> None:
-    await hosts.forget(agent["configurations"]["chassis_name"])
+    if agent["agent_type"] != registry.AGENT_TYPE:
+        await hosts.forget(agent["configurations"]["chassis_name"])
 
 
 def _none(_ctx: Context, _call: Call) -> list[Json]:
@@ -116,12 +135,18 @@ _ONE = "agents/{agent_id}"
 _EDIT = v.object_of({}, {"description": v.optional(v.TEXT, str), "admin_state_up": v.BOOLEAN})
 
 ENDPOINTS = (
-    Endpoint("GET", "agents", "get_agent", lambda ctx, _: [*by_id(ctx).values()], lists="agents"),
+    Endpoint("GET", "agents", "get_agent", lambda ctx, _: [*_all(ctx).values()], lists="agents"),
     Endpoint("GET", _ONE, "get_agent", lambda ctx, call: {"agent": _named(ctx, call)}),
     Endpoint(
-        "PUT", _ONE, "update_agent", _edited, body=v.object_of({"agent": _EDIT}), then=_describe
+        "PUT",
+        _ONE,
+        "update_agent",
+        _edited,
+        body=v.object_of({"agent": _EDIT}),
+        writes=True,
+        then=_describe,
     ),
-    Endpoint("DELETE", _ONE, "delete_agent", _named, status=204, then=_forget),
+    Endpoint("DELETE", _ONE, "delete_agent", _removed, status=204, writes=True, then=_forget),
     Endpoint(
         "GET", "networks/{id}/dhcp-agents", "get_dhcp-agents", _none, about=NETWORKS, lists="agents"
     ),

@@ -9,7 +9,9 @@ from typing import Any, Generic, TypeVar
 from deuteron.config.settings import ServerSettings
 from deuteron.model.errors import Conflict
 from deuteron.model.hosts import Hosts, HostView, NeedsConfirmedHosts
+from deuteron.model.placement import Allocations
 from deuteron.model.wake import Wake
+from deuteron.resources.machinery.allocating import with_consent
 from deuteron.resources.machinery.context import SYSTEM, Caller, Context
 from deuteron.store import pending
 from deuteron.store.database import Committed, Database
@@ -48,6 +50,7 @@ class Cloud:
     settings: ServerSettings
     hosts: Hosts
     wake: Wake
+    allocations: Allocations | None = None
     writes: Writes = field(default_factory=Writes)
 
     async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
@@ -64,7 +67,10 @@ class Cloud:
 
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
         """Like `write`, but the marked keys are the caller's to see to."""
-        committed: Committed[T] = await self._with_hosts(self.database.write, caller, work)
+        run = partial(self._with_hosts, self.database.write, caller)
+        committed: Committed[T] = await (
+            with_consent(self.allocations, run, work) if self.allocations else run(work)
+        )
         for peer in committed.posted_to:
             self.wake.deliver(peer)
         return committed

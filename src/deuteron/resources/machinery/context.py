@@ -1,9 +1,10 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from deuteron.config.features import Feature
 from deuteron.config.settings import ServerSettings
 from deuteron.model.hosts import HostView
+from deuteron.model.placement import Shift
 from deuteron.store.transaction import Tx
 
 Json = dict[str, Any]
@@ -32,6 +33,8 @@ class Context:
     settings: ServerSettings
     hosts: HostView
     caller: Caller = SYSTEM
+    # What Placement must grant before the commit. See `allocating.py`.
+    shifts: list[Shift] = field(default_factory=list)
 
     def has(self, feature: Feature) -> bool:
         return feature in self.settings.features

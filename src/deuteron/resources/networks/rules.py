@@ -14,6 +14,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.resources.ports import metadata_port, pvlan
 from deuteron.resources.ports import rules as port_rules
+from deuteron.resources.qos import allocations
 from deuteron.resources.qos import usage as qos
 from deuteron.resources.security_groups import groups
 from deuteron.resources.sharing import grants
@@ -82,6 +83,7 @@ def update(ctx: Context, network: Record, values: Json) -> None:
     changed = records.change(ctx, NETWORK, network, {**values, "is_default": is_default}, also=also)
     if changed.qos_policy_id != network.qos_policy_id:
         qos.check_network(ctx, changed)
+        allocations.follow_network(ctx, network, changed)
     pvlan.check_network(changed)
     if changed.pvlan != network.pvlan:
         pvlan.follow_network(ctx.elevated(), changed)

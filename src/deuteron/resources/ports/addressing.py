@@ -13,6 +13,7 @@ from deuteron.resources.kinds import PORT, SUBNET
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.macs import random_mac
+from deuteron.resources.sriov import registry
 from deuteron.resources.subnets import checks, ipam
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -81,8 +82,10 @@ def check_host(ctx: Context, port: Record, host: str) -> bool:
 
 def _on_host(ctx: Context, host_name: str, subnets: Sequence[Record]) -> list[Record]:
     host = ctx.hosts.by_name.get(host_name)
-    carriers = ctx.tx.select(t.segments.c.network_id, [subnets[0].network_id] if host else [])
-    reached = {s.id for s in carriers if host and s.physical_network in (None, *host.physnets)}
+    physnets = {None, *host.physnets} if host else set()
+    physnets |= registry.physnets(registry.on_host(ctx, host_name))
+    carriers = ctx.tx.select(t.segments.c.network_id, [subnets[0].network_id] if physnets else [])
+    reached = {segment.id for segment in carriers if segment.physical_network in physnets}
     return [subnet for subnet in subnets if subnet.segment_id in (None, *reached)]
 
 

@@ -12,6 +12,7 @@ from deuteron.model.hosts import Host
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.resources.ports import profiles
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -91,18 +92,21 @@ def bind(ctx: Context, port: Json) -> Json:
     """The binding columns for a port with these values."""
     if not port["host"]:
         return NOT_BOUND
+    if cards.is_for_a_card(ctx, port["vnic_type"], port["profile"]):
+        outcome = cards.bind(ctx, port)
+        return _refused(port, outcome) if isinstance(outcome, str) else NOT_BOUND | outcome
     if port["vnic_type"] in _NOT_FOR_OVN or profiles.is_external(
         port["vnic_type"], port["profile"]
     ):
         return _refused(port, f"OVN does not plug ports of vnic_type {port['vnic_type']}")
     if port["vnic_type"] == "remote-managed":
         serial = port["profile"].get("card_serial_number")
-        cards = (
+        bearers = (
             each
             for each in ctx.hosts.all()
             if serial and each.options.get("card-serial-number") == serial
         )
-        host, sought = next(cards, None), f"card {serial}"
+        host, sought = next(bearers, None), f"card {serial}"
     else:
         host, sought = ctx.hosts.by_name.get(port["host"]), f"host {port['host']}"
     carriers = segments.of_network(ctx, port["network_id"])

@@ -24,12 +24,14 @@ from deuteron.resources.ports import (
     addressing,
     binding,
     nova_events,
+    peer_events,
     profiles,
     rules,
     status,
     subports,
 )
 from deuteron.resources.ports.declaration import PORTS
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -145,7 +147,8 @@ def _activate(ctx: Context, call: Call) -> Json:
     if values["vif_type"] == binding.FAILED and target["vif_type"] != binding.UNBOUND:
         # The server is already there, whatever has happened to the chassis since.
         values |= {name: target[name] for name in _SHOWN} | {"binding_refusal": None}
-    if port.status == status.ACTIVE and port.ready_on_host == host:
+    is_ovns = values["vif_type"] not in cards.VIF_TYPES
+    if is_ovns and port.status == status.ACTIVE and port.ready_on_host == host:
         values["up_on_host"] = values["card_host"] or host
     else:
         values |= status.after_binding(ctx, port.id, values["vif_type"])
@@ -154,6 +157,7 @@ def _activate(ctx: Context, call: Call) -> Json:
         _keep(ctx, port, {**port._asdict(), **binding.NOT_BOUND})
     changed = records.change(ctx, PORT, port, values)
     nova_events.status_changed(ctx, port, changed)
+    peer_events.changed(ctx, port, changed)
     subports.follow(ctx, port, changed)
     return _named(ctx, port, host)
 

@@ -18,14 +18,17 @@ from deuteron.resources.ports import (
     binding,
     neighbours,
     nova_events,
+    peer_events,
     profiles,
     pvlan,
     security,
     status,
     subports,
 )
+from deuteron.resources.qos import allocations
 from deuteron.resources.qos import usage as qos
 from deuteron.resources.routers import placement
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -71,6 +74,8 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
         **_dhcp_columns([], values["extra_dhcp_opts"]),
     }
     values |= pvlan.columns(network, {"id": values["id"]}, values) | binding.bind(ctx, values)
+    if values["vif_type"] == cards.PHYSICAL_FUNCTION:
+        values["status"] = status.ACTIVE
     if values["is_external"]:
         placement.lock(ctx)
     port = records.add(ctx, PORT, values, free=free)
@@ -119,6 +124,8 @@ def update(ctx: Context, port: Record, values: Json) -> None:
         attachments.follow_addresses(ctx, changed)
     if network and changed.qos_policy_id != port.qos_policy_id:
         qos.check_port(ctx, changed, network)
+        old, new = (each.qos_policy_id or network.qos_policy_id for each in (port, changed))
+        allocations.follow_port(ctx, changed, old, new)
     if changed is not port and (port.dns_name or changed.dns_name):
         is_renamed = (port.dns_name, port.dns_domain) != (changed.dns_name, changed.dns_domain)
         publishing.follow_port(ctx, changed, is_renamed=is_renamed)
@@ -131,6 +138,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
         status.announce_target(ctx, changed)
     subports.follow(ctx, port, changed)
     nova_events.status_changed(ctx, port, changed)
+    peer_events.changed(ctx, port, changed)
     nova_events.data_changed(ctx, changed)
 
 
@@ -225,6 +233,7 @@ def remove(ctx: Context, port: Record) -> None:
         publishing.withdraw(ctx, port)
     records.remove(ctx, PORT, port)
     nova_events.data_changed(ctx, port, nova_events.DELETED)
+    peer_events.deleted(ctx, port)
     if port.router_id:
         neighbours.forget(ctx, Key(KeyKind.ROUTER, port.router_id), mac=port.mac_address)
 

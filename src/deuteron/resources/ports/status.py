@@ -13,7 +13,8 @@ from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.ports import binding, nova_events, subports
+from deuteron.resources.ports import binding, nova_events, peer_events, subports
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -33,7 +34,8 @@ _STANDING = sa.select(
     *_ports["admin_state_up", "up_on_host", "status"],
     sa.case((_ports.router_id.is_not(None), _ports.device_owner), else_=""),
 ).where(
-    _ports.vif_type.not_in((binding.UNBOUND, binding.FAILED)) | _ports.router_id.is_not(None),
+    _ports.vif_type.not_in((binding.UNBOUND, binding.FAILED, *cards.VIF_TYPES))
+    | _ports.router_id.is_not(None),
     _ports.trunk_tag.is_(None),
 )
 _STANDING_AMONG = _STANDING.where(among(_ports.id))
@@ -85,8 +87,10 @@ def standings(tx: Tx, port_ids: Iterable[str] | None) -> list[Standing]:
 
 
 def after_binding(ctx: Context, port_id: str, vif_type: str) -> Json:
-    """Any new binding starts DOWN. Returns the port's status columns."""
+    """A new binding starts DOWN, if anyone is to wire it. Returns the port's status columns."""
     ctx.tx.run(_UNBLOCK, port=port_id)
+    if vif_type == cards.PHYSICAL_FUNCTION:
+        return {"status": ACTIVE, "up_on_host": None, "up_at": ctx.tx.now}
     if vif_type not in (binding.UNBOUND, binding.FAILED):
         ctx.tx.insert(t.provisioning_blocks, {"port_id": port_id, "entity": L2})
     return {"status": DOWN, "up_on_host": None, "up_at": None}
@@ -139,7 +143,22 @@ def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
             metrics.BOOT_STAGES.labels("up").observe(ctx.tx.now - port.bound_at)
     else:
         values = after_binding(ctx, port.id, port.vif_type)
+    return _store(ctx, port, values)
+
+
+def record_by_agent(ctx: Context, port: Record, *, is_up: bool) -> None:
+    """OVN does not see a virtual function, so its agent holds the block. The port is locked."""
+    if not is_up:
+        _store(ctx, port, after_binding(ctx, port.id, port.vif_type))
+    elif port.status != ACTIVE:
+        ctx.tx.run(_UNBLOCK, port=port.id)
+        if not ctx.tx.select(_blocks.port_id, [port.id]):
+            _store(ctx, port, {"status": ACTIVE, "up_at": ctx.tx.now})
+
+
+def _store(ctx: Context, port: Record, values: Json) -> Record:
     changed = records.change(ctx, PORT, port, values)
     nova_events.status_changed(ctx, port, changed)
+    peer_events.changed(ctx, port, changed)
     subports.follow(ctx, port, changed)
     return changed

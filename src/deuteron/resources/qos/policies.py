@@ -119,7 +119,7 @@ def _follow_rule(ctx: Context, rule: Record, *, is_gone: bool = False) -> None:
     policy = records.get(ctx.elevated(), QOS_POLICY, rule.qos_policy_id)
     ports = usage.ports_of(ctx, policy.id)
     if not is_gone:
-        usage.check_ports(usage.rules_of(ctx, policy.id), ports)
+        usage.check_ports(ctx, usage.rules_of(ctx, policy.id), ports)
     if rule.type in types.GUARANTEES and any(
         p.device_owner.startswith(names.COMPUTE_OWNER_PREFIX) for p in ports
     ):

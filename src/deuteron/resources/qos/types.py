@@ -6,6 +6,7 @@ from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, REQUIRED, Field
 from deuteron.resources.machinery.endpoint import Call, Endpoint
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -39,7 +40,10 @@ FIELDS = {
 ENFORCED = (LIMIT, "dscp_marking", MINIMUM)
 
 
-def suits(rule: Record, port: Record) -> bool:
+def suits(ctx: Context, rule: Record, port: Record) -> bool:
+    if cards.is_for_a_card(ctx, port.vnic_type, port.profile):
+        # Placement keeps room for it on the card. Nothing shapes the traffic there.
+        return bool(rule.type == MINIMUM)
     is_bound = port.vif_type not in ("unbound", "binding_failed")
     is_ovns = port.vif_type in ("ovs", "vhostuser") if is_bound else port.vnic_type == "normal"
     return bool(is_ovns and rule.type in ENFORCED)

@@ -67,19 +67,24 @@ def check_network(ctx: Context, network: Record) -> None:
                 f"Rule {rule.type} is not supported by network {network.id}",
             )
     if rules:
-        check_ports(rules, ctx.tx.all_in(_FOLLOWERS, [network.id]))
+        check_ports(ctx, rules, followers(ctx, network.id))
+
+
+def followers(ctx: Context, network_id: str) -> list[Record]:
+    """The network's ports that have no policy of their own."""
+    return ctx.tx.all_in(_FOLLOWERS, [network_id])
 
 
 def check_port(ctx: Context, port: Record, network: Record) -> None:
     if policy_id := port.qos_policy_id or network.qos_policy_id:
         records.lock_all(ctx, QOS_POLICY, [policy_id])
-        check_ports(rules_of(ctx, policy_id), [port])
+        check_ports(ctx, rules_of(ctx, policy_id), [port])
 
 
-def check_ports(rules: Sequence[Record], ports: Iterable[Record]) -> None:
+def check_ports(ctx: Context, rules: Sequence[Record], ports: Iterable[Record]) -> None:
     for port in ports:
         for rule in rules:
-            if not types.suits(rule, port):
+            if not types.suits(ctx, rule, port):
                 raise Conflict(
                     "QosRuleNotSupported", f"Rule {rule.type} is not supported by port {port.id}"
                 )

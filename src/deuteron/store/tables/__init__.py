@@ -8,4 +8,5 @@ from deuteron.store.tables.attachments import *
 from deuteron.store.tables.bookkeeping import *
 from deuteron.store.tables.networking import *
 from deuteron.store.tables.parts import *
+from deuteron.store.tables.peers import *
 from deuteron.store.tables.routing import *

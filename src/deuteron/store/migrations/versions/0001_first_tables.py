@@ -88,6 +88,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_locks"),
     )
     op.create_table(
+        "nic_agents",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("host", text(255), nullable=False),
+        sa.Column("configurations", sa.JSON(), nullable=False),
+        sa.Column("description", text(255), nullable=True),
+        sa.Column("admin_state_up", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("heard_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_nic_agents"),
+        sa.UniqueConstraint("host", name="uq_nic_agents_host"),
+    )
+    op.create_table(
         "nodes",
         sa.Column("id", text(36), nullable=False),
         sa.Column("host", text(255), nullable=False),
@@ -149,6 +162,13 @@ def upgrade() -> None:
         sa.Column("used", sa.BigInteger(), nullable=False),
         sa.Column("own_limit", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("project_id", "resource", name="pk_quotas"),
+    )
+    op.create_table(
+        "reported_providers",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("source", text(255), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_reported_providers"),
     )
     templates = op.create_table(
         "rule_templates",

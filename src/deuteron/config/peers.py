@@ -1,0 +1,153 @@
+"""Which of Placement, Ironic and the message bus the files ask for."""
+
+import importlib.util
+import socket
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from deuteron.config import keystone
+from deuteron.config import parsers as p
+from deuteron.config.features import Feature
+from deuteron.config.files import ConfigFiles
+from deuteron.config.settings import Nova, Plugins, option
+
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
+
+SRIOV_VNIC_TYPES = ("direct", "macvtap", "direct-physical", "accelerator-direct")
+
+_NOTIFICATIONS = "oslo_messaging_notifications"
+_INTERFACE = p.one_of("public", "internal", "admin")
+_LACKS_THE_EXTRA = "needs oslo.messaging: install deuteron[rpc]"
+
+
+@dataclass(frozen=True)
+class _Switches:
+    rpc_workers: int | None = option("DEFAULT", p.integer(0), None)
+    notification_driver: str = option(_NOTIFICATIONS, str, "noop", "driver")
+    tells_ironic: bool = option("ironic", p.boolean, False, "enable_notifications")
+    prohibited: tuple[str, ...] = option(
+        "sriov_driver", p.some_of(*SRIOV_VNIC_TYPES), (), "vnic_type_prohibit_list"
+    )
+
+
+@dataclass(frozen=True)
+class Placement:
+    region_name: str = option("placement", str, "")
+    endpoint_type: str = option("placement", _INTERFACE, "public")
+    tunnel_device: str = option("ml2", str, "rp_tunnelled", "tunnelled_network_rp_name")
+    interval: float = option("DEFAULT", p.seconds, 2.0, "send_events_interval")
+
+
+@dataclass(frozen=True)
+class _Ironic:
+    region_name: str = option("ironic", str, "")
+    endpoint_override: str = option("ironic", str, "")
+    interfaces: tuple[str, ...] = option(
+        "ironic", p.some_of("public", "internal", "admin"), ("public",), "valid_interfaces"
+    )
+
+
+@dataclass(frozen=True)
+class _Identity:
+    host: str = option("DEFAULT", str, "")
+
+
+@dataclass(frozen=True)
+class Bus:
+    # What oslo.messaging reads its own options from.
+    conf: Any
+    host: str
+
+
+@dataclass(frozen=True)
+class Peers:
+    placement: Placement
+    # None: Placement hears nothing.
+    placement_api: "Adapter | None"
+    reports_bandwidth: bool
+    # Nova, for the aggregates of routed networks. None: segments are not reported.
+    aggregates_api: "Adapter | None"
+    ironic_api: "Adapter | None"
+    # Those that are bound to SR-IOV cards. Empty without that mechanism driver.
+    sriov_vnic_types: frozenset[str]
+    serves_agents: bool
+    notifies: bool
+    bus: Bus | None
+
+
+def read(files: ConfigFiles, plugins: Plugins, features: frozenset[str]) -> Peers:
+    switches, placement = files.read(_Switches), files.read(Placement)
+    has_sriov = "sriovnicswitch" in plugins.mechanism_drivers
+    serves_agents = has_sriov and switches.rpc_workers != 0
+    notifies = switches.notification_driver != "noop"
+    if (serves_agents or notifies) and not importlib.util.find_spec("oslo_messaging"):
+        culprit = ("ml2", "mechanism_drivers") if serves_agents else (_NOTIFICATIONS, "driver")
+        raise files.refusal(*culprit, _LACKS_THE_EXTRA)
+    placement_api = keystone.peer(
+        files,
+        "placement",
+        service_type="placement",
+        interface=placement.endpoint_type,
+        region_name=placement.region_name or None,
+    )
+    reports_bandwidth = Feature.PLACEMENT in features
+    if reports_bandwidth and placement_api is None:
+        raise files.refusal("placement", "auth_type", "is required by the placement plug-in")
+    reports_segments = placement_api is not None and Feature.SEGMENTS in features
+    return Peers(
+        placement=placement,
+        placement_api=placement_api,
+        reports_bandwidth=reports_bandwidth,
+        aggregates_api=keystone.compute_api(files, files.read(Nova)) if reports_segments else None,
+        ironic_api=_ironic_api(files) if switches.tells_ironic else None,
+        sriov_vnic_types=frozenset(SRIOV_VNIC_TYPES if has_sriov else ()) - {*switches.prohibited},
+        serves_agents=serves_agents,
+        notifies=notifies,
+        bus=_bus(files, serves_agents, notifies) if serves_agents or notifies else None,
+    )
+
+
+def _ironic_api(files: ConfigFiles) -> "Adapter":
+    ironic = files.read(_Ironic)
+    api = keystone.peer(
+        files,
+        "ironic",
+        service_type="baremetal",
+        interface=list(ironic.interfaces),
+        region_name=ironic.region_name or None,
+        endpoint_override=ironic.endpoint_override or None,
+    )
+    if api is None:
+        raise files.refusal("ironic", "auth_type", "is required by enable_notifications")
+    return api
+
+
+def _bus(files: ConfigFiles, serves_agents: bool, notifies: bool) -> Bus:
+    """Nothing connects here. Whatever oslo.messaging would refuse in a worker, it refuses now."""
+    import oslo_messaging
+    from oslo_messaging import opts
+
+    oslo_messaging.set_transport_defaults("neutron")
+    theirs = [(section or "DEFAULT", options) for section, options in opts.list_opts()]
+    conf = files.for_a_library(theirs)
+    for section, options in theirs:
+        for each in options:
+            with files.blaming(section, each.dest):
+                (conf if section == "DEFAULT" else conf[section]).get(each.dest)
+    own = conf[_NOTIFICATIONS]
+    if notifies:
+        with files.blaming(_NOTIFICATIONS, "driver"):
+            p.some_of("messaging", "messagingv2", "log", "noop")(",".join(own.driver))
+    sections = ["DEFAULT"] if serves_agents else []
+    if notifies:
+        sections.append(_NOTIFICATIONS if own.transport_url else "DEFAULT")
+    for section in sections:
+        url = conf.transport_url if section == "DEFAULT" else own.transport_url
+        try:
+            oslo_messaging.get_rpc_transport(conf, url).cleanup()
+        except (oslo_messaging.MessagingException, ValueError, RuntimeError):
+            # The error would quote the password.
+            reason = "is not a URL that oslo.messaging can use, such as rabbit://user:password@host"
+            raise files.refusal(section, "transport_url", reason) from None
+    return Bus(conf, files.read(_Identity).host or socket.gethostname())

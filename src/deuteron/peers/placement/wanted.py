@@ -1,0 +1,206 @@
+"""The providers that Placement should have. Ids and names are Neutron's, so we take its over."""
+
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address
+from typing import NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from deuteron.model import names, placement
+from deuteron.model.hosts import Host
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.sriov import registry
+from deuteron.store import tables as t
+
+# The source of a segment's provider.
+SEGMENTS = ""
+
+_DEFAULTS = {"allocation_ratio": float, "min_unit": int, "max_unit": int}
+_DEFAULTS |= {"reserved": int, "step_size": int}
+_ROUTED = (
+    sa.select(t.subnets, t.segments.c.physical_network)
+    .join(t.segments, t.segments.c.id == t.subnets.c.segment_id)
+    .where(t.subnets.c.ip_version == 4)
+)
+# Nova accounts for its own ports, and each subnet for its DHCP address.
+_TAKEN = (
+    sa.select(t.subnets.c.id, sa.func.count())
+    .join(t.port_addresses, t.port_addresses.c.subnet_id == t.subnets.c.id)
+    .join(t.ports, t.ports.c.id == t.port_addresses.c.port_id)
+    .where(
+        t.subnets.c.segment_id.is_not(None),
+        t.subnets.c.ip_version == 4,
+        ~t.ports.c.device_owner.startswith(names.COMPUTE_OWNER_PREFIX),
+        t.ports.c.device_owner.not_in(("network:dhcp", names.METADATA_OWNER)),
+        t.port_addresses.c.ip_address.is_distinct_from(t.subnets.c.gateway_ip),
+    )
+    .group_by(t.subnets.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Provider:
+    id: str
+    name: str
+    source: str
+    # Its parent is one of ours, or the one that Nova keeps under this name.
+    parent_id: str | None = None
+    hypervisor: str | None = None
+    traits: frozenset[str] = frozenset()
+    inventories: Mapping[str, Json] = field(default_factory=dict)
+    # Of a segment: the hosts that reach it, and those that are known not to.
+    hosts: frozenset[str] = frozenset()
+    other_hosts: frozenset[str] = frozenset()
+
+
+class Capacity(msgspec.Struct):
+    """As an SR-IOV agent reports it."""
+
+    device_mappings: dict[str, list[str]] = {}
+    resource_provider_bandwidths: dict[str, dict[str, int | None]] = {}
+    resource_provider_inventory_defaults: dict[str, int | float] = {}
+    resource_provider_hypervisors: dict[str, str] = {}
+
+
+class _Driver(NamedTuple):
+    agent_type: str
+    namespace: uuid.UUID
+    vnic_types: Collection[str]
+
+
+_OVN = _Driver(
+    "OVN Controller agent",
+    uuid.UUID("5533233b-800c-11eb-b1f4-000056b2f5b8"),
+    (
+        *("normal", "direct", "direct-physical", "macvtap", "vdpa", "remote-managed"),
+        *("baremetal", "virtio-forwarder"),
+    ),
+)
+_SRIOV_NAMESPACE = uuid.UUID("87f1895c-73bb-11e8-9008-c4d987b2a692")
+
+
+class Wanted(NamedTuple):
+    providers: dict[str, Provider]
+    # Those that we can see now. One that is away keeps its providers.
+    sources: set[str]
+    complaints: set[str]
+
+
+def everything(ctx: Context) -> Wanted:
+    peers, found = ctx.settings.peers, Wanted({}, set(), set())
+    sriov = _Driver(registry.AGENT_TYPE, _SRIOV_NAMESPACE, peers.sriov_vnic_types)
+    tunnel = peers.placement.tunnel_device
+    for host in ctx.hosts.all() if peers.reports_bandwidth else ():
+        try:
+            tree = list(_tree(_OVN, host.chassis, host.name, _capacity(host), tunnel))
+        except ValueError as error:
+            found.complaints.add(f"The ovn-cms-options of host {host.name} are wrong: {error}")
+        else:
+            _add(found, host.chassis, tree)
+    for agent in registry.everyone(ctx) if peers.reports_bandwidth else ():
+        try:
+            capacity = msgspec.convert(agent.configurations, Capacity)
+            _add(found, agent.id, list(_tree(sriov, agent.id, agent.host, capacity, None)))
+        except ValueError as error:
+            found.complaints.add(f"The SR-IOV agent of host {agent.host} is wrong: {error}")
+    if peers.aggregates_api:
+        _add(found, SEGMENTS, _segments(ctx))
+    return found
+
+
+def _add(found: Wanted, source: str, providers: Iterable[Provider]) -> None:
+    found.sources.add(source)
+    found.providers.update((provider.id, provider) for provider in providers)
+
+
+def _capacity(host: Host) -> Capacity:
+    def entries(option: str, *widths: int) -> list[list[str]]:
+        listed = host.options.get(f"resource_provider_{option}", "").split(";")
+        split = [[word.strip() for word in entry.split(":")] for entry in listed if entry.strip()]
+        for words in split:
+            if len(words) not in widths:
+                raise ValueError(f"'{':'.join(words)}' does not fit resource_provider_{option}")
+        return split
+
+    def kbps(text: str) -> int | None:
+        if text and not text.isdecimal():
+            raise ValueError(f"'{text}' is no number of kbit/s")
+        return int(text) if text else None
+
+    capacity = Capacity()
+    for physnet, _, bridge in (each.partition(":") for each in host.bridge_mappings.split(",")):
+        capacity.device_mappings[physnet.strip()] = [bridge.strip()]
+    for device, *rates in entries("bandwidths", 1, 3):
+        by_direction = zip(("egress", "ingress"), map(kbps, rates), strict=False)
+        capacity.resource_provider_bandwidths[device] = dict(by_direction)
+    for name, value in entries("inventory_defaults", 2):
+        if name not in _DEFAULTS:
+            raise ValueError(f"'{name}' is not one of {', '.join(_DEFAULTS)}")
+        capacity.resource_provider_inventory_defaults[name] = _DEFAULTS[name](value)
+    for device, hypervisor in entries("hypervisors", 2):
+        capacity.resource_provider_hypervisors[device] = hypervisor
+    return capacity
+
+
+def _tree(
+    driver: _Driver, source: str, host: str, capacity: Capacity, tunnel: str | None
+) -> Iterator[Provider]:
+    """Below each hypervisor one provider for the agent, and below that one for each device."""
+    vnic_traits = frozenset(map(placement.vnic_trait, driver.vnic_types))
+    for device, rates in capacity.resource_provider_bandwidths.items():
+        reached: list[str | None] = [None] if device == tunnel else []
+        reached += [net for net, devices in capacity.device_mappings.items() if device in devices]
+        if not reached:
+            raise ValueError(f"{device} has a bandwidth, but is on no physical network")
+        hypervisor = capacity.resource_provider_hypervisors.get(device, host)
+        agent = Provider(
+            str(uuid.uuid5(driver.namespace, hypervisor)),
+            f"{hypervisor}:{driver.agent_type}",
+            source,
+            hypervisor=hypervisor,
+            traits=vnic_traits,
+        )
+        yield agent
+        yield Provider(
+            str(uuid.uuid5(driver.namespace, f"{hypervisor}:{device}")),
+            f"{agent.name}:{device}",
+            source,
+            parent_id=agent.id,
+            traits=vnic_traits | set(map(placement.network_trait, reached)),
+            inventories={
+                name: {**capacity.resource_provider_inventory_defaults, "total": rates[direction]}
+                for direction, name in placement.BANDWIDTH.items()
+                if rates.get(direction)
+            },
+        )
+
+
+def _segments(ctx: Context) -> Iterator[Provider]:
+    if not (subnets := ctx.tx.all(_ROUTED)):
+        return
+    taken = {subnet_id: count for subnet_id, count in ctx.tx.all(_TAKEN)}  # noqa: C416
+    wired = [(host.name, host.physnets) for host in ctx.hosts.all()]
+    wired += [(agent.host, registry.physnets(agent)) for agent in registry.everyone(ctx)]
+    counts: dict[tuple[str, str | None], tuple[int, int]] = {}
+    for subnet in subnets:
+        pools = subnet.allocation_pools
+        if size := sum(
+            int(IPv4Address(p["end"])) - int(IPv4Address(p["start"])) + 1 for p in pools
+        ):
+            key, gateway = (subnet.segment_id, subnet.physical_network), bool(subnet.gateway_ip)
+            total, reserved = counts.get(key, (0, 0))
+            used = gateway + subnet.enable_dhcp + taken.get(subnet.id, 0)
+            counts[key] = total + size + gateway, reserved + min(used, size + gateway)
+    for (segment_id, physnet), (total, reserved) in counts.items():
+        hosts = frozenset(name for name, physnets in wired if physnet in (None, *physnets))
+        yield Provider(
+            segment_id,
+            f"Neutron segment id {segment_id}",
+            SEGMENTS,
+            inventories={"IPV4_ADDRESS": {"total": total, "reserved": reserved, "max_unit": 1}},
+            hosts=hosts,
+            other_hosts=frozenset(name for name, _ in wired) - hosts,
+        )

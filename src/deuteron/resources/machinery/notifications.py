@@ -1,0 +1,34 @@
+"""Notifications for the message bus. Each commits with the change that it tells of."""
+
+import uuid
+
+import msgspec
+
+from deuteron.model.request_id import REQUEST_ID
+from deuteron.resources.machinery.context import Context, Json
+from deuteron.store import outbox
+
+PEER = "notifications"
+
+
+def are_wanted(ctx: Context) -> bool:
+    return ctx.settings.peers.notifies
+
+
+def post(ctx: Context, subject: str, event_type: str, payload: Json) -> None:
+    caller = ctx.caller
+    context = {
+        "request_id": REQUEST_ID.get() or f"req-{uuid.uuid4()}",
+        **dict.fromkeys(("project_id", "project", "tenant_id", "tenant"), caller.project_id),
+        **dict.fromkeys(("user_id", "user"), caller.user_id),
+        "project_name": caller.project_name,
+        "user_name": caller.user_name,
+        "is_admin": caller.is_admin,
+    }
+    plain = msgspec.json.decode(msgspec.json.encode(payload))
+    outbox.post(ctx.tx, PEER, subject, {"type": event_type, "context": context, "payload": plain})
+
+
+def post_pair(ctx: Context, subject: str, stem: str, asked: Json, done: Json) -> None:
+    post(ctx, subject, f"{stem}.start", asked)
+    post(ctx, subject, f"{stem}.end", done)
