@@ -99,6 +99,7 @@ def test_a_host_that_cannot_be_reported_holds_up_no_other(lab, host):
         ("bandwidths=br-left:1", "'br-left:1' does not fit resource_provider_bandwidths"),
         ("bandwidths=br-none:1:1", "br-none has a bandwidth, but is on no physical network"),
         ("inventory_defaults=size:1", "'size' is not one of allocation_ratio"),
+        ("inventory_defaults=allocation_ratio:nan", "allocation_ratio cannot be nan"),
         ("bandwidths=br-left:7:", f"Nova has not reported a hypervisor {early.host}"),
     ):
         set_options(lab, early, f"resource_provider_{option}")

@@ -17,19 +17,20 @@ class PlacementAllocations:
         self._placement = placement
 
     async def apply(self, shift: Shift) -> None:
+        wanted = {shift.provider_id: shift.amounts}
         try:
             await self._swap(shift, 1)
-        except Refused as error:
+        except (Refused, Away) as error:
+            if not (isinstance(error, Refused) and error.status == 409):
+                log.warning("Cannot change the allocation of server %s: %s", shift.server_id, error)
+                raise Unavailable("ServiceUnavailable", "Placement is unavailable.") from None
             log.info("The allocation of server %s stays: %s", shift.server_id, error)
             raise Conflict(
                 "QosPlacementAllocationUpdateConflict",
-                f"Updating placement allocation with { ({shift.provider_id: shift.amounts}) } for "
+                f"Updating placement allocation with {wanted} for "
                 f"consumer {shift.server_id} failed. The requested resources would exceed the "
                 "capacity available.",
             ) from None
-        except Away as error:
-            log.warning("Cannot change the allocation of server %s: %s", shift.server_id, error)
-            raise Unavailable("ServiceUnavailable", "Placement is unavailable.") from None
 
     async def revert(self, shift: Shift) -> None:
         try:

@@ -10,8 +10,8 @@ from deuteron.resources.machinery.context import Json
 
 _ATTEMPTS = 10
 _LOST_A_RACE = "placement.concurrent_update"
-# These are about the request. Anything else is about the service.
-_REFUSALS = (400, 404, 409)
+# These may be about the one request. Anything else is about the service.
+_REFUSALS = (400, 404, 409, 500)
 
 
 class Away(Exception):
@@ -46,6 +46,8 @@ class Client:
             document = reply.json() if reply.content else None
         except (ClientException, ValueError) as error:
             raise Away(f"{self._name} does not answer: {error}") from None
+        if method == "GET" and not isinstance(document, dict):
+            raise Away(f"{self._name} answers {reply.status_code} without a document")
         if reply.ok:
             return document
         errors = document.get("errors") if isinstance(document, dict) else None

@@ -1,5 +1,6 @@
 """The providers that Placement should have. Ids and names are Neutron's, so we take its over."""
 
+import math
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -93,7 +94,7 @@ def everything(ctx: Context) -> Wanted:
     peers, found = ctx.settings.peers, Wanted({}, set(), set())
     sriov = _Driver(registry.AGENT_TYPE, _SRIOV_NAMESPACE, peers.sriov_vnic_types)
     tunnel = peers.placement.tunnel_device
-    for host in ctx.hosts.all() if peers.reports_bandwidth else ():
+    for host in _hosts(ctx) if peers.reports_bandwidth else ():
         try:
             tree = list(_tree(_OVN, host.chassis, host.name, _capacity(host), tunnel))
         except ValueError as error:
@@ -109,6 +110,12 @@ def everything(ctx: Context) -> Wanted:
     if peers.aggregates_api:
         _add(found, SEGMENTS, _segments(ctx))
     return found
+
+
+def _hosts(ctx: Context) -> list[Host]:
+    """Without the chassis that a reinstalled host has left behind."""
+    named = ctx.hosts.by_name
+    return [host for host in ctx.hosts.all() if named.get(host.name, host).chassis == host.chassis]
 
 
 def _add(found: Wanted, source: str, providers: Iterable[Provider]) -> None:
@@ -139,7 +146,9 @@ def _capacity(host: Host) -> Capacity:
     for name, value in entries("inventory_defaults", 2):
         if name not in _DEFAULTS:
             raise ValueError(f"'{name}' is not one of {', '.join(_DEFAULTS)}")
-        capacity.resource_provider_inventory_defaults[name] = _DEFAULTS[name](value)
+        if not 0 <= (number := _DEFAULTS[name](value)) < math.inf:
+            raise ValueError(f"{name} cannot be {value}")
+        capacity.resource_provider_inventory_defaults[name] = number
     for device, hypervisor in entries("hypervisors", 2):
         capacity.resource_provider_hypervisors[device] = hypervisor
     return capacity
@@ -182,7 +191,7 @@ def _segments(ctx: Context) -> Iterator[Provider]:
     if not (subnets := ctx.tx.all(_ROUTED)):
         return
     taken = {subnet_id: count for subnet_id, count in ctx.tx.all(_TAKEN)}  # noqa: C416
-    wired = [(host.name, host.physnets) for host in ctx.hosts.all()]
+    wired = [(host.name, host.physnets) for host in _hosts(ctx)]
     wired += [(agent.host, registry.physnets(agent)) for agent in registry.everyone(ctx)]
     counts: dict[tuple[str, str | None], tuple[int, int]] = {}
     for subnet in subnets:
