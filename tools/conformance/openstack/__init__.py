@@ -1,0 +1,48 @@
+"""Real Nova, Placement, os-vif, RabbitMQ and SR-IOV agent around Deuteron"""
+
+import time
+import traceback
+from pathlib import Path
+
+from deuteron.lab.cloud import Lab
+from tests.support.keystone import Keystone
+from tests.support.sql_servers import MariaDb
+from tools.conformance import cloud
+from tools.conformance.openstack import checks
+from tools.conformance.openstack.services import Services
+from tools.conformance.openstack.stage import Stage
+from tools.conformance.verdicts import Verdicts
+
+
+def add_arguments(parser):
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("conformance-results"),
+        metavar="FOLDER",
+        help="for verdicts and logs (default: %(default)s)",
+    )
+
+
+def run(args):
+    for environment in ("nova", "neutron"):
+        cloud.install(environment)
+    out = args.out.absolute() / "openstack"
+    out.mkdir(parents=True, exist_ok=True)
+    verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
+    print("Starting Keystone, RabbitMQ, Placement and Nova", flush=True)
+    with Keystone() as keystone, MariaDb() as sql, Lab() as lab:
+        lab.add_hosts(2)
+        services = Services(lab, keystone, sql, out)
+        services.start()
+        stage = Stage(lab, keystone, services, sql.new_database(), out)
+        for check in checks.ALL:
+            started = time.monotonic()
+            try:
+                check(stage)
+            except Exception:
+                verdicts.add(check.__name__, "fail", traceback.format_exc())
+            else:
+                verdicts.add(check.__name__, "success", "")
+                print(f"ok    {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
+    return 0 if verdicts.conclude() else 1

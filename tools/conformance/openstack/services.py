@@ -1,0 +1,163 @@
+"""RabbitMQ, Placement, Nova and Neutron's SR-IOV agent, all unmodified and all on loopback."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from deuteron.lab.hosts import PHYSNET
+from deuteron.lab.processes import Daemon, run
+from deuteron.lab.server import free_port, merged, write_config
+from tests.support.keystone import REGION, TOOLS
+from tools.conformance.openstack.glance import Glance
+
+PROGRAMS = Path(__file__).with_name("programs")
+NOVA, NEUTRON = TOOLS / "nova/bin", TOOLS / "neutron/bin"
+RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+PATIENCE = 600
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Services:
+    def __init__(self, lab, keystone, sql, out):
+        self._lab, self._keystone, self._sql, self._out = lab, keystone, sql, out
+        self.home = lab.home / "openstack"
+        self.home.mkdir()
+        names = ("rabbitmq", "epmd", "erlang", "placement", "nova-api", "nova-metadata")
+        self.ports = {name: free_port() for name in names}
+        self.bus_url = f"rabbit://guest:guest@127.0.0.1:{self.ports['rabbitmq']}/"
+        self.glance = Glance(lab.stack)
+        self.daemons = {}
+        self.user = user = keystone.user("admin", "service")
+        self.credentials = {
+            **{"auth_type": "password", "auth_url": keystone.url, "user_domain_id": "default"},
+            **{"username": user.name, "password": keystone.password, "project_id": user.project_id},
+        }
+        self._env = {
+            **dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(self.home)),
+            **dict.fromkeys(("OS_NOVA_CONFIG_DIR", "OS_PLACEMENT_CONFIG_DIR"), str(self.home)),
+            "OS_NOVA_CONFIG_FILES": f"{TOOLS}/nova/etc/nova/api-paste.ini;nova.conf",
+            "OS_NOVA_DISABLE_EVENTLET_PATCHING": "true",
+        }
+
+    def start(self):
+        self._start_rabbitmq()
+        self._list_in_catalog()
+        self._configure()
+        self._create_tables()
+        self._serve("placement", "placement.wsgi.api")
+        self._serve("nova-api", "nova.wsgi.osapi_compute")
+        self._serve("nova-metadata", "nova.wsgi.metadata")
+        for name in ("rabbitmq", "placement"):
+            self.wait_until_listening(name)
+        for name in ("nova-conductor", "nova-scheduler"):
+            self._spawn(name, [NOVA / name, f"--config-file={self.home}/nova.conf"])
+        for host in self._lab.hosts:
+            self._start_compute(host.name)
+        for name in ("nova-api", "nova-metadata"):
+            self.wait_until_listening(name)
+
+    def wait_until_listening(self, name):
+        self.daemons[name].wait_until(name, lambda: _listens(self.ports[name]), PATIENCE)
+
+    def manage_nova(self, *words):
+        argv = [NOVA / "nova-manage", f"--config-file={self.home}/nova.conf", *words]
+        return run(argv, self._env, PATIENCE)
+
+    def start_sriov_agent(self, host):
+        """Its card does not exist, which the agent takes for one that is passed through."""
+        config = {
+            "DEFAULT": {"transport_url": self.bus_url, "host": host, "use_stderr": True},
+            "agent": {"report_interval": 5},
+            "sriov_nic": {
+                "physical_device_mappings": f"{PHYSNET}:absent0",
+                "resource_provider_bandwidths": "absent0:4000:4000",
+                "resource_provider_default_hypervisor": host,
+            },
+        }
+        write_config(path := self.home / "sriov.conf", config)
+        self._spawn("sriov-agent", [NEUTRON / "neutron-sriov-nic-agent", f"--config-file={path}"])
+
+    def _spawn(self, name, argv, env=None):
+        (log := self._out / f"{name}.log").unlink(missing_ok=True)
+        self.daemons[name] = Daemon(argv, log, {**self._env, **(env or {})})
+        self._lab.stack.callback(self.daemons[name].kill)
+
+    def _serve(self, name, module):
+        self._spawn(name, [NOVA / "python", PROGRAMS / "wsgi_server.py", module, self.ports[name]])
+
+    def _start_rabbitmq(self):
+        self._spawn("epmd", ["epmd", "-address", "127.0.0.1", "-port", self.ports["epmd"]])
+        self.wait_until_listening("epmd")
+        paths = ("MNESIA_BASE", "LOG_BASE", "CONFIG_FILE", "CONF_ENV_FILE", "ENABLED_PLUGINS_FILE")
+        env = {
+            **{f"RABBITMQ_{name}": str(self.home / name.lower()) for name in paths},
+            "RABBITMQ_LOGS": "-",
+            "RABBITMQ_NODENAME": "rabbit@localhost",
+            "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
+            "RABBITMQ_NODE_PORT": str(self.ports["rabbitmq"]),
+            "RABBITMQ_DIST_PORT": str(self.ports["erlang"]),
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+            "ERL_EPMD_PORT": str(self.ports["epmd"]),
+            "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+            # Its script then becomes the server, which therefore ends when we do.
+            "RUNNING_UNDER_SYSTEMD": "true",
+        }
+        self._spawn("rabbitmq", [RABBITMQ], env)
+
+    def _list_in_catalog(self):
+        urls = {
+            "compute": f"http://127.0.0.1:{self.ports['nova-api']}/v2.1",
+            "placement": f"http://127.0.0.1:{self.ports['placement']}",
+            "image": self.glance.url,
+        }
+        for type_, url in urls.items():
+            service = self._keystone.create("services", name=type_, type=type_)
+            self._keystone.create(
+                "endpoints", service_id=service["id"], interface="public", region_id=REGION, url=url
+            )
+
+    def _configure(self):
+        common = {"DEFAULT": {"use_stderr": True}, "keystone_authtoken": self._keystone.authtoken()}
+        placement = {"connection": self._sql.new_database(), "sync_on_startup": True}
+        write_config(self.home / "placement.conf", {**common, "placement_database": placement})
+        self._cell0 = self._sql.new_database()
+        nova = {
+            "DEFAULT": {
+                "transport_url": self.bus_url,
+                "state_path": self.home,
+                "my_ip": "127.0.0.1",
+                "compute_driver": "fake.FakeDriverWithoutFakeNodes",
+                "rpc_response_timeout": 180,
+                "service_down_time": 180,
+            },
+            "api_database": {"connection": self._sql.new_database()},
+            "database": {"connection": self._sql.new_database()},
+            "oslo_concurrency": {"lock_path": self.home},
+            "conductor": {"workers": 1},
+            "scheduler": {"workers": 1, "query_placement_for_routed_network_aggregates": True},
+            "vnc": {"enabled": False},
+            "placement": self.credentials,
+            "neutron": {
+                **self.credentials,
+                "service_metadata_proxy": True,
+                "metadata_proxy_shared_secret": self._lab.nova.metadata_secret,
+            },
+        }
+        write_config(self.home / "nova.conf", merged(common, nova))
+
+    def _create_tables(self):
+        self.manage_nova("api_db", "sync")
+        with ThreadPoolExecutor() as pool:
+            cells = [["map_cell0", f"--database_connection={self._cell0}"], ["create_cell"]]
+            list(pool.map(lambda words: self.manage_nova("cell_v2", *words), cells))
+        self.manage_nova("db", "sync")
+
+    def _start_compute(self, host):
+        (state := self.home / host).mkdir()
+        write_config(state / "own.conf", {"DEFAULT": {"host": host, "state_path": state}})
+        files = [f"--config-file={path}" for path in (self.home / "nova.conf", state / "own.conf")]
+        self._spawn(f"nova-compute-{host}", [NOVA / "nova-compute", *files])
