@@ -32,7 +32,7 @@ _PORTS = (
 
 def group_id(port_id: str, rules: Sequence[Record]) -> str:
     """Nova looks it up again when it detaches the port."""
-    return str(uuid.uuid5(uuid.UUID(port_id), ":".join(rule.id for rule in rules)))
+    return str(uuid.uuid5(uuid.UUID(port_id), ":".join(sorted(rule.id for rule in rules))))
 
 
 def amounts(rules: Iterable[Record]) -> dict[str, int]:
