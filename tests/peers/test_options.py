@@ -21,6 +21,12 @@ def test_the_bus_is_left_alone_unless_something_needs_it(tmp_path, text):
     assert load(tmp_path, DATABASE + text).peers.bus is None
 
 
+def test_placement_without_credentials_is_named(tmp_path):
+    settings = load(tmp_path, f"{DATABASE}[DEFAULT]\nservice_plugins = placement\n")
+    assert not settings.peers.reports_bandwidth
+    assert any("[placement] has no auth_type" in line for line in settings.notices)
+
+
 def test_the_bus_has_its_own_options(tmp_path):
     text = f"[DEFAULT]\nbroker = 127.0.0.1\ntransport_url = rabbit://u:p@$broker\n{SRIOV}"
     settings = load(tmp_path, f"{DATABASE}{text}[oslo_messaging_rabbit]\nheartbeat_rate = 5\n")
@@ -39,7 +45,6 @@ def test_the_bus_has_its_own_options(tmp_path):
         (f"{NOTIFY}transport_url = secret\n", "notifications] transport_url: is not a URL"),
         (f"{SRIOV}[oslo_messaging_rabbit]\nheartbeat_rate = often\n", "rabbit] heartbeat_rate"),
         ("[oslo_messaging_notifications]\ndriver = pigeon\n", "driver: 'pigeon' is not supported"),
-        ("[DEFAULT]\nservice_plugins = placement\n", "[placement] auth_type: is required"),
         ("[ironic]\nenable_notifications = true\n", "[ironic] auth_type: is required"),
     ],
 )

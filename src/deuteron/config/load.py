@@ -31,6 +31,9 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     if api.use_ssl and not api.cert_file:
         raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
     designate = files.read(s.Designate)
+    others = peers.read(files, plugins, enabled)
+    if features.Feature.PLACEMENT in enabled and others.placement_api is None:
+        notices.append("Placement will not hear about bandwidth: [placement] has no auth_type")
     return s.ServerSettings(
         logging=files.read(s.Logging),
         api=api,
@@ -50,7 +53,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         compute_api=compute_api,
         designate=designate,
         dns_api=keystone.dns_api(files, designate) if designate.driver else None,
-        peers=peers.read(files, plugins, enabled),
+        peers=others,
         saved_at=files.saved_at,
         blame=files.refusal,
         notices=(*notices, *files.ignored()),

@@ -91,14 +91,11 @@ def read(files: ConfigFiles, plugins: Plugins, features: frozenset[str]) -> Peer
         interface=placement.endpoint_type,
         region_name=placement.region_name or None,
     )
-    reports_bandwidth = Feature.PLACEMENT in features
-    if reports_bandwidth and placement_api is None:
-        raise files.refusal("placement", "auth_type", "is required by the placement plug-in")
     reports_segments = placement_api is not None and Feature.SEGMENTS in features
     return Peers(
         placement=placement,
         placement_api=placement_api,
-        reports_bandwidth=reports_bandwidth,
+        reports_bandwidth=placement_api is not None and Feature.PLACEMENT in features,
         aggregates_api=keystone.compute_api(files, files.read(Nova)) if reports_segments else None,
         ironic_api=_ironic_api(files) if switches.tells_ironic else None,
         sriov_vnic_types=frozenset(SRIOV_VNIC_TYPES if has_sriov else ()) - {*switches.prohibited},
