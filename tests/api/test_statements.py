@@ -22,7 +22,7 @@ def statements(lab, paths, headers):
         sa.event.listen(
             cloud.database.reader, "before_cursor_execute", lambda *a: seen.append(a[2])
         )
-        async with ASGIConductor(create_app(cloud), headers) as api:
+        async with ASGIConductor(create_app(cloud, explain=None), headers) as api:
             for path in paths:
                 seen.clear()
                 assert (await api.simulate_get(f"/v2.0/{path}")).status_code == 200, path

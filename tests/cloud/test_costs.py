@@ -41,7 +41,7 @@ def statements_and_transactions(lab, method, path, body=None, *, project_id):
         for engine in (cloud.database.reader, cloud.database.writer):
             sa.event.listen(engine, "before_cursor_execute", note)
         async with ASGIConductor(
-            create_app(cloud), {"X-Project-Id": project_id, "X-Roles": "admin"}
+            create_app(cloud, explain=None), {"X-Project-Id": project_id, "X-Roles": "admin"}
         ) as api:
             reply = await api.simulate_request(method, f"/v2.0/{path}", json=body)
         assert reply.status_code < 300

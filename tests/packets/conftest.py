@@ -1,3 +1,4 @@
+from tests.support.project import Project
 import pytest
 
 from deuteron.lab.cloud import Lab
@@ -18,6 +19,18 @@ def _lab_with_hosts():
         lab.add_hosts(2, gateways=2)
         lab.start_server(CONFIG)
         yield lab
+
+
+@pytest.fixture(scope="module")
+def public(_lab_with_hosts):
+    network = _lab_with_hosts.create_public_network()
+    yield network
+    with Project(_lab_with_hosts) as admin:
+        for floating_ip in admin.get("floatingips"):
+            admin.delete(f"floatingips/{floating_ip['id']}")
+        for router in admin.get("routers"):
+            admin.update(f"routers/{router['id']}", external_gateway_info=None)
+        admin.delete(f"networks/{network['id']}")
 
 
 @pytest.fixture

@@ -10,18 +10,6 @@ from tests.support.pings import Stream
 from tests.support.project import Project
 
 
-@pytest.fixture(scope="module")
-def public(_lab_with_hosts):
-    network = _lab_with_hosts.create_public_network()
-    yield network
-    with Project(_lab_with_hosts) as admin:
-        for floating_ip in admin.get("floatingips"):
-            admin.delete(f"floatingips/{floating_ip['id']}")
-        for router in admin.get("routers"):
-            admin.update(f"routers/{router['id']}", external_gateway_info=None)
-        admin.delete(f"networks/{network['id']}")
-
-
 @pytest.fixture
 def guest(project, boot, public):
     """Open to all, behind a `router` with a gateway."""

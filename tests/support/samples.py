@@ -210,6 +210,9 @@ CALLS = {
     "PUT routers/{id}/remove_external_gateways": Call(MEMBERS, _gateways, lambda w: w.gateway),
     "GET routers/{id}/l3-agents": Call(ADMINS, before=lambda w: w.hosted_router),
     "GET networks/{id}/dhcp-agents": Call(ADMINS),
+    "GET explanations/{kind}/{name:path}": Call(
+        ADMINS, before=lambda w: {"kind": "port", "name": w.port}
+    ),
     "GET agents": Call(ADMINS, before=lambda w: w.agent),
     "GET agents/{agent_id}": Call(ADMINS),
     "PUT agents/{agent_id}": Call(ADMINS, lambda w: {"agent": {"description": "new"}}),

@@ -42,7 +42,7 @@ class MetadataAgent:
         if settings.serving.metadata_frontend == "haproxy":
             frontend = Haproxies(settings, self._proxy)
         self._networks = Networks(self._switch, frontend, settings.serving.metadata_backlog)
-        self._heartbeat = Heartbeat(settings.liveness, self._south, self._switch)
+        self._heartbeat = Heartbeat(settings.liveness, self._bindings, self._switch)
         self._must_follow, self._must_wire = asyncio.Event(), asyncio.Event()
         self._must_audit = asyncio.Event()
         # Until then a namespace without known guests proves nothing.

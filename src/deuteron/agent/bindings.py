@@ -4,8 +4,10 @@ The server tests every changed row against every agent's conditions. It does tha
 clauses are `==`, so we keep to those wherever we can.
 """
 
+import asyncio
 import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Collection
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
@@ -55,6 +57,11 @@ class Bindings:
     def guests(self) -> list[Guest]:
         return [guest for row in self._guest_rows() if (guest := _guest(row))]
 
+    def unclaimed(self) -> list[str]:
+        """The ports that are meant for this host, and that ovn-controller has not taken."""
+        rows = self._guest_rows()
+        return [row["logical_port"] for row in rows if not (row["chassis"] or row["parent_port"])]
+
     def metadata_ports(self) -> dict[str, MetadataPort]:
         index = self._metadata_ports
         return {id_: _metadata_port(index.get(id_)[0]) for id_ in [*index.keys()]}
@@ -87,23 +94,17 @@ class Bindings:
 
     async def _find_metadata_ports(self, networks: Collection[str]) -> dict[str, str]:
         datapaths = {row["datapath"] for row in self._guest_rows() if _network(row) in networks}
-        columns = self._replica.schema[PORT_BINDING]
-        results = await self.client.transact(
-            [
-                {
-                    "op": "select",
-                    "table": PORT_BINDING,
-                    "where": [("datapath", "==", ["uuid", uuid]), ("type", "==", "localport")],
-                    "columns": _PORT_COLUMNS,
-                }
+        found = await asyncio.gather(
+            *(
+                self.client.select(
+                    PORT_BINDING,
+                    [("datapath", "==", ["uuid", uuid]), ("type", "==", "localport")],
+                    _PORT_COLUMNS,
+                )
                 for uuid in datapaths
-            ]
+            )
         )
-        rows = (
-            {name: columns[name].decode(datum) for name, datum in row.items()}
-            for result in results
-            for row in result["rows"]
-        )
+        rows = itertools.chain(*found)
         return {n: row["logical_port"] for row in rows for n in _network_of_metadata_port(row)}
 
 

@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
+import json
 import random
 import time
 import uuid
 from typing import NamedTuple, NoReturn
 
-from deuteron.agent.bindings import CHASSIS_PRIVATE, GLOBAL
+from deuteron.agent.bindings import CHASSIS_PRIVATE, GLOBAL, Bindings
 from deuteron.agent.switch import Switch
 from deuteron.config.agent import Liveness
 from deuteron.model import loops, names
 from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.session import Disconnected
+
+_MOST_MISPLUGGED = 50
 
 
 class _Species(NamedTuple):
@@ -51,8 +53,9 @@ _OVN_AGENT = _Species(
 
 
 class Heartbeat:
-    def __init__(self, settings: Liveness, south: Client, switch: Switch) -> None:
-        self._south = south
+    def __init__(self, settings: Liveness, bindings: Bindings, switch: Switch) -> None:
+        self._bindings = bindings
+        self._south = bindings.client
         self._switch = switch
         both = _METADATA_AGENT, _OVN_AGENT
         self._ours, self._other = reversed(both) if settings.extensions else both
@@ -79,6 +82,7 @@ class Heartbeat:
             self._ours.ping_key: str(cloud["nb_cfg"]),
             # The server passes it on to Nova in each binding.
             names.BRIDGE_KEY: self._switch.bridge_name,
+            names.MISPLUGGED_KEY: self._misplugged(),
             **dict.fromkeys((other.id_key, other.ping_key, other.description_key)),
         }
         edits = {key: value for key, value in wanted.items() if notes.get(key) != value}
@@ -94,6 +98,12 @@ class Heartbeat:
                     [ops.mutate(CHASSIS_PRIVATE, private["_uuid"], *mutation)]
                 )
                 self._due = None
+
+    def _misplugged(self) -> str | None:
+        """For `explain`, which cannot see this host's switch."""
+        faults = ((id_, self._switch.what_is_wrong_with(id_)) for id_ in self._bindings.unclaimed())
+        found = sorted((port_id, fault) for port_id, fault in faults if fault)
+        return json.dumps(dict(found[:_MOST_MISPLUGGED])) if found else None
 
     def _delay(self) -> float:
         if self._due is None:

@@ -60,6 +60,18 @@ class Switch:
             for bridge in self._bridges_with.get(port["_uuid"])
         ) and any(row["external_ids"].get("iface-id") == port_id for row in interfaces)
 
+    def what_is_wrong_with(self, port_id: str) -> tuple[str, str] | None:
+        """A cause and a sentence, if the device that Nova names after the port is badly plugged."""
+        for device in (f"{prefix}{port_id[:11]}" for prefix in ("tap", "vhu")):
+            for row in self._named["Interface"].get(device):
+                if (found := row["external_ids"].get("iface-id", "")) != port_id:
+                    return "wrong_iface_id", f"{device} has iface-id {found[:40]!r}"
+                if not self.has(device, port_id):
+                    return "wrong_bridge", f"{device} is not on {self.bridge_name}"
+                if row["ofport"] == -1:
+                    return "no_device", f"{device} is in Open vSwitch, but the device is gone"
+        return None
+
     async def plug(self, device: str, port_id: str) -> None:
         """ovn-controller binds the port whose id is the interface's `iface-id`."""
         if self.has(device, port_id):

@@ -21,6 +21,7 @@ from deuteron.api.routes import Parts, routes
 from deuteron.config.settings import ServerSettings
 from deuteron.model import metrics
 from deuteron.model.errors import malformed
+from deuteron.model.findings import Explain
 from deuteron.model.request_id import REQUEST_ID
 from deuteron.resources import catalog
 from deuteron.resources.machinery.cloud import Cloud
@@ -38,11 +39,11 @@ _COLLECTIONS = {
 _SPELLINGS = {name.replace(*swap): name for name in _COLLECTIONS for swap in ("-_", "_-")}
 
 
-def create_app(cloud: Cloud) -> falcon.asgi.App[Request, Response]:
+def create_app(cloud: Cloud, explain: Explain) -> falcon.asgi.App[Request, Response]:
     app = falcon.asgi.App(middleware=[_Envelope(cloud.settings)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
-    parts, features = Parts(cloud, Lister(cloud)), cloud.settings.features
+    parts, features = Parts(cloud, Lister(cloud), explain), cloud.settings.features
     responders: dict[str, dict[str, Any]] = defaultdict(
         dict, {"/openapi": {"on_get": partial(_openapi, features)}}
     )

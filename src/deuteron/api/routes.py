@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deuteron.api import discovery, endpoints
+from deuteron.api import discovery, endpoints, explanations
 from deuteron.api.crud import Crud
 from deuteron.api.listing import Lister
 from deuteron.api.quotas import Quotas
 from deuteron.api.tags import Tags
+from deuteron.model.findings import Explain
 from deuteron.resources import catalog, quotas
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.cloud import Cloud
@@ -34,6 +35,7 @@ class Route(NamedTuple):
 class Parts(NamedTuple):
     cloud: Cloud
     lister: Lister
+    explain: Explain
 
 
 def routes(features: Collection[str]) -> Iterator[Route]:
@@ -41,6 +43,12 @@ def routes(features: Collection[str]) -> Iterator[Route]:
     yield Route("GET", "/v2.0", lambda _: discovery.resources)
     yield Route("GET", "/v2.0/extensions", lambda _: partial(discovery.extensions, features))
     yield Route("GET", "/v2.0/extensions/{alias}", lambda _: partial(discovery.extension, features))
+    yield Route(
+        "GET",
+        "/v2.0/explanations/{kind}/{name:path}",
+        lambda parts: partial(explanations.show, parts.explain),
+        explanations.RULE,
+    )
     yield from _quota_routes()
     for resource in catalog.resources(features):
         yield from _resource_routes(resource)

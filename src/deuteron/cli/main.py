@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from deuteron.model.errors import CannotStart
+from deuteron.model.findings import EXPLAINED_KINDS
 from deuteron.model.roles import Role
 
 _DAEMONS = ("start:serve", "agent:agent")
@@ -50,12 +51,52 @@ def _parser() -> argparse.ArgumentParser:
     _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
     _config_options(_command(commands, "agent", "agent:agent", "Serve metadata on a compute host."))
 
+    _looking_commands(commands)
     _gateway_commands(_command(commands, "gateways", "", "Manage the hosts that carry gateways."))
 
     demo = _command(commands, "demo", "demo:demo", "Boot two guests on a private OVN, and time it.")
     _ovn_prefix_option(demo)
     _dev_commands(_command(commands, "dev", "dev:run", "Run an embedded cloud until interrupted."))
     return parser
+
+
+def _looking_commands(commands: Any) -> None:
+    explain = _command(commands, "explain", "explain:run", "Say why something does not work.")
+    explain.epilog = (
+        "It walks from SQL through OVN and the host to Nova, DHCP and metadata, names the first "
+        "broken link and says what to do. The exit status is 1 if a link is broken. "
+        "Example: deuteron explain port web-1 --config-file neutron.conf"
+    )
+    explain.add_argument("kind", choices=EXPLAINED_KINDS)
+    explain.add_argument("name", metavar="NAME", help="its id, name or address; a server's id")
+    doctor = _command(commands, "doctor", "doctor:run", "Check the whole cloud.")
+    doctor.epilog = (
+        "It checks the files, the databases, ovn-northd, the workers and their backlog, the hosts, "
+        "gateways and subnets, and changes nothing. The exit status is 1 if something is broken."
+    )
+    trace = _command(commands, "trace", "trace:run", "Say whether traffic passes, and why.")
+    trace.epilog = (
+        "It asks ovn-trace about a new connection and its reply, and names the routers, NAT and "
+        "security group rules on the way. No packet is sent. The exit status is 1 if it does not "
+        "pass. Example: deuteron trace web-1 db-1 --tcp 5432 --config-file neutron.conf"
+    )
+    ends = "a port's name or id, or an address"
+    trace.add_argument("source", metavar="FROM", help=f"{ends} outside of the cloud")
+    trace.add_argument("target", metavar="TO", help=ends)
+    protocols = trace.add_mutually_exclusive_group()
+    for protocol in ("tcp", "udp"):
+        protocols.add_argument(f"--{protocol}", type=_port, metavar="N", help="to this port")
+    protocols.add_argument("--icmp", action="store_true", help="a ping (the default)")
+    _ovn_prefix_option(trace)
+    for command in (explain, doctor, trace):
+        _config_options(command)
+        _json_option(command)
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 6 and 0 < int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text} is not a number from 1 to 65535")
+    return int(text)
 
 
 def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
@@ -141,5 +182,5 @@ def _ovn_prefix_option(parser: argparse.ArgumentParser) -> None:
         "--ovn-prefix",
         type=Path,
         metavar="DIR",
-        help="where OVN and Open vSwitch are installed (default: $DEUTERON_OVN_PREFIX, or /usr)",
+        help="where OVN is installed (default: $DEUTERON_OVN_PREFIX, or the system's)",
     )

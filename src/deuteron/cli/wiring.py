@@ -13,6 +13,8 @@ from deuteron.config.settings import ServerSettings
 from deuteron.model import loops, metrics
 from deuteron.model.keys import Key
 from deuteron.model.roles import Role
+from deuteron.ops.explain.subjects import explain
+from deuteron.ops.vantage import Vantage
 from deuteron.ovn import endpoints, neighbours
 from deuteron.ovn.lineage import Lineage
 from deuteron.ovn.northbound import Northbound
@@ -73,6 +75,10 @@ class Worker(NorthWriter):
         hosts = ChassisHosts(self._south, self._sb, self._patience)
         allocations = peer_wiring.allocations(settings.peers)
         self.cloud = Cloud(self.database, settings, hosts, wake=self, allocations=allocations)
+        vantage = Vantage(
+            settings, self.database, self.north, self.nb, self._south, self._sb, hosts
+        )
+        self.explain = partial(explain, vantage)
         links = {"nb": self.north.connected, "sb": self._south.connected}
         self.ring = Ring(self.database, roles, links.values())
         self.health = Health(settings.api, self.database, links)

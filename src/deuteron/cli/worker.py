@@ -72,7 +72,7 @@ async def _run(
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     if listeners.api:
-        app = create_app(worker.cloud)
+        app = create_app(worker.cloud, worker.explain)
         worker.health.add_routes(app)
         servers[_server(app, settings.api, **tls_options(settings.api))] = listeners.api
     if listeners.monitor:

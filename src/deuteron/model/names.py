@@ -17,6 +17,8 @@ DEFAULT_BRIDGE = "br-int"
 BRIDGE_KEY = "neutron:ovn-bridge"
 METADATA_AGENT_ID_KEY = "neutron:ovn-metadata-id"
 METADATA_AGENT_PING_KEY = "neutron:ovn-metadata-sb-cfg"
+# Also there: ports whose interface ovn-controller will not claim, as JSON of ids and reasons.
+MISPLUGGED_KEY = "deuteron:misplugged"
 
 METADATA_IPV4 = "169.254.169.254"
 METADATA_IPV6 = "fe80::a9fe:a9fe"

@@ -16,7 +16,7 @@ from deuteron.model import loops
 from deuteron.ovsdb import cluster
 from deuteron.ovsdb.framing import ProtocolError
 from deuteron.ovsdb.operations import NO_ROW, Clause, Operation
-from deuteron.ovsdb.replica import Change, Replica
+from deuteron.ovsdb.replica import Change, Replica, Row
 from deuteron.ovsdb.schema import Schema, parse_schema
 from deuteron.ovsdb.session import Disconnected, Session
 
@@ -61,6 +61,9 @@ class Client:
         self.replica = replica
         self.connected = asyncio.Event()
         self.has_lock = asyncio.Event()
+        # It has been connected, or has tried each remote.
+        self.has_tried = asyncio.Event()
+        self.last_failure = "it has not answered yet"
         # Listeners run inside the protocol, so they should only note where to look.
         self.on_load: list[Callable[[], None]] = []
         self.on_change: list[Callable[[list[Change]], None]] = []
@@ -97,6 +100,23 @@ class Client:
     async def catch_up(self) -> None:
         """Return once the replica holds everything that was committed before the call."""
         await self.transact([])
+
+    async def select(
+        self, table: str, where: Sequence[Clause], columns: Sequence[str]
+    ) -> list[Row]:
+        """For what the replica does not hold."""
+        query = {"op": "select", "table": table, "where": where, "columns": columns}
+        (result,) = await self.transact([query])
+        types = self.replica.schema[table]
+        return [{name: types[name].decode(row[name]) for name in columns} for row in result["rows"]]
+
+    async def is_lock_held(self, lock: str) -> bool:
+        """By somebody else. OVSDB tells only those who ask for the lock."""
+        if (session := self._session) is None:
+            raise Disconnected(f"not connected to {self.database}")
+        reply = await session.call("lock", [lock])
+        await session.call("unlock", [lock])
+        return not reply["locked"]
 
     async def change_conditions(self, conditions: Mapping[str, list[Clause]]) -> None:
         """Return once the replica holds, of these tables, just the rows that meet any clause."""
@@ -149,8 +169,10 @@ class Client:
             log.log(level, "No %s at %s: %s", self.database, remote, session.why_closed)
             if is_news:
                 told.add(session.why_closed)
+            self.last_failure = f"{remote}: {session.why_closed}"
             rounds, tried = divmod(failures, len(remotes))
             if not tried:
+                self.has_tried.set()
                 await asyncio.sleep(loops.backoff(rounds, 0.02, self._endpoint.longest_pause))
         raise AssertionError("there is no remote")
 
@@ -200,6 +222,7 @@ class Client:
             self.replica.load(schema, rows)
             self._last_transaction = transaction
         self.connected.set()
+        self.has_tried.set()
         for listener in () if is_resumed else self.on_load:
             listener()
 

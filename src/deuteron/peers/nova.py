@@ -21,20 +21,32 @@ log = logging.getLogger(__name__)
 _WAIT_FOR_A_HOST = 60.0
 # After these, a 500 may well be about one server, which must not hold up the others.
 _ATTEMPTS_TOGETHER = 2
+_OBJECTIONS = {200: "", 404: "it has no such server", 422: "the server has no host yet"}
 _HEADERS = {"OpenStack-API-Version": "compute 2.1", "X-OpenStack-Nova-API-Version": "2.1"}
 
 
 def courier(database: Database, compute_api: Adapter) -> Courier:
-    return Courier(database, nova_events.PEER, _Sender(compute_api).send, _still_news)
+    sender = _Sender(compute_api)
+    return Courier(database, nova_events.PEER, sender.send, _still_news, sender.note)
 
 
 class _Sender:
     def __init__(self, compute_api: Adapter) -> None:
         self._compute_api = compute_api
         self._last_trouble = ""
+        # By port, for `explain`. An empty one: Nova has taken its `network-vif-plugged`.
+        self._objections: dict[str, str] = {}
 
     async def send(self, messages: Sequence[Record]) -> list[int]:
+        self._objections = {}
         return await asyncio.to_thread(self._send, messages)
+
+    def note(self, tx: Tx) -> None:
+        nova_events.record_answers(tx, self._objections)
+
+    def _hear(self, message: Record, objection: str) -> None:
+        if message.body["name"] == nova_events.PLUGGED:
+            self._objections[message.subject] = objection
 
     def _send(self, messages: Sequence[Record]) -> list[int]:
         """Returns the ids of the messages that need not be sent again."""
@@ -46,36 +58,40 @@ class _Sender:
                 raise_exc=False,
             )
         except ClientException as error:
-            return self._trouble(str(error))
+            return self._trouble(messages, str(error))
         if reply.status_code == 400:
             return self._send_apart(messages, reply.text)
         keeps_failing = reply.status_code == 500 and messages[0].attempts >= _ATTEMPTS_TOGETHER
         if keeps_failing and (halves := _halves_by_port(messages)):
             return [id_ for half in halves for id_ in self._send(half)]
         if reply.status_code not in (200, 207):
-            return self._trouble(f"it answers {reply.status_code}")
+            return self._trouble(messages, f"it answers {reply.status_code}")
         self._last_trouble = ""
         try:
             events = reply.json()["events"] if reply.status_code == 207 else []
             codes = {(event["tag"], event["name"]): event["code"] for event in events}
         except (ValueError, KeyError, TypeError):
-            return self._trouble("its answer is not a list of events")
-        return [
-            message.id
-            for message in messages
-            if _is_settled(message, codes.get((message.subject, message.body["name"]), 200))
-        ]
+            return self._trouble(messages, "its answer is not a list of events")
+        settled = []
+        for message in messages:
+            code = codes.get((message.subject, message.body["name"]), 200)
+            self._hear(message, _OBJECTIONS.get(code, f"it answers {code}"))
+            settled += [message.id] if _is_settled(message, code) else []
+        return settled
 
     def _send_apart(self, messages: Sequence[Record], complaint: str) -> list[int]:
         """Nova refuses a whole batch over one event."""
         if len(messages) == 1:
             log.error("Nova refuses %s, so it is dropped: %.200s", messages[0].body, complaint)
+            self._hear(messages[0], "it finds the event malformed")
             return [messages[0].id]
         first, second = messages[: len(messages) // 2], messages[len(messages) // 2 :]
         settled = self._send(first)
         return settled + self._send(second) if len(settled) == len(first) else settled
 
-    def _trouble(self, reason: str) -> list[int]:
+    def _trouble(self, messages: Sequence[Record], reason: str) -> list[int]:
+        for message in messages:
+            self._hear(message, reason)
         if reason != self._last_trouble:
             log.warning("Cannot tell Nova, so its events wait: %s", reason)
         self._last_trouble = reason

@@ -45,6 +45,7 @@ _BESIDE_THE_CONTROLLER = (
         names.METADATA_AGENT_PING_KEY,
     ),
 )
+METADATA_BINARIES = tuple(species.binary for species in _BESIDE_THE_CONTROLLER)
 
 
 def by_id(ctx: Context) -> dict[str, Json]:

@@ -21,13 +21,23 @@ _LONGEST_PAUSE = 2.0
 Send = Callable[[Sequence[Record]], Awaitable[list[int]]]
 # Returns the messages that are still worth sending.
 Sift = Callable[[Tx, Sequence[Record]], Sequence[Record]]
+# Stores what came of the last `Send`.
+Note = Callable[[Tx], None]
 
 
 class Courier:
-    def __init__(self, database: Database, peer: str, send: Send, sift: Sift | None = None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        peer: str,
+        send: Send,
+        sift: Sift | None = None,
+        note: Note | None = None,
+    ) -> None:
         self._database = database
         self._send = send
         self._sift = sift
+        self._note = note
         self.peer = peer
         self.has_work = asyncio.Event()
 
@@ -46,7 +56,7 @@ class Courier:
                 settled = await self._send_under_lease(messages, holder)
                 pause = loops.backoff(messages[0].attempts + 1, 0.25, _LONGEST_PAUSE)
                 await self._database.write(
-                    partial(_settle, holder=holder, settled=settled, pause=pause)
+                    partial(self._settle, holder=holder, settled=settled, pause=pause)
                 )
 
     def _take(self, tx: Tx, holder: str) -> Sequence[Record]:
@@ -61,7 +71,8 @@ class Courier:
             await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
         return sending.result()
 
-
-def _settle(tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:
-    outbox.remove(tx, settled)
-    outbox.give_back(tx, holder, pause)
+    def _settle(self, tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:
+        if self._note:
+            self._note(tx)
+        outbox.remove(tx, settled)
+        outbox.give_back(tx, holder, pause)

@@ -19,6 +19,7 @@ _now = sa.bindparam("now", type_=sa.Double)
 _THE_KEY = generations.update().where(_c.name == sa.bindparam("key"))
 _CONFIRM = _THE_KEY.where(_c.applied < _generation).values(
     applied=_generation,
+    applied_at=_now,
     pending_since=sa.case((_c.wanted == _generation, None), else_=_c.pending_since),
     gone_since=sa.bindparam("gone"),
 )
@@ -77,7 +78,12 @@ def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, Generation]:
 def confirm(tx: Tx, applied: Mapping[Key, tuple[int, bool]]) -> None:
     """These generations are in NB, some of resources that are gone. Later ones stay pending."""
     rows = [
-        {"key": str(key), "generation": generation, "gone": tx.now if is_gone else None}
+        {
+            "key": str(key),
+            "generation": generation,
+            "now": tx.now,
+            "gone": tx.now if is_gone else None,
+        }
         for key, (generation, is_gone) in sorted(applied.items())
     ]
     tx.connection.execute(_CONFIRM, rows)

@@ -238,6 +238,7 @@ RULES = {
     **_owned("rbac_policy"),
     "create_rbac_policy:target_tenant": "rule:restrict_wildcard",
     "update_rbac_policy:target_tenant": "rule:restrict_wildcard",
+    **_allow("get_explanation"),
     **_allow("get_quota", _MANAGER),
     **_allow("update_quota delete_quota"),
 }

@@ -12,6 +12,7 @@ from deuteron.model import loops
 from deuteron.ovn.rows.row import GLOBAL
 from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client, Rejected
+from deuteron.ovsdb.replica import Row
 from deuteron.ovsdb.session import Disconnected
 
 _LAST_PING = "neutron:liveness_check_at"
@@ -26,7 +27,7 @@ async def ping_chassis(client: Client, agent_down_time: int) -> NoReturn:
         if row is None:
             await asyncio.sleep(1)
             return
-        age = _age(row["external_ids"].get(_LAST_PING, ""), now)
+        age = seconds_since_ping(row, now)
         if abs(age) < interval:
             await asyncio.sleep(interval - abs(age))
             return
@@ -46,7 +47,8 @@ async def ping_chassis(client: Client, agent_down_time: int) -> NoReturn:
     await loops.forever("Pinging the chassis", step)
 
 
-def _age(stamp: str, now: datetime) -> float:
+def seconds_since_ping(nb_global: Row, now: datetime) -> float:
+    stamp = nb_global["external_ids"].get(_LAST_PING, "")
     try:
         return (now - datetime.fromisoformat(stamp)).total_seconds()
     except (ValueError, TypeError):

@@ -33,15 +33,20 @@ def _fill(ctx: Context, networks: Mapping[str, Json]) -> None:
         networks[network_id].update(_totals(counted))
 
 
-def _count(subnet: Record, used: int, free: Sequence[Record]) -> Json:
-    cidr = ip_network(subnet.cidr)
+def pool_use(subnet: Record, free: Sequence[Record]) -> tuple[int, int]:
+    """How many addresses its allocation pools have, and how many of those are in use."""
     edges = (
         (ip_address(pool["start"]), ip_address(pool["end"])) for pool in subnet.allocation_pools
     )
-    in_pools = sum(int(end) - int(start) + 1 for start, end in edges)
-    free_in_pools = sum(int(span.high, 16) - int(span.low, 16) + 1 for span in free)
+    total = sum(int(end) - int(start) + 1 for start, end in edges)
+    return total, total - sum(int(span.high, 16) - int(span.low, 16) + 1 for span in free)
+
+
+def _count(subnet: Record, used: int, free: Sequence[Record]) -> Json:
+    cidr = ip_network(subnet.cidr)
+    in_pools, used_in_pools = pool_use(subnet, free)
     reserved = 2 if cidr.version == 4 and cidr.num_addresses > 2 else 0
-    counts = cidr.num_addresses - reserved, in_pools, used, in_pools - free_in_pools
+    counts = cidr.num_addresses - reserved, in_pools, used, used_in_pools
     return {
         "subnet_id": subnet.id,
         "subnet_name": subnet.name,

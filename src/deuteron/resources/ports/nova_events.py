@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import sqlalchemy as sa
+
 from deuteron.model import names
+from deuteron.model.text import harmless
 from deuteron.resources.machinery.context import Context
 from deuteron.store import outbox
-from deuteron.store.transaction import Record
+from deuteron.store.tables import ports
+from deuteron.store.transaction import Record, Tx
 
 PEER = "nova"
 
@@ -14,6 +18,8 @@ PLUGGED = "network-vif-plugged"
 UNPLUGGED = "network-vif-unplugged"
 CHANGED = "network-changed"
 DELETED = "network-vif-deleted"
+
+_THE_PORT = ports.update().where(ports.c.id == sa.bindparam("port"))
 
 
 def status_changed(ctx: Context, before: Record, after: Record) -> None:
@@ -41,9 +47,23 @@ def is_still_true(event: Mapping[str, Any], port: Record | None) -> bool:
     return bool((port.status == "ACTIVE") == (event["name"] == PLUGGED))
 
 
-def _post(ctx: Context, port: Record, name: str, **extra: str) -> None:
+def record_answers(tx: Tx, objections: Mapping[str, str]) -> None:
+    """No client sees these columns, so the revision stays."""
+    rows = [
+        {"port": port_id, "nova_objection": harmless(objection)[:255], "nova_asked_at": tx.now}
+        for port_id, objection in sorted(objections.items())
+    ]
+    if rows:
+        tx.connection.execute(_THE_PORT, rows)
+
+
+def is_a_servers(port: Record) -> bool:
     # Nova refuses a whole batch over one server id that is no UUID.
     is_server = names.is_uuid(port.device_id.lower())
-    if is_server and port.device_owner.startswith(names.COMPUTE_OWNER_PREFIX):
+    return bool(is_server and port.device_owner.startswith(names.COMPUTE_OWNER_PREFIX))
+
+
+def _post(ctx: Context, port: Record, name: str, **extra: str) -> None:
+    if is_a_servers(port):
         event = {"name": name, "server_uuid": port.device_id, "tag": port.id, **extra}
         outbox.post(ctx.tx, PEER, port.id, event)

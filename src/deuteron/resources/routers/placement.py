@@ -64,6 +64,9 @@ class Placements:
             self._wires[router_id][port_id] = physnet
         self._load = Counter({(chassis, rank): n for chassis, rank, n in ctx.tx.all(_LOAD)})
 
+    def host_name(self, chassis: str | None) -> str | None:
+        return self.hosts[chassis].host if chassis in self.hosts else chassis
+
     def primary(self, router_id: str) -> str | None:
         return next(iter(self.priorities[router_id]), None)
 

@@ -36,7 +36,9 @@ def overview(ctx: Context) -> Json:
         {
             "id": router.id,
             "name": router.name,
-            "hosts": [_host(placements, chassis) for chassis in placements.priorities[router.id]],
+            "hosts": [
+                placements.host_name(chassis) for chassis in placements.priorities[router.id]
+            ],
             "active_host": active.get(router.id),
         }
         for router in placements.routers.values()
@@ -56,7 +58,7 @@ def set_drained(ctx: Context, host: str, is_drained: bool) -> tuple[list[Move], 
         ctx.tx.insert(t.drained_hosts, {"host": host})
     after = placement.refill_all(ctx)
     hosts = (
-        (id_, _host(before, before.primary(id_)), _host(after, after.primary(id_)))
+        (id_, before.host_name(before.primary(id_)), after.host_name(after.primary(id_)))
         for id_ in after.routers
     )
     moves = [Move(*each) for each in hosts]
@@ -72,7 +74,7 @@ def plan_rebalance(ctx: Context) -> list[tuple[Move, str]]:
         primaries, {id_: placements.candidates(id_) for id_ in primaries}
     )
     return [
-        (Move(id_, _host(placements, primaries[id_]), _host(placements, chassis)), chassis)
+        (Move(id_, placements.host_name(primaries[id_]), placements.host_name(chassis)), chassis)
         for id_, chassis in targets.items()
     ]
 
@@ -85,7 +87,3 @@ def promote(ctx: Context, router_id: str, chassis: str) -> bool:
         return False
     placements.refill(router_id, first=chassis)
     return True
-
-
-def _host(placements: Placements, chassis: str | None) -> str | None:
-    return placements.hosts[chassis].host if chassis in placements.hosts else chassis

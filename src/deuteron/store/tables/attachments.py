@@ -64,6 +64,9 @@ ports = resource(
     column("up_on_host", NAME, null=True),
     column("bound_at", Double, null=True),
     column("up_at", Double, null=True),
+    # What came of the last attempt to send Nova `network-vif-plugged`. Empty: Nova took it.
+    column("nova_objection", NAME, null=True),
+    column("nova_asked_at", Double, null=True),
     column("segment_id", ID, null=True),
     # The host that runs OVN for it, where that is a network card's own.
     column("card_host", NAME, null=True),

@@ -27,6 +27,7 @@ generations = sa.Table(
     column("name", text(128), primary_key=True),
     column("wanted", BigInteger),
     column("applied", BigInteger),
+    column("applied_at", Double, null=True),
     # Null exactly when `applied` has caught up.
     column("pending_since", Double, null=True, index=True),
     # Since when it has been a tombstone.

@@ -1,0 +1,36 @@
+"""Checks the whole cloud."""
+
+from argparse import Namespace
+
+import msgspec
+
+from deuteron.cli.direct import opened, print_json
+from deuteron.cli.looking import look, print_advice, print_findings
+from deuteron.config.load import server_settings
+from deuteron.model.errors import CannotStart
+from deuteron.model.findings import Finding, State
+from deuteron.ops.doctor import control, rounds
+
+
+def run(args: Namespace) -> int:
+    findings = _examine(args)
+    is_healthy = all(finding.state is not State.BROKEN for finding in findings)
+    if args.json:
+        print_json({"healthy": is_healthy, "checks": msgspec.to_builtins(findings)})
+    else:
+        print_findings(findings)
+        print_advice(findings)
+    return 0 if is_healthy else 1
+
+
+def _examine(args: Namespace) -> list[Finding]:
+    try:
+        settings = server_settings(args.sources)
+    except CannotStart as error:
+        return [Finding("config", State.BROKEN, str(error), cause="bad_config")]
+    config = control.config(settings)
+    try:
+        with opened(args):
+            return [config, *look(settings, rounds.examine)]
+    except CannotStart as error:
+        return [config, Finding("SQL", State.BROKEN, str(error), cause="sql_unusable")]

@@ -1,0 +1,1 @@
+"""Checks everything that a whole cloud depends on."""

@@ -1,0 +1,183 @@
+"""A port's links from SQL to its status."""
+
+import contextlib
+import json
+from dataclasses import dataclass, field
+
+from deuteron.model import names
+from deuteron.model.findings import Finding, broken, ok, skipped
+from deuteron.model.hosts import Host
+from deuteron.model.keys import Key, KeyKind
+from deuteron.model.text import listed
+from deuteron.ops.explain import chain
+from deuteron.ops.vantage import Vantage, outage_of
+from deuteron.ovn.rows.row import anchor
+from deuteron.ovn.southbound import PORT_BINDING
+from deuteron.ovsdb.replica import Row
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.networks import segments
+from deuteron.resources.ports import binding, status
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+_BIND_AGAIN = "Then update the port, or boot the server again."
+
+
+@dataclass
+class Wiring:
+    vantage: Vantage
+    port: Record
+    # Its rows, once those links have been looked at.
+    _in_nb: Row = field(default_factory=lambda: {"type": "", "up": None, "options": {}})
+    _in_sb: Row = field(default_factory=dict)
+
+    @property
+    def type(self) -> str:
+        return str(self._in_nb["type"])
+
+    @property
+    def _host(self) -> str:
+        return str(self.port.card_host or self.port.host)
+
+    def stored(self, ctx: Context) -> Finding:
+        port, at = self.port, chain.created_at(self.port)
+        if not port.admin_state_up:
+            advice = f"Run `openstack port set --enable {port.id}`."
+            return broken("admin_down", "admin_state_up is false", advice, at)
+        addresses = [row.ip_address for row in ctx.tx.select(t.port_addresses.c.port_id, [port.id])]
+        return ok(f"{port.mac_address}, {listed(addresses) or 'no address'}", at)
+
+    async def northbound(self) -> Finding:
+        own, network = Key(KeyKind.PORT, self.port.id), Key(KeyKind.NETWORK, self.port.network_id)
+        finding = await chain.in_northbound(self.vantage, own, network)
+        self._in_nb = self.vantage.nb.find(anchor(*own)) or self._in_nb
+        return finding
+
+    async def bound(self) -> Finding:
+        if self.type in ("localport", "virtual", "vtep"):
+            return skipped(f"a {self.type} port is bound to no host")
+        if self.port.trunk_tag is not None:
+            return skipped(f"it is VLAN {self.port.trunk_tag} of its trunk's parent")
+        if not self.port.host:
+            advice = "Attach it to a server: Nova then names the host."
+            return broken("unbound", "binding:host_id names no host", advice)
+        return await outage_of(self.vantage.south) or await self.vantage.read(self._binding)
+
+    def _binding(self, ctx: Context) -> Finding:
+        port = self.port
+        needs_chassis = not port.is_external and (
+            binding.is_bound(port) or port.vnic_type == "normal"
+        )
+        if needs_chassis and (fault := self._host_fault(ctx)):
+            return fault
+        if not binding.is_bound(port):
+            text = f"the binding was refused: {port.binding_refusal}"
+            return broken("binding_failed", text, f"See that this no longer holds. {_BIND_AGAIN}")
+        moving = f", migrating to {port.migrating_to}" if port.migrating_to else ""
+        return ok(f"{port.vif_type} on {port.host}{moving}", port.bound_at)
+
+    def _host_fault(self, ctx: Context) -> Finding | None:
+        """As things are now, which may be long after the binding."""
+        name, then = self._host, "" if binding.is_bound(self.port) else f" {_BIND_AGAIN}"
+        if (host := ctx.hosts.by_name.get(name)) is None:
+            short = name.partition(".")[0].lower()
+            alike = [h.name for h in ctx.hosts.all() if h.name.partition(".")[0].lower() == short]
+            return broken(
+                "no_chassis",
+                f"OVN has no chassis for host {name}" + (f", only for {alike[0]}" if alike else ""),
+                "Start ovn-controller there, and make external_ids:hostname in its Open vSwitch "
+                f"the name that Nova uses.{then}",
+            )
+        if not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
+            return broken(
+                "dead_chassis",
+                f"ovn-controller on {name} does not answer",
+                f"Start it, and see that it reaches the Southbound database.{then}",
+                host.answered_at,
+            )
+        wires = [s.physical_network for s in segments.of_network(ctx, self.port.network_id)]
+        if wires and not {None, *host.physnets} & set(wires):
+            return broken(
+                "missing_physnet",
+                f"{name} has no bridge for physical network {' or '.join(wires)}",
+                f"Add it to external_ids:ovn-bridge-mappings in that host's Open vSwitch.{then}",
+            )
+        return None
+
+    async def southbound(self) -> Finding:
+        vantage, where = self.vantage, [("logical_port", "==", self.port.id)]
+        if outage := await outage_of(vantage.south):
+            return outage
+        rows = await vantage.south.select(PORT_BINDING, where, ("options", "up", "tunnel_key"))
+        if not rows:
+            return chain.northd_behind("ovn-northd has made no Port_Binding for it")
+        (self._in_sb,) = rows
+        asked, passed = (
+            row["options"].get("requested-chassis") for row in (self._in_nb, self._in_sb)
+        )
+        if not self.type and asked != passed:
+            return chain.northd_behind(f"ovn-northd has not passed on that it belongs on {asked}")
+        return ok(f"Port_Binding with tunnel key {self._in_sb['tunnel_key']}")
+
+    def claimed(self) -> Finding:
+        port, host = self.port, self.vantage.sb.host_with_port(self.port.id)
+        if self.type in ("localport", "vtep"):
+            return skipped(f"no host claims a {self.type} port")
+        if host is None:
+            return self._unclaimed(self.vantage.hosts.view().by_name.get(self._host))
+        is_here = self._host in (
+            host,
+            *(c["hostname"] for c in self.vantage.sb.other_chassis(port.id)),
+        )
+        if not (self.type or is_here):
+            advice = f"Unplug it there, and see that ovn-controller runs on {self._host}."
+            return broken("wrong_host", f"{host} holds it, not {self._host}", advice)
+        if not (self.type or self._in_sb["up"]):
+            return broken(
+                "flows_missing",
+                f"{host} has claimed it, but has not installed its flows",
+                "If it stays so, see that ovs-vswitchd runs there, and read ovn-controller's log.",
+            )
+        return ok(f"by ovn-controller on {host}", port.up_at)
+
+    def _unclaimed(self, host: Host | None) -> Finding:
+        if self.type == "virtual":
+            advice = "Configure the address in one of its parents, which must announce it by ARP."
+            return broken("not_announced", "none of its parents has announced the address", advice)
+        if self.type == "external":
+            advice = (
+                "Give a host with its physical network `enable-chassis-as-extport-host` or "
+                "`enable-chassis-as-gw` in ovn-cms-options."
+            )
+            return broken("no_external_host", "no host answers its DHCP requests", advice)
+        # Anybody who can write to SB may have left anything there.
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            cause, text = json.loads(host.notes[names.MISPLUGGED_KEY] if host else "")[self.port.id]
+            advice = (
+                f"Plug the device into the integration bridge with iface-id={self.port.id}; "
+                "a hard reboot of the server does that."
+            )
+            return broken(str(cause), f"on {self._host}, {text}", advice)
+        return broken(
+            "not_plugged",
+            f"no interface on {self._host} has its id as iface-id",
+            "See that the server runs, and read nova-compute's log on that host.",
+        )
+
+    def status(self, ctx: Context) -> Finding:
+        port = self.port
+        if self.type and not port.is_external:
+            return skipped(f"the status of a {self.type} port says nothing")
+        if port.status == status.ACTIVE:
+            return ok("no provisioning block is left: ACTIVE", port.up_at)
+        blocks = {row.entity for row in ctx.tx.select(t.provisioning_blocks.c.port_id, [port.id])}
+        if others := sorted(blocks - {status.L2}) or (port.is_external and sorted(blocks)):
+            advice = f"See that the agent for {port.vnic_type} ports runs on {port.host}."
+            return broken("blocked", f"it waits for the block {listed(others)}", advice)
+        if not self._in_nb["up"]:
+            return chain.northd_behind("it is up in SB, and ovn-northd has not said so in NB")
+        return broken(
+            "not_observed",
+            "it is up in OVN, and still DOWN in SQL",
+            "If it stays so, no server has the maintenance role; `deuteron doctor` tells.",
+        )

@@ -1,0 +1,133 @@
+"""What happens before OVN sees a packet: who sends it, to which address, and to which MAC."""
+
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
+
+from deuteron.model import names
+from deuteron.model.addresses import Address
+from deuteron.model.errors import Conflict, invalid_input
+from deuteron.model.text import listed
+from deuteron.ops import lookup
+from deuteron.ops.trace.packets import STRANGERS_MAC, Entry
+from deuteron.resources.kinds import PORT
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.networks import segments
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record
+
+
+class End(NamedTuple):
+    # None: only the address is known.
+    port: Record | None
+    address: Address
+
+
+class NoWay(Exception):
+    """The sender has nobody to hand the packet to."""
+
+    def __init__(self, text: str, advice: str) -> None:
+        super().__init__(text)
+        self.advice = advice
+
+
+def both(ctx: Context, source: str, target: str) -> tuple[End, End]:
+    sources, targets = _ends(ctx, source), _ends(ctx, target)
+    if sources[0].port is None and (owners := _holders(ctx, sources[0].address)):
+        if owners[1:]:
+            ids = listed(port.id for port in owners)
+            raise Conflict("AmbiguousName", f"{source} is on several ports; give one of {ids}.")
+        if owners[0].device_owner != names.FLOATING_IP_OWNER:
+            sources = [End(owners[0], sources[0].address)]
+    if sources[0].port is None and (port := targets[0].port):
+        floating = ctx.tx.select(t.floatingips.c.port_id, [port.id])
+        targets = [*(End(port, ip_address(f.floating_ip_address)) for f in floating), *targets]
+    pairs = [(a, b) for a in sources for b in targets if a.address.version == b.address.version]
+    if not pairs:
+        raise invalid_input(f"{source} and {target} have no IP version in common")
+    return min(pairs, key=lambda pair: not _is_on_link(ctx, pair[0].port, pair[1].address))
+
+
+def _ends(ctx: Context, name: str) -> list[End]:
+    try:
+        # A scope is free text, and means nothing here.
+        return [End(None, ip_address(name.partition("%")[0]))]
+    except ValueError:
+        port = lookup.named(ctx, PORT, name)
+    rows = sorted(ctx.tx.select(t.port_addresses.c.port_id, [port.id]), key=t.address_order)
+    if not rows:
+        raise invalid_input(f"port {name} has no address")
+    return [End(port, ip_address(row.ip_address)) for row in rows]
+
+
+def _holders(ctx: Context, address: Address) -> list[Record]:
+    rows = ctx.tx.select(t.port_addresses.c.ip_address, [str(address)])
+    return ctx.tx.select(t.ports.c.id, (row.port_id for row in rows))
+
+
+def _subnets(ctx: Context, port: Record | None) -> list[Record]:
+    rows = ctx.tx.select(t.port_addresses.c.port_id, [port.id] if port else [])
+    return ctx.tx.select(t.subnets.c.id, (row.subnet_id for row in rows))
+
+
+def _is_on_link(ctx: Context, port: Record | None, address: Address) -> bool:
+    return any(address in ip_network(subnet.cidr) for subnet in _subnets(ctx, port))
+
+
+def from_port(ctx: Context, port: Record, target: Address) -> Entry:
+    """By the routes that DHCP or router advertisements give a guest."""
+    subnets = [s for s in _subnets(ctx, port) if s.ip_version == target.version]
+    anywhere = "::/0" if target.version == 6 else "0.0.0.0/0"
+    routes = [
+        *((s.cidr, str(target)) for s in subnets),
+        *((r["destination"], r["nexthop"]) for s in subnets for r in s.host_routes),
+        *((anywhere, s.gateway_ip) for s in subnets if s.gateway_ip),
+    ]
+    usable = [(ip_network(to), hop) for to, hop in routes if target in ip_network(to)]
+    if not usable:
+        raise NoWay(f"its subnet has no gateway, and no route to {target}", "Give the subnet one.")
+    hop = ip_address(max(usable, key=lambda route: route[0].prefixlen)[1])
+    return towards(ctx, port, target if hop.is_unspecified else hop, is_target=hop == target)
+
+
+def towards(ctx: Context, port: Record, hop: Address, *, is_target: bool) -> Entry:
+    """As ARP or neighbour discovery would find the next hop."""
+    mac = _mac_of(ctx, port.network_id, hop)
+    if mac is None and not _wire(ctx, port.network_id):
+        if is_target:
+            raise NoWay(f"no port on its network has {hop}", "Check the address.")
+        advice = "Add the subnet to a router: `openstack router add subnet ROUTER SUBNET`."
+        raise NoWay(f"nothing on its network has the next hop's address, {hop}", advice)
+    return Entry(port.network_id, port.id, port.mac_address, mac or STRANGERS_MAC)
+
+
+def from_outside(ctx: Context, target: End) -> Entry:
+    """On the wire that has the address, or else through a router of the target's network."""
+    holders = _holders(ctx, target.address)
+    doors = [(port.network_id, _mac_of(ctx, port.network_id, target.address)) for port in holders]
+    networks = [target.port.network_id] if target.port else [p.network_id for p in holders]
+    router_ids = {p.router_id for p in ctx.tx.select(t.ports.c.network_id, networks)} - {None}
+    for router in ctx.tx.select(t.routers.c.id, router_ids):
+        # Nobody outside has a route to addresses that the router hides.
+        if router.gw_port_id and (target.address.version == 6 or not router.enable_snat):
+            (gateway,) = ctx.tx.select(t.ports.c.id, [router.gw_port_id])
+            doors.append((gateway.network_id, gateway.mac_address))
+    for network_id, mac in doors:
+        if mac and (wire := _wire(ctx, network_id)):
+            return Entry(network_id, wire, STRANGERS_MAC, mac)
+    advice = "Associate a floating IP with the port."
+    raise NoWay(f"no physical network leads to {target.address}", advice)
+
+
+def _mac_of(ctx: Context, network_id: str, address: Address) -> str | None:
+    port = next((p for p in _holders(ctx, address) if p.network_id == network_id), None)
+    if port and port.device_owner == names.FLOATING_IP_OWNER:
+        # Its router answers for it.
+        floating = ctx.tx.select(t.floatingips.c.floating_port_id, [port.id])
+        others = ctx.tx.select(t.ports.c.router_id, filter(None, (f.router_id for f in floating)))
+        port = next((other for other in others if other.network_id == network_id), None)
+    return port.mac_address if port else None
+
+
+def _wire(ctx: Context, network_id: str) -> str | None:
+    wired = (s for s in segments.of_network(ctx, network_id) if s.physical_network)
+    return next((names.LOCALNET_PREFIX + segment.id for segment in wired), None)

@@ -1,0 +1,59 @@
+"""From where the operator's commands look at the cloud. Looking changes nothing."""
+
+from deuteron.ovn.observers.hosts import ChassisHosts
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from deuteron.config.settings import ServerSettings
+from deuteron.model.findings import Finding, broken
+from deuteron.model.hosts import Hosts
+from deuteron.ovn import endpoints
+from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.southbound import Southbound
+from deuteron.ovsdb.client import Client
+from deuteron.ovsdb.session import Disconnected
+from deuteron.resources.machinery.context import Context
+from deuteron.store.database import Database
+
+T = TypeVar("T")
+
+_PATIENCE = 5.0
+
+
+@dataclass(frozen=True)
+class Vantage:
+    settings: ServerSettings
+    database: Database
+    north: Client
+    nb: Northbound
+    south: Client
+    sb: Southbound
+    hosts: ChassisHosts
+
+    async def read(self, work: Callable[[Context], T]) -> T:
+        """The hosts are as new as the last `outage_of(south)` has made them."""
+        hosts = self.hosts.view(confirmed=True)
+        return await self.database.read(lambda tx: work(Context(tx, self.settings, hosts)))
+
+
+async def outage_of(client: Client) -> Finding | None:
+    """Without one, the client's replica has caught up."""
+    try:
+        await asyncio.wait_for(client.catch_up(), _PATIENCE)
+    except Disconnected:
+        return away(client, client.last_failure)
+    except TimeoutError:
+        return away(client, f"no answer within {_PATIENCE:g} s")
+    return None
+
+
+def away(client: Client, reason: str) -> Finding:
+    short = "nb" if client.database == endpoints.NORTHBOUND else "sb"
+    return broken(
+        f"{short}_away",
+        f"{client.database} cannot be reached ({reason})",
+        f"Start its ovsdb-server, or correct [ovn] ovn_{short}_connection. Running servers keep "
+        "their traffic, and changes follow by themselves.",
+    )
