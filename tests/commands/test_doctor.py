@@ -1,11 +1,6 @@
-import re
-from pathlib import Path
-
 import pytest
-import yaml
 
 from deuteron.lab.processes import wait_for
-from deuteron.lab.server import free_port
 from tests.support.chassis import FakeChassis
 from tests.support.command import deuteron, deuteron_json
 from tests.support.project import Project
@@ -61,12 +56,15 @@ def test_a_healthy_cloud_passes_and_each_problem_is_named(own_lab):
         project.network()
     lab.server.kill()
     wait_for("the key to be stuck", lambda: "keys" in complaints(lab), 60)
-    assert complaints(lab).items() >= {
-        "NB": ("broken", "nb_away"),
-        "ring": ("broken", "no_worker"),
-        "keys": ("broken", "stuck"),
-        "chassis": ("warning", "lagging_chassis"),
-    }.items()
+    assert (
+        complaints(lab).items()
+        >= {
+            "NB": ("broken", "nb_away"),
+            "ring": ("broken", "no_worker"),
+            "keys": ("broken", "stuck"),
+            "chassis": ("warning", "lagging_chassis"),
+        }.items()
+    )
     lab.central.nb.start()
     assert complaints(lab)["leader"] == ("broken", "no_leader")
 

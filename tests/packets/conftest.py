@@ -1,8 +1,8 @@
-from tests.support.project import Project
 import pytest
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
+from tests.support.project import Project
 from tests.support.watch import watched
 
 FAST_FAILOVER = {"ha_failover_strategy": "manual", "bfd_min_rx": 200, "bfd_min_tx": 200}

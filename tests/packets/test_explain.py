@@ -50,7 +50,7 @@ def paused(daemon):
 
 
 def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, boot, explain, heals):
-    name = f"web\x1b[31m {uuid.uuid4()}"
+    name = f"[red]web\u202e {uuid.uuid4()}"
     port = boot(network, name=name).port
     heals(port)
     (chain,) = explain(port)["chains"]
@@ -64,7 +64,7 @@ def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, bo
     done = deuteron(lab, "explain", "port", name)
     assert (done.returncode, done.stderr) == (0, "")
     assert "by ovn-controller on host-1" in done.stdout
-    assert "\x1b" not in done.stdout
+    assert "[red]web\\u202e" in done.stdout
 
 
 def test_what_is_not_there_or_not_unique_is_refused_by_name(project, network):
@@ -185,9 +185,8 @@ def test_no_metadata_agent(lab, network, compute, blames):
     assert "gateway-1 has no agent" in blames(port, "metadata", "no_metadata_agent")
 
 
-@pytest.mark.warns("no host can carry|No chassis|no chassis")
 def test_a_floating_ip_leads_through_its_router_to_its_port(
-    project, network, boot, explain, blames
+    project, public, network, boot, explain, blames
 ):
     router, port = project.router(public, network), boot(network).port
     floating_ip = project.floating_ip(public)

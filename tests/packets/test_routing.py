@@ -7,7 +7,6 @@ from deuteron.lab.server import merged, write_config
 from tests.support import northbound as nb
 from tests.support.command import deuteron
 from tests.support.pings import Stream
-from tests.support.project import Project
 
 
 @pytest.fixture

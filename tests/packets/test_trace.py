@@ -10,6 +10,7 @@ import pytest
 from deuteron.lab.machines import Outside
 from deuteron.lab.processes import wait_for
 from tests.support.command import deuteron, deuteron_json
+from tests.support.project import refusal
 from tests.support.tracing import tracer
 
 ROUNDS = int(os.environ.get("DEUTERON_TRACE_ROUNDS", 3))
@@ -120,7 +121,8 @@ def test_nat_is_named_as_the_far_end_sees_it(lab, project, public, behind_a_gate
     assert texts(said, "NAT") == [f"{address} port 2222 is forwarded to {guest.ip} port 22"]
     wait_for("the forwarding", lambda: outside.seen_as(guest, address, 2222, to=22))
     assert not trace(far, address, "tcp", 23).passes
-    project.delete(f"floatingips/{shared['id']}")
+    assert refusal(project.delete, f"floatingips/{shared['id']}").type == "FipInUseByPortForwarding"
+    project.delete(f"{forwardings}/{project.get(forwardings)[0]['id']}")
 
     address = project.floating_ip(public, guest.port_id)["floating_ip_address"]
     settle()

@@ -116,4 +116,7 @@ def _canonical(path: str) -> str:
         steps[-1] = steps[-1].removesuffix(".json")
     if len(steps) > 2:
         steps[2] = _SPELLINGS.get(steps[2], steps[2])
+    if steps[2:5:2] == ["policies", "tags"]:
+        # Clients find any resource's tags under its collection's name alone.
+        steps.insert(2, "qos")
     return "/".join(steps) or "/"

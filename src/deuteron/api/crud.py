@@ -15,6 +15,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Action, Resource
 from deuteron.store.transaction import Record
 
+_OWNERS = ("project_id", "ext_parent:project_id")
 # Of the actions, Neutron announces only these.
 _INTERFACE_EVENTS = {
     "add_router_interface": "router.interface.create",
@@ -56,6 +57,10 @@ class Crud:
 
         def work(ctx: Context) -> Sequence[Json]:
             assert resource.create
+            if parent and not records.find(ctx, parent.kind, [id]):
+                # Whoever may not create one anywhere hears that first.
+                own = dict.fromkeys(_OWNERS, authority.caller.project_id)
+                authority.require(resource.rule("create"), own)
             if parent:
                 records.lock(ctx, parent.kind, id)
             ids = []

@@ -29,7 +29,7 @@ class Lister:
     async def list(self, resource: Resource, req: Request, resp: Response, id: str = "") -> None:
         authority, params = req.context.authority, queries.parameters(req)
         query = queries.query(resource, params, self._cloud.settings.api)
-        authority.check_query(resource, [*query.filters, *(name for name, _ in query.order)])
+        authority.check_query(resource, query)
         query = replace(query, lens=authority.lens(resource))
         if parent := resource.under:
             await self._cloud.read(authority.caller, lambda ctx: records.get(ctx, parent.kind, id))

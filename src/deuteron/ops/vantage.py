@@ -1,6 +1,5 @@
 """From where the operator's commands look at the cloud. Looking changes nothing."""
 
-from deuteron.ovn.observers.hosts import ChassisHosts
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,9 +7,9 @@ from typing import TypeVar
 
 from deuteron.config.settings import ServerSettings
 from deuteron.model.findings import Finding, broken
-from deuteron.model.hosts import Hosts
 from deuteron.ovn import endpoints
 from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.observers.hosts import ChassisHosts
 from deuteron.ovn.southbound import Southbound
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.session import Disconnected

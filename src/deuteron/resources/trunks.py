@@ -98,8 +98,8 @@ def _attach(ctx: Context, trunk: Record, parent: Record, entries: Sequence[Json]
     taken = {subport.trunk_tag for subport in subports.of_trunks(ctx, [trunk.id])[trunk.id]}
     room = records.get(ctx.elevated(), NETWORK, parent.network_id).mtu
     for entry in entries:
+        tag = _tag(ctx, entry)
         port = records.lock(ctx, PORT, entry["port_id"])
-        tag = _tag(ctx, entry, port)
         _require_free(ctx, port, trunk.project_id)
         if port.device_id:
             raise binding.in_use(port)
@@ -144,9 +144,10 @@ def _detach(ctx: Context, port_id: str) -> None:
     records.change(ctx, PORT, port, {**binding.NOT_BOUND, **free, "profile": profile})
 
 
-def _tag(ctx: Context, entry: Json, port: Record) -> int:
+def _tag(ctx: Context, entry: Json) -> int:
     type_, tag = map(entry.get, _SEGMENTATION)
     if type_ == "inherit":
+        port = records.get(ctx, PORT, entry["port_id"])
         for segment in segments.of_network(ctx, port.network_id)[:1]:
             type_, tag = segment.network_type, segment.segmentation_id or 0
     if type_ is None or tag is None:

@@ -9,6 +9,7 @@ from deuteron.api.policy.conditions import Condition, holds
 from deuteron.api.policy.rulebook import Rulebook
 from deuteron.api.policy.targets import Target, as_sql
 from deuteron.model.errors import Forbidden, NotFound
+from deuteron.resources.machinery import reading
 from deuteron.resources.machinery.context import Caller, Context, Json
 from deuteron.resources.machinery.declaration import Resource
 from deuteron.resources.machinery.reading import Lens
@@ -71,12 +72,16 @@ class Authority:
             )
         return self._lenses[resource]
 
-    def check_query(self, resource: Resource, names: Iterable[str]) -> None:
+    def check_query(self, resource: Resource, query: reading.Query) -> None:
         """Filtering or sorting by a hidden field would give its values away."""
         lens, rule = self.lens(resource), resource.rule("get")
         # Services rely on such filters, and whoever sees no rows learns nothing.
         if self.caller.sees_all or self.condition(rule) is False:
             return
+        names = [*query.filters, *(name for name, _ in query.order)]
+        if list(query.filters.get("project_id", ())) == [self.caller.project_id]:
+            # Clients pick among their own networks so.
+            names = [name for name in names if not name.startswith("provider:")]
         for name in ("tags" if "tags" in name.split("-") else name for name in names):
             if name in lens.hidden or name in lens.guarded:
                 raise _refusal([f"{rule}:{name}"])

@@ -103,6 +103,13 @@ def towards(ctx: Context, port: Record, hop: Address, *, is_target: bool) -> Ent
 def from_outside(ctx: Context, target: End) -> Entry:
     """On the wire that has the address, or else through a router of the target's network."""
     holders = _holders(ctx, target.address)
+    if target.port:
+        # Other networks may use the same address.
+        holders = [
+            p
+            for p in holders
+            if p.id == target.port.id or p.device_owner == names.FLOATING_IP_OWNER
+        ]
     doors = [(port.network_id, _mac_of(ctx, port.network_id, target.address)) for port in holders]
     networks = [target.port.network_id] if target.port else [p.network_id for p in holders]
     router_ids = {p.router_id for p in ctx.tx.select(t.ports.c.network_id, networks)} - {None}

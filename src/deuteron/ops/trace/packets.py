@@ -1,6 +1,6 @@
 """A packet, and where it enters OVN."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from deuteron.model import names

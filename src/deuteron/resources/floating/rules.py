@@ -54,8 +54,8 @@ def update(ctx: Context, floating_ip: Record, values: Json) -> None:
 
 
 def delete(ctx: Context, floating_ip: Record) -> None:
-    for forwarding in ctx.tx.select(t.port_forwardings.c.floatingip_id, [floating_ip.id]):
-        attachments.remove_forwarding(ctx, forwarding)
+    if ctx.tx.select(t.port_forwardings.c.floatingip_id, [floating_ip.id]):
+        raise _in_use_by_forwarding(floating_ip)
     if floating_ip.port_id:
         attachments.announce(ctx, floating_ip)
     publishing.withdraw(ctx, floating_ip)

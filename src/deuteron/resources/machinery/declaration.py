@@ -120,6 +120,8 @@ class Resource:
     parent: "Resource | None" = None
     # Its URLs do not lie under its parent's.
     is_alias: bool = False
+    # A page after an item that is not there is the first, where other lists give a 404.
+    forgives_markers: bool = False
     # In JSON bodies, where that is not its kind's name.
     called: str = ""
     # What policy rules call it, where that is not its name.

@@ -182,6 +182,8 @@ def _after(
         ),
         viewer=ctx.caller.project_id,
     )
+    if row is None and resource.forgives_markers:
+        return sa.true()
     if row is None:
         raise resource.kind.not_found(marker)
     later: sa.ColumnElement[bool] = sa.false()

@@ -41,6 +41,7 @@ POLICIES = Resource(
     update=policies.update,
     delete=policies.delete,
     called="policy",
+    forgives_markers=True,
     feature=Feature.QOS,
 )
 

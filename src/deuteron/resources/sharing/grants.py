@@ -78,7 +78,7 @@ def update(ctx: Context, grant: Record, values: Json) -> None:
         record = _lock_own(ctx, kind, grant.object_id)
         _refuse_duplicate(ctx, record, grant.action, target)
         records.change(ctx, GRANT, grant, values)
-        _require_no_user_left_out(ctx, kind, record, grant)
+        _require_no_user_left_out(ctx, kind, record, grant, new_target=target)
         _object_changed(ctx, kind, record)
 
 
@@ -170,18 +170,28 @@ def _require_scope_shared(ctx: Context, pool: Record, target: str) -> None:
         )
 
 
-def _left_out(ctx: Context, kind: Kind, record: Record, action: str) -> set[str]:
+def _left_out(
+    ctx: Context, kind: Kind, record: Record, action: str, new_target: str = ""
+) -> set[str]:
     """The projects that use the record without a right to it."""
-    allowed = {"", record.project_id, *_targets(ctx, record.id, action)}
+    granted = _targets(ctx, record.id, action)
+    allowed = {"", record.project_id, *granted}
+    if kind is kinds.QOS_POLICY and new_target != EVERYONE:
+        # Clients expect this of policies: only the other grants count, for the owner too.
+        allowed = granted - {new_target}
     if EVERYONE in allowed:
         return set()
     return set(ctx.tx.values(_USERS[kind, action], object=record.id)) - allowed
 
 
-def _require_no_user_left_out(ctx: Context, kind: Kind, record: Record, former: Record) -> None:
-    left_out = _left_out(ctx, kind, record, former.action)
-    if former.target_project in left_out or (left_out and former.target_project == EVERYONE):
-        reason = "another project still uses the object"
+def _require_no_user_left_out(
+    ctx: Context, kind: Kind, record: Record, former: Record, new_target: str = ""
+) -> None:
+    left_out = _left_out(ctx, kind, record, former.action, new_target)
+    if former.target_project in left_out - {record.project_id} or (
+        left_out and former.target_project == EVERYONE
+    ):
+        reason = "a project still uses the object"
     elif former.action == EXTERNAL and former.target_project == EVERYONE and record.is_default:
         reason = "Default external networks must be shared to everyone."
     else:
