@@ -5,10 +5,10 @@ import signal
 import sys
 
 from deuteron.model.errors import CannotStart
-from tools.conformance import openstack, schemathesis, tempest
+from tools.conformance import adopt, openstack, schemathesis, tempest
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
-SUITES = {"tempest": tempest, "schemathesis": schemathesis, "openstack": openstack}
+SUITES = {"adopt": adopt, "tempest": tempest, "schemathesis": schemathesis, "openstack": openstack}
 
 
 def main():

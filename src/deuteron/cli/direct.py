@@ -13,7 +13,7 @@ from deuteron.model.hosts import HostView
 from deuteron.model.keys import Key
 from deuteron.resources.machinery.context import Context
 from deuteron.store import pending, schema
-from deuteron.store.database import transact
+from deuteron.store.database import Committed, transact
 from deuteron.store.engines import create_engine
 from deuteron.store.transaction import Tx
 
@@ -36,6 +36,9 @@ class Direct:
 
     def read(self, work: Callable[[Context], T]) -> T:
         return transact(self.reader, lambda tx: work(Context(tx, self.settings, HostView()))).result
+
+    def commit(self, work: Callable[[Context], T]) -> Committed[T]:
+        return transact(self.engine, lambda tx: work(Context(tx, self.settings, HostView())))
 
     def write(self, work: Callable[[Context], T], *, dry_run: bool = False) -> T:
         """Returns once the change is in OVN."""

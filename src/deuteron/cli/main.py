@@ -15,6 +15,10 @@ from deuteron.model.findings import EXPLAINED_KINDS
 from deuteron.model.roles import Role
 
 _DAEMONS = ("start:serve", "agent:agent")
+_SYNC_MODES = (
+    "log only compares; repair makes the database win; migrate first converts the networks and "
+    "ports that came from ML2/OVS (default: log)"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -44,8 +48,11 @@ def _parser() -> argparse.ArgumentParser:
     sync = _command(commands, "sync", "sync:run", "Compare OVN with the database, or repair it.")
     _config_options(sync)
     _json_option(sync)
-    sync.add_argument("--mode", choices=("log", "repair"), default="log", help="(default: log)")
+    sync.add_argument(
+        "--mode", choices=("log", "repair", "migrate"), default="log", help=_SYNC_MODES
+    )
     sync.add_argument("resource", nargs="?", metavar="ID", help="only this resource")
+    _adopt_options(_command(commands, "adopt", "adopt:run", "Take a cloud over from Neutron."))
     db = _command(commands, "db", "", "Manage the SQL database.")
     db_commands = db.add_subparsers(required=True, metavar="COMMAND")
     _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
@@ -97,6 +104,25 @@ def _port(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 6 and 0 < int(text) < 2**16):
         raise argparse.ArgumentTypeError(f"{text} is not a number from 1 to 65535")
     return int(text)
+
+
+def _adopt_options(adopt: argparse.ArgumentParser) -> None:
+    adopt.epilog = (
+        "Close Neutron's API to writers, and run this with an admin's OS_* variables and with "
+        "Neutron's files, plus one that names an empty database. It copies every resource or none, "
+        "and changes neither Neutron nor OVN. Then stop Neutron, and start `deuteron serve` on the "
+        "same files. The exit status is 1 if something stops the adoption."
+    )
+    _config_options(adopt)
+    _json_option(adopt)
+    adopt.add_argument("--os-cloud", metavar="NAME", help="take the credentials from clouds.yaml")
+    adopt.add_argument("--endpoint", metavar="URL", help="Neutron's (default: from the catalog)")
+    dry_run = "only say what cannot be carried over, and which rows in OVN would change"
+    adopt.add_argument("--dry-run", action="store_true", help=dry_run)
+    without = "accept the loss of what stopped it under this name; repeatable"
+    adopt.add_argument("--without", action="append", default=[], metavar="NAME", help=without)
+    changes = "instead, list what has changed since the adoption, for the way back"
+    adopt.add_argument("--changes", action="store_true", help=changes)
 
 
 def _gateway_commands(gateways: argparse.ArgumentParser) -> None:

@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import uvloop
 from rich.console import Console
 from rich.progress import Progress
 
-from deuteron.cli.direct import opened, print_json
+from deuteron.cli.direct import Direct, opened, print_json
 from deuteron.cli.timeline import console
 from deuteron.cli.wiring import NorthWriter
 from deuteron.config.settings import ServerSettings
@@ -19,23 +20,45 @@ from deuteron.model.keys import Key
 from deuteron.model.text import harmless
 from deuteron.ovn import published, report, sync
 from deuteron.ovn.sync import Finding
+from deuteron.resources.machinery.context import Context
+from deuteron.resources.networks import from_ovs
+
+T = TypeVar("T")
 
 _SECONDS_TO_CONNECT = 60
 
 
 def run(args: Namespace) -> int:
+    if args.mode == "migrate" and args.resource:
+        raise CannotStart("The mode migrate converts the whole cloud, and takes no id")
     with opened(args) as direct:
         if not direct.read(lambda ctx: published.is_published(ctx.tx)):
             raise CannotStart(
                 "No server has run on this database yet; start `deuteron serve` first"
             )
+        converted = _migrate(direct) if args.mode == "migrate" else None
         found, left, doubt = uvloop.run(_sync(direct.settings, args))
     if args.json:
-        findings = {"found": list(map(_as_json, found)), "left": list(map(_as_json, left))}
+        findings: dict[str, object] = {
+            "found": list(map(as_json, found)),
+            "left": list(map(as_json, left)),
+        }
+        findings |= {"converted": converted} if converted else {}
         print_json({"mode": args.mode, "doubt": doubt or None, **findings})
     else:
+        if converted:
+            console.print(
+                "Converted {segments} segment(s) and {ports} port(s).".format(**converted)
+            )
         _print(args.mode, found, left, doubt)
     return 1 if left else 0
+
+
+def _migrate(direct: Direct) -> dict[str, int]:
+    async def write(work: Callable[[Context], T]) -> T:
+        return direct.commit(work).result
+
+    return uvloop.run(from_ovs.migrate(write))
 
 
 async def _sync(
@@ -53,7 +76,7 @@ async def _sync(
         keys = _chosen(await writer.sync.all_keys(), args.resource)
         with _progress("Comparing") as progress:
             found = left = await writer.sync.compare(keys, progress)
-        if args.mode == "repair":
+        if args.mode != "log":
             # The operator has judged.
             writer.lineage.is_judged.set()
             writer.north.on_load.append(writer.lineage.is_judged.set)
@@ -86,7 +109,7 @@ def _progress(title: str) -> Iterator[sync.Progress]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _as_json(finding: Finding) -> dict[str, object]:
+def as_json(finding: Finding) -> dict[str, object]:
     differences = [
         {name: report.plain(value) for name, value in d._asdict().items()}
         for d in finding.differences
@@ -95,11 +118,15 @@ def _as_json(finding: Finding) -> dict[str, object]:
     return {**about, "reason": finding.reason or None, "differences": differences}
 
 
-def _print(mode: str, found: Sequence[Finding], left: Sequence[Finding], doubt: str) -> None:
-    for finding in found:
+def print_findings(findings: Sequence[Finding]) -> None:
+    for finding in findings:
         console.print(f"{finding.key.kind} {finding.key.id}", style="bold")
         for line in [*map(report.sentence, finding.differences)] or [finding.reason]:
             console.print(f"  {harmless(line)}")
+
+
+def _print(mode: str, found: Sequence[Finding], left: Sequence[Finding], doubt: str) -> None:
+    print_findings(found)
     if not found:
         console.print("Nothing differs.")
     elif mode == "log":

@@ -32,6 +32,8 @@ from deuteron.ovn.sync import Sync
 from deuteron.ovsdb.client import Client
 from deuteron.peers import designate, nova
 from deuteron.resources.machinery.cloud import Cloud
+from deuteron.resources.machinery.context import SYSTEM, Context
+from deuteron.resources.networks import from_ovs
 from deuteron.store import housekeeping, pending
 from deuteron.store.database import Database
 
@@ -156,6 +158,14 @@ class Worker(NorthWriter):
                 "Cleaning up", min(options.tombstone_lifetime, _SECONDS_BETWEEN_ROUNDS), clean_up
             ),
         ]
-        if (mode := options.neutron_sync_mode) != "off":
-            tasks.append(leader.Task("The first sync", None, partial(self.sync.at_start, mode)))
+        if options.neutron_sync_mode != "off":
+            tasks.append(leader.Task("The first sync", None, self._sync_at_start))
         return tasks
+
+    async def _sync_at_start(self) -> None:
+        async def write(work: Callable[[Context], object]) -> object:
+            return (await self.cloud.write(SYSTEM, work)).result
+
+        if (mode := self._settings.reconciling.neutron_sync_mode) == "migrate":
+            await from_ovs.migrate(write)
+        await self.sync.at_start("log" if mode == "log" else "repair")

@@ -124,7 +124,7 @@ class Ovsdb:
 class Reconciling:
     ovn_wait: float = option("deuteron", p.seconds, 2.0)
     heal_drift: bool = option("deuteron", p.boolean, True)
-    neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair"), "log")
+    neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair", "migrate"), "log")
     tombstone_lifetime: int = option("deuteron", p.integer(1), 7 * 24 * 3600)
 
 

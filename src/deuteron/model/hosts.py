@@ -71,6 +71,20 @@ class HostView:
     def all(self) -> list[Host]:
         return sorted(list(self.by_chassis.values()), key=lambda host: host.chassis)  # noqa: C414
 
+    def gateways(self) -> list[GatewayHost]:
+        return [
+            GatewayHost(
+                host.chassis,
+                host.name,
+                sorted(host.physnets),
+                sorted(host.zones),
+                host.is_gateway,
+                host.is_for_external_ports,
+            )
+            for host in self.all()
+            if host.is_gateway or host.is_for_external_ports
+        ]
+
     def is_alive(self, host: Host, now: float, down_time: int) -> bool:
         # One ping may be on its way.
         is_current = self.last_ping_sent - host.last_ping_answered <= 1

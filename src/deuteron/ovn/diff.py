@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from deuteron.model.keys import Key
+from deuteron.ovn.inherited import as_neutron_spelt_them
 from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.ownership import GENERATION, TABLES
 from deuteron.ovn.rows.row import DesiredRow, RowId, anchor
@@ -105,12 +106,15 @@ class _KeyDiff:
         leftovers = {row["_uuid"]: id_.table for id_, row in nb.owned_by(key)}
         if old_anchor:
             leftovers[old_anchor["_uuid"]] = self._anchor.table
-        for desired in target.rows:
+        is_inherited = target.generation == 0
+        for desired in as_neutron_spelt_them(nb, target.rows) if is_inherited else target.rows:
             leftovers.pop(self._converge(desired), None)
         for uuid, table in leftovers.items():
             self._set_memberships(table, uuid, set())
             self._note(table, uuid, "", "present", None)
             self.edits.deletes.append(ops.delete(table, uuid))
+        if is_inherited and not self.edits.differences:
+            self.edits.writes.clear()
 
     def _guard(self, row: Row | None) -> Operation:
         table = self._anchor.table

@@ -3,6 +3,8 @@
 NB_Global carries the database's id and a clock, which counts up in SQL and then in NB soon after
 any write. If NB's is another's, or later, every key that differs is frozen before anything is
 written: a deleted rule must not come back, nor a newer port go. Only a repair ends that.
+
+An adopted NB has no mark of ours at first. It must then hold the keys that it held at the adoption.
 """
 
 import asyncio
@@ -73,15 +75,11 @@ class Lineage:
         """Returns NB's mark, and whether the keys have been compared under it. NB is read first."""
         text = self._text()
         ours, examined, self.has_frozen_keys = await self._database.read(_read)
-        if not text:
-            is_new = bool(await self._unknown(self._nb.keys() - {GLOBAL_KEY}))
-            self.doubt = "NB has rows that this database has never heard of" if is_new else ""
-        elif text.partition(" ")[0] != ours.id:
-            self.doubt = "NB was written from another database"
-        else:
+        if text.partition(" ")[0] == ours.id:
             self.doubt = "this database is older than NB" if _clock(text) > ours.clock else ""
-        if not (self.doubt or text):
-            self._has_written = True
+        else:
+            self.doubt = await self._database.read(partial(_doubt, text, self._nb.keys()))
+            self._has_written |= not self.doubt
         return text, examined == text
 
     async def sign_off(self) -> None:
@@ -108,8 +106,7 @@ class Lineage:
         self._reloaded.set()
 
     def _text(self) -> str:
-        row = self._nb.replica.only_row(GLOBAL)
-        return str(row["external_ids"].get(MARK, ""))[:100] if row else ""
+        return _mark_in(self._nb)
 
     async def _step(self) -> None:
         await self._client.connected.wait()
@@ -165,7 +162,7 @@ class Lineage:
             for key, target in found.targets.items():
                 if (generation := nb.generation(key)) is not None:
                     differing[key] = generation
-                elif target.rows and found.generations[key].applied:
+                elif target.rows and (found.generations[key].applied or not target.is_pending):
                     differing[key] = _ANY_GENERATION
         # Deleting a switch would take the newer ports on it along.
         for key in await self._unknown(nb.keys()):
@@ -182,8 +179,33 @@ class Lineage:
         self.has_frozen_keys = True
 
 
+def inherit(tx: Tx, nb: Northbound, strays: Collection[Key]) -> None:
+    """`strays`: Neutron's leftovers in NB, which say nothing of this database's age."""
+    inheritance = {"mark": _mark_in(nb), "strays": list(map(str, strays))}
+    tx.run(lineage.update().values(inheritance=inheritance))
+
+
+def _mark_in(nb: Northbound) -> str:
+    row = nb.replica.only_row(GLOBAL)
+    return str(row["external_ids"].get(MARK, ""))[:100] if row else ""
+
+
+def _doubt(text: str, in_nb: set[Key], tx: Tx) -> str:
+    """About an NB that lacks our mark."""
+    ((clock, inheritance),) = tx.all(sa.select(lineage.c.clock, lineage.c.inheritance))
+    inheritance = inheritance or {"mark": "", "strays": []}
+    if text not in ("", inheritance["mark"]):
+        return "NB was written from another database"
+    keys = in_nb - {GLOBAL_KEY, *map(Key.parse, inheritance["strays"])}
+    if keys - pending.read(tx, keys).keys():
+        return "NB has rows that this database has never heard of"
+    if clock == 0 and not in_nb.issuperset(pending.unchanged_since_adoption(tx)):
+        return "NB has lost rows since the adoption"
+    return ""
+
+
 def _read(tx: Tx) -> tuple[_Mark, str | None, bool]:
-    ((id_, clock, examined),) = tx.all(sa.select(lineage))
+    ((id_, clock, examined),) = tx.all(sa.select(*lineage.c["id", "clock", "examined"]))
     return _Mark(id_, clock), examined, bool(pending.frozen_keys(tx, most=1))
 
 

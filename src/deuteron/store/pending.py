@@ -58,6 +58,16 @@ def store_marks(tx: Tx) -> None:
         tx.add_to(_c.wanted, *(_new(name, 1, since) for name in names))
 
 
+def inherit(tx: Tx, in_nb: Mapping[Key, int]) -> None:
+    """These new keys are as NB has them. Rows that Neutron wrote have generation 0."""
+    rows = ({"name": str(key), "wanted": n, "applied": n} for key, n in in_nb.items())
+    tx.insert(generations, *rows)
+
+
+def unchanged_since_adoption(tx: Tx) -> list[Key]:
+    return _known_kinds(tx.values(sa.select(_c.name).where(_c.wanted == 0)))
+
+
 def hand_over(tx: Tx) -> None:
     """This process will not write NB itself, so the servers need not wait for it to."""
     tx.hands_over = True

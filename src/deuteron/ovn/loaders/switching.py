@@ -219,9 +219,15 @@ def _surroundings(tx: Tx, network_ids: Collection[str]) -> dict[str, Surrounding
         _followed(tx, network_ids),
         placement.hosts(tx),
     )
+    inherited = tx.grouped(t.inherited_chassis.c.network_id, network_ids)
     return {
         row.id: Surroundings(
-            row.id, wires.get(row.id), row.availability_zone_hints, row.id in followed, hosts
+            row.id,
+            wires.get(row.id),
+            row.availability_zone_hints,
+            row.id in followed,
+            hosts,
+            {each.id: each.chassis for each in inherited[row.id]},
         )
         for row in tx.select(t.networks.c.id, network_ids)
     }

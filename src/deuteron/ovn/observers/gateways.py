@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from deuteron.model import loops
 from deuteron.model.errors import Unavailable
-from deuteron.model.hosts import GatewayHost, HostView
+from deuteron.model.hosts import HostView
 from deuteron.ovn.southbound import CHASSIS, CHASSIS_PRIVATE
 from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change
@@ -50,18 +50,7 @@ class GatewayObserver:
             view = await self._cloud.hosts.confirmed_view()
         except Unavailable:
             return
-        shown = {
-            host.chassis: GatewayHost(
-                host.chassis,
-                host.name,
-                sorted(host.physnets),
-                sorted(host.zones),
-                host.is_gateway,
-                host.is_for_external_ports,
-            )
-            for host in view.all()
-            if host.is_gateway or host.is_for_external_ports
-        }
+        shown = {host.chassis: host for host in view.gateways()}
         present = [host for chassis, host in shown.items() if stored.get(chassis) != host]
         gone, pause = self._gone(view, stored.keys() - shown.keys())
         if present or gone:

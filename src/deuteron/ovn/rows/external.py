@@ -5,7 +5,7 @@ chosen for each port, or else a gateway host, chosen for the network.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from deuteron.config.settings import RowSettings
@@ -22,6 +22,8 @@ class Surroundings:
     availability_zone_hints: list[str]
     follows_a_router: bool
     hosts: Sequence[GatewayHost]
+    # By the id of the network or a port, Neutron's choice, which goes before ours.
+    inherited: Mapping[str, Sequence[str]]
 
     def chooser(self, port_id: str) -> Key:
         """Whose group of chassis a port has."""
@@ -44,6 +46,8 @@ def chosen_rows(key: Key, around: Surroundings, settings: RowSettings) -> list[D
         (host.chassis for host in able if (zones & set(host.zones) if zones else not host.zones)),
         key=lambda chassis: hashlib.sha1(f"{key.id} {chassis}".encode()).digest(),
     )
+    kept = [chassis for chassis in around.inherited.get(key.id, ()) if chassis in ranked]
+    ranked = [*dict.fromkeys((*kept, *ranked))]
     priorities = {chassis: HIGHEST_PRIORITY - n for n, chassis in enumerate(ranked[:MOST_CHASSIS])}
     ids = {
         "neutron:network_id": around.network_id,

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Iterator, Mapping
+from operator import attrgetter
 
 import sqlalchemy as sa
 
@@ -66,16 +67,15 @@ def _used(ctx: Context, range_ids: Collection[str]) -> dict[str, dict[int, str]]
 def adopt_configured(ctx: Context) -> None:
     """Makes the default ranges those of the files."""
     wanted = {
-        str(uuid.uuid5(uuid.NAMESPACE_OID, repr(span))): span
+        span: str(uuid.uuid5(uuid.NAMESPACE_OID, repr(span)))
         for span in _configured(ctx.settings.segments)
     }
+    columns = "network_type", "physical_network", "minimum", "maximum"
     for record in ctx.tx.select(_ranges.is_default, [True]):
-        if wanted.pop(record.id, None) is None:
+        if wanted.pop(attrgetter(*columns)(record), None) is None:
             records.remove(ctx, SEGMENT_RANGE, record)
-    for id_, span in wanted.items():
-        values = dict(
-            zip(("network_type", "physical_network", "minimum", "maximum"), span, strict=True)
-        )
+    for span, id_ in wanted.items():
+        values = dict(zip(columns, span, strict=True))
         default = {"id": id_, "project_id": "", "name": "", "is_default": True, "shared": True}
         records.add(ctx, SEGMENT_RANGE, {**values, **default})
 

@@ -36,7 +36,7 @@ from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
 _MOST_BINDINGS = 16
-_MOVABLE_OWNERS = (names.COMPUTE_OWNER_PREFIX, "manila:")
+MOVABLE_OWNERS = (names.COMPUTE_OWNER_PREFIX, "manila:")
 _SHOWN = ("host", "vnic_type", "profile", "vif_type", "vif_details")
 
 _inactive = t.inactive_bindings.c
@@ -59,7 +59,7 @@ def note_ready(ctx: Context, targets: Mapping[str, str]) -> None:
 
 def _port(ctx: Context, call: Call) -> Record:
     port = records.get(ctx, PORT, call.args["id"])
-    if not port.device_owner.startswith(_MOVABLE_OWNERS):
+    if not port.device_owner.startswith(MOVABLE_OWNERS):
         raise bad_request(
             "port",
             f"Invalid port {port.id}. Operation only valid on compute and shared filesystem ports",

@@ -24,7 +24,7 @@ from deuteron.store.transaction import Record
 _ROUTERS = "L3_ROUTER_NAT"
 _SERVICE_TYPES = (_ROUTERS, "FLAVORS", "CORE")
 # Service profiles name a provider by its class in Neutron.
-_DRIVER = "neutron.services.ovn_l3.service_providers.ovn.OvnDriver"
+DRIVER = "neutron.services.ovn_l3.service_providers.ovn.OvnDriver"
 
 _links = t.flavor_profiles.c
 _UNLINK = t.flavor_profiles.delete().where(
@@ -93,7 +93,7 @@ def _unlink(ctx: Context, call: Call) -> None:
 
 
 def _check_driver(driver: str) -> None:
-    if driver != _DRIVER:
+    if driver != DRIVER:
         raise NotFound(
             "ServiceProfileDriverNotFound", f"Service Profile driver {driver} could not be found."
         )

@@ -43,6 +43,18 @@ lineage = sa.Table(
     column("id", ID, primary_key=True),
     column("clock", BigInteger),
     column("examined", NAME, null=True),
+    # What NB held when the cloud was adopted.
+    column("inheritance", JSON, null=True),
+)
+
+# Each resource as it was adopted. See `ops/adopt/changes.py`.
+adopted = sa.Table(
+    "adopted",
+    metadata,
+    column("collection", WORD, primary_key=True),
+    column("id", NAME, primary_key=True),
+    column("name", NAME),
+    column("digests", JSON),
 )
 
 # The running workers. See `cluster/ring.py`.

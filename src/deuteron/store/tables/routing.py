@@ -76,6 +76,15 @@ router_chassis = sa.Table(
     sa.Index("ix_router_chassis_load", "chassis", "position"),
 )
 
+# For a network or an external port: the chassis that Neutron had chosen to serve it, best first.
+inherited_chassis = sa.Table(
+    "inherited_chassis",
+    metadata,
+    column("id", ID, primary_key=True),
+    reference("network_id", networks, cascade=True, index=True),
+    column("chassis", JSON),
+)
+
 topologies = sa.Table(
     "topologies",
     metadata,

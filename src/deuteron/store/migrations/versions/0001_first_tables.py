@@ -37,6 +37,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_address_scopes_project_id", "address_scopes", ["project_id"])
     op.create_table(
+        "adopted",
+        sa.Column("collection", text(64), nullable=False),
+        sa.Column("id", text(255), nullable=False),
+        sa.Column("name", text(255), nullable=False),
+        sa.Column("digests", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("collection", "id", name="pk_adopted"),
+    )
+    op.create_table(
         "drained_hosts",
         sa.Column("host", text(255), nullable=False),
         sa.PrimaryKeyConstraint("host", name="pk_drained_hosts"),
@@ -80,6 +88,7 @@ def upgrade() -> None:
         sa.Column("id", text(36), nullable=False),
         sa.Column("clock", sa.BigInteger(), nullable=False),
         sa.Column("examined", text(255), nullable=True),
+        sa.Column("inheritance", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_lineage"),
     )
     op.create_table(
@@ -519,6 +528,20 @@ def upgrade() -> None:
     op.create_index("ix_grants_security_group_id", "grants", ["security_group_id"])
     op.create_index("ix_grants_subnetpool_id", "grants", ["subnetpool_id"])
     op.create_index("ix_grants_target_project", "grants", ["target_project"])
+    op.create_table(
+        "inherited_chassis",
+        sa.Column("id", text(36), nullable=False),
+        sa.Column("network_id", text(36), nullable=False),
+        sa.Column("chassis", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["network_id"],
+            ["networks.id"],
+            name="fk_inherited_chassis_network_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_inherited_chassis"),
+    )
+    op.create_index("ix_inherited_chassis_network_id", "inherited_chassis", ["network_id"])
     op.create_table(
         "networks_tags",
         sa.Column("resource_id", text(36), nullable=False),

@@ -1,0 +1,158 @@
+"""Reads Neutron, with nothing but GET requests that change nothing."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+from urllib.parse import parse_qs, quote, urlsplit
+
+from keystoneauth1 import adapter, exceptions
+
+from deuteron.model.errors import CannotStart
+from deuteron.model.text import harmless
+from deuteron.ops.adopt.inventory import (
+    BINDING_FIELDS,
+    BINDINGS,
+    CARRIED,
+    QUOTAS,
+    Inventory,
+    trimmed,
+)
+from deuteron.ops.adopt.report import Progress
+from deuteron.resources import catalog
+from deuteron.resources.machinery.context import Json
+from deuteron.resources.ports.migration import MOVABLE_OWNERS
+
+T = TypeVar("T")
+
+PAGE = 500
+_REQUESTS_AT_A_TIME = 4
+_GROUPS, _FORWARDINGS = "security_groups", "port_forwardings"
+
+
+class Neutron:
+    def __init__(self, api: adapter.Adapter, progress: Progress) -> None:
+        self._api, self._progress = api, progress
+        try:
+            root = api.get_endpoint()
+            self._project_id = api.get_project_id()
+        except exceptions.ClientException as error:
+            raise CannotStart(f"Cannot find Neutron through Keystone: {_line(error)}") from None
+        if not root:
+            raise CannotStart("The credentials name no address for Neutron; give --endpoint")
+        self.url = root.rstrip("/").removesuffix("/v2.0")
+        # Only an admin may ask this. Anyone else would be shown a part of the cloud as all of it.
+        self._get(QUOTAS)
+        if (extensions := self._get("extensions")) is None:
+            raise CannotStart(f"There is no Networking API at {self.url}")
+        self.extensions = {each["alias"] for each in extensions["extensions"]}
+
+    def read(self, title: str, group_ids: Collection[str]) -> Inventory:
+        """`group_ids` are those of the security groups that NB has."""
+        cloud: Inventory = {}
+        for done, (collection, resource) in enumerate(CARRIED.items()):
+            self._progress(title, done, len(CARRIED))
+            if collection in (_GROUPS, _FORWARDINGS):
+                continue
+            if (items := self.listed(resource.path)) is not None:
+                cloud[collection] = {item["id"]: trimmed(item) for item in items}
+            elif resource in catalog.CORE:
+                raise CannotStart(f"The API at {self.url} has no {collection}")
+        cloud[_GROUPS] = {each["id"]: trimmed(each) for each in self._groups(cloud, group_ids)}
+        cloud[_FORWARDINGS] = {each["id"]: each for each in self._forwardings(cloud)}
+        cloud[BINDINGS] = dict(self._bindings(cloud))
+        quotas = map(trimmed, self.listed(QUOTAS) or ())
+        cloud[QUOTAS] = {each["project_id"]: each for each in quotas}
+        self._progress(title, len(CARRIED), len(CARRIED))
+        return cloud
+
+    def default_quotas(self) -> Json:
+        """The project in the path makes no difference."""
+        return dict((self._get("quotas/any/default") or {}).get("quota", {}))
+
+    def listed(self, path: str) -> list[Json] | None:
+        """None if there is no such collection. Not every one can be asked for pages."""
+        items: list[Json] = []
+        query: Json | None = {"limit": PAGE} if path in _PAGED else {}
+        while query is not None:
+            if (page := self._get(path, query)) is None:
+                if items:
+                    raise CannotStart(f"Neutron's {path} changed while they were being read")
+                return None
+            name = min(page, key=len)
+            items += page[name]
+            # The link's own host may be one that only a proxy can reach.
+            links = (link for link in page.get(f"{name}_links", ()) if link["rel"] == "next")
+            query = next((parse_qs(urlsplit(link["href"]).query) for link in links), None)
+        return items
+
+    def _groups(self, cloud: Inventory, in_nb: Collection[str]) -> list[Json]:
+        """Listing them would give our own project its default group, if it has none."""
+        rules = cloud.get("security_group_rules", {}).values()
+        if any(
+            r.get("belongs_to_default_sg") and r["project_id"] == self._project_id for r in rules
+        ):
+            return self.listed("security-groups") or []
+        grants = cloud.get("rbac_policies", {}).values()
+        ids = {
+            *in_nb,
+            *(rule[name] for rule in rules for name in ("security_group_id", "remote_group_id")),
+            *(id_ for port in cloud["ports"].values() for id_ in port.get(_GROUPS, ())),
+            *(grant["object_id"] for grant in grants if grant["object_type"] == "security_group"),
+        }
+        found = self._each(_GROUPS, ids - {None}, lambda id_: self._get(f"security-groups/{id_}"))
+        return [reply["security_group"] for _, reply in found if reply]
+
+    def _forwardings(self, cloud: Inventory) -> Iterator[Json]:
+        ids = [id_ for id_, ip in cloud.get("floatingips", {}).items() if ip.get(_FORWARDINGS)]
+        for id_, items in self._each(
+            _FORWARDINGS, ids, lambda id_: self.listed(f"floatingips/{id_}/{_FORWARDINGS}")
+        ):
+            yield from ({**trimmed(item), "floatingip_id": id_} for item in items or ())
+
+    def _bindings(self, cloud: Inventory) -> Iterator[tuple[str, Json]]:
+        """A port shows its active binding itself."""
+        ports = cloud["ports"].items()
+        ids = [id_ for id_, port in ports if port["device_owner"].startswith(MOVABLE_OWNERS)]
+        for id_, items in self._each(BINDINGS, ids, lambda i: self.listed(f"ports/{i}/bindings")):
+            if inactive := [item for item in items or () if item["status"] == "INACTIVE"]:
+                shown = [{name: item[name] for name in BINDING_FIELDS} for item in inactive]
+                yield id_, {"inactive": shown}
+
+    def _each(
+        self, what: str, ids: Iterable[str], ask: Callable[[str], T]
+    ) -> Iterator[tuple[str, T]]:
+        ids, threads = sorted(ids), ThreadPoolExecutor(_REQUESTS_AT_A_TIME)
+        try:
+            answers = threads.map(ask, (quote(id_, safe="") for id_ in ids))
+            for done, pair in enumerate(zip(ids, answers, strict=True), 1):
+                self._progress(f"Reading {what.replace('_', ' ')}", done, len(ids))
+                yield pair
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _get(self, path: str, query: Json | None = None) -> Any:
+        """None for a 404."""
+        url = f"{self.url}/v2.0/{path}"
+        try:
+            reply = self._api.get(url, params=query, raise_exc=False, connect_retries=2)
+            if reply.status_code == 200:
+                return dict(reply.json())
+        except exceptions.ClientException as error:
+            raise CannotStart(f"Cannot read Neutron: {_line(error)}") from None
+        except (ValueError, TypeError):
+            raise CannotStart(f"The answer of {url} is not Neutron's") from None
+        if reply.status_code in (401, 403):
+            raise CannotStart(f"Neutron refuses GET {url}: it takes an admin's credentials")
+        if reply.status_code != 404:
+            raise CannotStart(f"GET {url} failed with {reply.status_code}: {_line(reply.text)}")
+        return None
+
+
+_PAGED = (
+    *("networks", "subnets", "ports", "routers", "floatingips", "trunks"),
+    *("security-groups", "security-group-rules"),
+)
+
+
+def _line(message: object) -> str:
+    return harmless(" ".join(str(message).split())[:300])

@@ -1,0 +1,56 @@
+import pytest
+
+from deuteron.model.errors import CannotStart
+from deuteron.ops.adopt.credentials import networking_api
+
+CLOUDS = """
+clouds:
+  ours:
+    auth: {auth_url: "http://127.0.0.1:1/v3", username: admin, project_id: 1234}
+    region_name: East
+    interface: internal
+    verify: false
+"""
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    for variable, name in ("OS_CLIENT_CONFIG_FILE", "clouds"), ("OS_CLIENT_SECURE_FILE", "secure"):
+        monkeypatch.setenv(variable, str(tmp_path / f"{name}.yaml"))
+    (tmp_path / "clouds.yaml").write_text(CLOUDS)
+    (tmp_path / "secure.yaml").write_text("clouds: {ours: {auth: {password: hidden}}}")
+    return tmp_path
+
+
+def test_a_cloud_is_read_from_both_files_and_not_from_the_variables(files, monkeypatch):
+    monkeypatch.setenv("OS_USERNAME", "another")
+    api = networking_api("ours", None)
+    assert (api.region_name, api.interface, api.session.verify) == ("East", "internal", False)
+    shown = api.session.auth.get_cache_id_elements()
+    assert (shown["username"], shown["password"], shown["project_id"]) == (
+        "admin",
+        "hidden",
+        "1234",
+    )
+
+
+def test_the_variables_may_have_their_older_names(monkeypatch):
+    given = {"AUTH_URL": "http://127.0.0.1:1", "USERNAME": "u", "PASSWORD": "p", "TENANT_NAME": "t"}
+    for name, value in {**given, "CACERT": "/ca.pem"}.items():
+        monkeypatch.setenv(f"OS_{name}", value)
+    api = networking_api(None, "http://127.0.0.1:2")
+    assert api.session.auth.get_cache_id_elements()["project_name"] == "t"
+    assert (api.get_endpoint(), api.session.verify) == ("http://127.0.0.1:2", "/ca.pem")
+
+
+def test_bad_credentials_are_named_and_no_password_is(files, monkeypatch):
+    with pytest.raises(CannotStart, match="No credentials for Neutron"):
+        networking_api(None, None)
+    with pytest.raises(CannotStart, match="has a cloud named other"):
+        networking_api("other", None)
+    (files / "secure.yaml").write_text("clouds: {password: hidden")
+    with pytest.raises(CannotStart, match=r"secure\.yaml is no YAML with a map of `clouds`$"):
+        networking_api("ours", None)
+    monkeypatch.setenv("OS_AUTH_TYPE", "telepathy")
+    with pytest.raises(CannotStart, match="telepathy"):
+        networking_api(None, None)

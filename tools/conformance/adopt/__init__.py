@@ -1,0 +1,33 @@
+"""Adopts a cloud with every feature from stock Neutron, and goes back, while guests ping."""
+
+import time
+from contextlib import ExitStack
+
+from tools.conformance import cloud
+from tools.conformance.adopt.cutover import Cutover
+from tools.conformance.adopt.stage import Stage
+from tools.conformance.verdicts import Verdicts
+
+
+def add_arguments(parser):
+    cloud.add_arguments(parser)
+    parser.add_argument("--distributed", action="store_true", help="with distributed floating IPs")
+
+
+def run(args):
+    out, started = args.out.resolve(), time.monotonic()
+    out.mkdir(parents=True, exist_ok=True)
+
+    def say(text):
+        print(f"{time.monotonic() - started:5.0f} s  {text}", flush=True)
+
+    verdicts = Verdicts(out, Cutover.STEPS)
+    with ExitStack() as stack:
+        stage = Stage(
+            stack, out, {"ovn": {"enable_distributed_floating_ip": args.distributed}}, say
+        )
+        say("Building the cloud")
+        stage.build()
+        sql = stack.enter_context(cloud.SQL_SERVERS[args.database]())
+        Cutover(stage, sql.new_database(), out, say).run(verdicts)
+    return 0 if verdicts.conclude() else 1

@@ -1,0 +1,77 @@
+"""Stock Neutron on a lab's OVN: its API, its maintenance worker and its metadata agents."""
+
+import shutil
+from contextlib import closing
+
+from deuteron.lab.client import ApiClient
+from deuteron.lab.processes import Daemon, run
+from deuteron.lab.server import merged, write_config
+from tools.conformance.cloud import install
+from tools.metadata_bench.agents import start_neutron
+
+PATIENCE = 900
+
+
+class Neutron:
+    def __init__(self, lab, config, out):
+        self._lab, self._out, self._daemons = lab, out, []
+        self._programs = install("neutron-server").parent
+        self.port = config["DEFAULT"]["bind_port"]
+        home = lab.home / "neutron"
+        home.mkdir()
+        self.file = home / "neutron.conf"
+        self._env = {
+            "OS_NEUTRON_CONFIG_FILES": str(self.file),
+            **dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME"), str(home)),
+        }
+        paste = shutil.copy(self._programs.parent / "etc/neutron/api-paste.ini", home)
+        own = {
+            "DEFAULT": {
+                **{"api_paste_config": paste, "state_path": home, "use_stderr": True},
+                **{"transport_url": "fake://", "rpc_workers": 0},
+            },
+            "oslo_concurrency": {"lock_path": home / "locks"},
+            "oslo_messaging_notifications": {"driver": "noop"},
+        }
+        write_config(self.file, merged(config, own))
+        manage = self._programs / "neutron-db-manage"
+        run([manage, f"--config-file={self.file}", "upgrade", "heads"], self._env, PATIENCE)
+
+    def start(self):
+        self._spawn("neutron-ovn-maintenance-worker", f"--config-file={self.file}")
+        api = self._spawn(
+            "uwsgi",
+            *("--master", "--die-on-term", "--lazy-apps", "--enable-threads", "--processes=1"),
+            *("--disable-logging", "--buffer-size=65535", "--add-header=Connection: close"),
+            *(f"--http-socket=127.0.0.1:{self.port}", f"--virtualenv={self._programs.parent}"),
+            "--module=neutron.wsgi.api:application",
+        )
+        api.wait_until("Neutron", self._answers, PATIENCE)
+
+    def stop(self):
+        while self._daemons:
+            self._daemons.pop().kill()
+
+    def replace_agent(self, host):
+        """Neutron's metadata agent takes the place of the lab's."""
+        host.agent.kill()
+        agent = start_neutron(host, self._programs / "neutron-ovn-metadata-agent")
+        self._lab.stack.callback(agent.kill)
+        return agent
+
+    def end_proxies(self, host):
+        """They outlive their agent. Each has noted its id, which is one of the lab's own."""
+        host.namespace.script("kill $(cat /run/agent/external/pids/*.pid.haproxy)")
+
+    def _spawn(self, program, *args):
+        daemon = Daemon([self._programs / program, *args], self._out / f"{program}.log", self._env)
+        self._lab.stack.callback(daemon.kill)
+        self._daemons.append(daemon)
+        return daemon
+
+    def _answers(self):
+        try:
+            with closing(ApiClient(self.port)) as client:
+                return client.request("GET", "/").status == 200
+        except OSError:
+            return False
