@@ -5,7 +5,7 @@ import importlib
 import sys
 
 # Each is a module, `bench_<name>`, whose `main(argv)` returns the exit status or exits.
-BENCHMARKS = ("ports", "gateways", "metadata", "scrapes")
+BENCHMARKS = ("neutron", "scale", "ports", "gateways", "metadata", "scrapes")
 
 
 def main(argv):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import Daemon, LabError, wait_for
+from tools import usage
 from tools.metadata_bench import agents
 from tools.metadata_bench.site import Site
 
@@ -56,14 +57,14 @@ def wait_until_served(site: Site, agent: Daemon) -> None:
 
 def measure(site: Site, agent: Daemon, others: set[Path], seconds: int) -> Figures:
     own = agents.processes(site.host) - others
-    agents.wait_until_idle(own, _PATIENCE)
-    cpu = agents.cpu_seconds(own)
+    usage.wait_until_idle(own, _PATIENCE)
+    cpu = usage.cpu_seconds(own)
     site.order({"guests": [*site.guests], "seconds": seconds, "clients": CLIENTS})
     load = site.result(agent)
-    cpu, memory = agents.cpu_seconds(own) - cpu, agents.mebibytes(own)
+    cpu, memory = usage.cpu_seconds(own) - cpu, usage.mebibytes(own)
     if not load["times"]:
         raise LabError(f"All {load['failures']} requests failed")
-    agents.wait_until_idle(own, _PATIENCE)
+    usage.wait_until_idle(own, _PATIENCE)
     times, wirings = sorted(load["times"]), time_new_networks(site, agent)
     return Figures(
         rate=len(times) / load["seconds"],

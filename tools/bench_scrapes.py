@@ -21,12 +21,12 @@ _BINDS = 100
 _BULK = 250
 
 
-def scrape(port, is_over):
+def scrape(port, is_over, headers=None):
     """The number of whole lists. Reading them is not the server's work, so they are dropped."""
     count = 0
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=600)) as client:
         while not is_over.is_set():
-            client.request("GET", "/v2.0/ports")
+            client.request("GET", "/v2.0/ports", headers=headers or {})
             reply = client.getresponse()
             while reply.read(2**20):
                 pass

@@ -1,12 +1,10 @@
-"""Starts the agents that are compared, and reads what their processes use."""
+"""Starts the agents that are compared, and finds their processes."""
 
 import contextlib
-import os
-import time
 from pathlib import Path
 
 from deuteron.lab.hosts import Host
-from deuteron.lab.processes import Daemon, environment, wait_for
+from deuteron.lab.processes import Daemon, environment
 from deuteron.lab.server import write_config
 
 
@@ -42,25 +40,3 @@ def processes(host: Host) -> set[Path]:
             if (folder / "ns/pid").readlink() == lab and (folder / "cmdline").read_bytes():
                 found.add(folder)
     return found
-
-
-def mebibytes(folders: set[Path]) -> float:
-    """By proportional set size, so that a page shared by a hundred haproxies counts once."""
-    lines = (line for each in folders for line in (each / "smaps_rollup").read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
-
-
-def cpu_seconds(folders: set[Path]) -> float:
-    fields = ((each / "stat").read_text().rpartition(")")[2].split() for each in folders)
-    return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
-
-
-def wait_until_idle(folders: set[Path], timeout: float) -> None:
-    """Nothing else shows from outside that an agent has taken in all that SB has sent."""
-
-    def is_idle() -> bool:
-        before = cpu_seconds(folders)
-        time.sleep(3)
-        return cpu_seconds(folders) - before < 0.1
-
-    wait_for("the agent to come to rest", is_idle, timeout)

@@ -30,14 +30,23 @@ class Refused(LabError):
 class ApiClient:
     """Keeps one connection, so each thread needs a client of its own."""
 
-    def __init__(self, port: int, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, port: int, headers: Mapping[str, str] | None = None, timeout: float = 120
+    ) -> None:
         self.headers = {"Content-Type": "application/json", **(headers or {})}
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)
 
     def request(
         self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
         """A relative path is under /v2.0. Bytes are sent as they are, anything else as JSON."""
+        reply = self.request_bytes(method, path, body, headers)
+        is_json = reply.body and "json" in reply.headers.get("Content-Type", "")
+        return reply._replace(body=json.loads(reply.body) if is_json else reply.body.decode())
+
+    def request_bytes(
+        self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         url = path if path.startswith("/") else f"/v2.0/{path}"
         self._drop_if_closed()
@@ -46,14 +55,10 @@ class ApiClient:
             with contextlib.suppress(BrokenPipeError):
                 self._connection.request(method, url, data, {**self.headers, **(headers or {})})
             response = self._connection.getresponse()
-            raw = response.read()
+            return Reply(response.status, response.read(), response.headers)
         except (OSError, http.client.HTTPException):
             self.close()
             raise
-        is_json = raw and "json" in response.headers.get("Content-Type", "")
-        return Reply(
-            response.status, json.loads(raw) if is_json else raw.decode(), response.headers
-        )
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """What the reply holds, without its wrapper."""

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from deuteron.lab.processes import LabError, attempt, wait_for
 from deuteron.lab.server import Server, merged, write_config
 from tests.support import northbound, snapshots
-from tools.conformance.adopt.neutron import PATIENCE
 from tools.conformance.adopt.stage import has_metadata
 from tools.conformance.adopt.traffic import Pings
+from tools.neutron import PATIENCE
 
 # Neutron shows these in some lists only, as copies of other fields or as its own row numbers.
 _LEAKED = {

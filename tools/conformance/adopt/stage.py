@@ -13,7 +13,7 @@ from deuteron.resources.ports.nova_events import PLUGGED
 from tests.support import full_cloud
 from tests.support.keystone import REGION, Keystone
 from tests.support.sql_servers import MariaDb
-from tools.conformance.adopt.neutron import PATIENCE, Neutron
+from tools.neutron import PATIENCE, Neutron
 
 
 class Stage:

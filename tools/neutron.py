@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 from deuteron.lab.client import ApiClient
 from deuteron.lab.processes import Daemon, run
@@ -14,9 +15,15 @@ PATIENCE = 900
 
 class Neutron:
     def __init__(self, lab, config, out):
-        self._lab, self._out, self._daemons = lab, out, []
-        self._programs = install("neutron-server").parent
+        self._lab, self._out, self.daemons = lab, out, []
+        self._programs = install("neutron").parent
         self.port = config["DEFAULT"]["bind_port"]
+        self._workers = config["DEFAULT"]["api_workers"]
+        # Distributions ship python-ovs with its C parser, and PyPI does not.
+        (package,) = self._programs.parent.glob("lib/*/site-packages/ovs")
+        for parser in Path("/usr/lib/python3/dist-packages/ovs").glob("_json*.so"):
+            if not (package / parser.name).exists():
+                shutil.copy(parser, package)
         home = lab.home / "neutron"
         home.mkdir()
         self.file = home / "neutron.conf"
@@ -34,14 +41,23 @@ class Neutron:
             "oslo_messaging_notifications": {"driver": "noop"},
         }
         write_config(self.file, merged(config, own))
-        manage = self._programs / "neutron-db-manage"
-        run([manage, f"--config-file={self.file}", "upgrade", "heads"], self._env, PATIENCE)
+        self.run("neutron-db-manage", "upgrade", "heads")
+
+    def run(self, program, *args):
+        argv = [self._programs / program, f"--config-file={self.file}", *args]
+        return run(argv, self._env, PATIENCE)
 
     def start(self):
         self._spawn("neutron-ovn-maintenance-worker", f"--config-file={self.file}")
         api = self._spawn(
             "uwsgi",
-            *("--master", "--die-on-term", "--lazy-apps", "--enable-threads", "--processes=1"),
+            *(
+                "--master",
+                "--die-on-term",
+                "--lazy-apps",
+                "--enable-threads",
+                f"--processes={self._workers}",
+            ),
             *("--disable-logging", "--buffer-size=65535", "--add-header=Connection: close"),
             *(f"--http-socket=127.0.0.1:{self.port}", f"--virtualenv={self._programs.parent}"),
             "--module=neutron.wsgi.api:application",
@@ -49,8 +65,8 @@ class Neutron:
         api.wait_until("Neutron", self._answers, PATIENCE)
 
     def stop(self):
-        while self._daemons:
-            self._daemons.pop().kill()
+        while self.daemons:
+            self.daemons.pop().kill()
 
     def replace_agent(self, host):
         """Neutron's metadata agent takes the place of the lab's."""
@@ -66,7 +82,7 @@ class Neutron:
     def _spawn(self, program, *args):
         daemon = Daemon([self._programs / program, *args], self._out / f"{program}.log", self._env)
         self._lab.stack.callback(daemon.kill)
-        self._daemons.append(daemon)
+        self.daemons.append(daemon)
         return daemon
 
     def _answers(self):

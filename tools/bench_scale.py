@@ -1,0 +1,161 @@
+"""Grows one cloud tenfold, and checks that Deuteron's costs do not grow with it."""
+
+import argparse
+import itertools
+import statistics
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from deuteron.lab.processes import LabError, wait_for
+from tests.support import fleet
+from tests.support.chassis import FakeChassis
+from tests.support.command import deuteron
+from tests.support.keystone import Keystone
+from tools import usage
+from tools.bench_scrapes import scrape
+from tools.versus.stage import PATIENCE, Stage, send
+
+# For each of these the cloud has one network, router and chassis.
+_PORTS_A_NETWORK, _PORTS_A_ROUTER, _PORTS_A_CHASSIS = 10, 50, 50
+_GATEWAY_HOSTS = 6
+_SAMPLE = 200
+_IDLE_SECONDS = 30
+
+
+class Estate:
+    def __init__(self, stage):
+        self._stage, self._networks, self._hosts = stage, 0, 0
+        wire = {"provider:network_type": "flat", "provider:physical_network": "public"}
+        self._public = stage.service.create("networks", {**wire, "router:external": True})
+        outside = {"cidr": "198.18.0.0/16", "ip_version": 4, "enable_dhcp": False}
+        stage.service.create("subnets", outside, network_id=self._public["id"])
+
+    def grow(self, ports):
+        """northd would recompute all the while, so it rests until the end."""
+        stage, central = self._stage, self._stage.lab.central
+        central.northd.kill()
+        while self._hosts < max(ports // _PORTS_A_CHASSIS, _GATEWAY_HOSTS):
+            is_gateway, self._hosts = self._hosts < _GATEWAY_HOSTS, self._hosts + 1
+            FakeChassis(stage.lab.ovn, central.sb.remote, None, ["public"], gateway=is_gateway)
+        while self._networks * _PORTS_A_NETWORK < ports:
+            self._add_project_site()
+        central.northd.start()
+        wait_for("northd", self._has_northd_caught_up, PATIENCE)
+
+    def _add_project_site(self):
+        """A router, its networks and their ports."""
+        api, count = self._stage.member, _PORTS_A_ROUTER // _PORTS_A_NETWORK
+        networks = send(api, "POST", "networks", {"networks": [{}] * count})
+        subnets = [
+            {"network_id": network["id"], "ip_version": 4, "cidr": f"10.1.{number}.0/24"}
+            for number, network in enumerate(networks)
+        ]
+        router = api.create("routers", external_gateway_info={"network_id": self._public["id"]})
+        subnet = send(api, "POST", "subnets", {"subnets": subnets})[0]
+        send(
+            api, "PUT", f"routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]}
+        )
+        ports = [{"network_id": network["id"]} for network in networks] * _PORTS_A_NETWORK
+        send(api, "POST", "ports", {"ports": ports})
+        self._networks += count
+
+    def _has_northd_caught_up(self):
+        try:
+            return self._stage.lab.central.nbctl("--wait=sb", "sync") == ""
+        except LabError:
+            return False
+
+
+def costs(stage):
+    """CPU milliseconds for each port, of Deuteron, the two ovsdb-servers and northd."""
+    central, found, ids = stage.lab.central, {}, []
+    parts = stage.processes(), usage.family(central.nb, central.sb), usage.family(central.northd)
+    for name, work in {
+        "create": lambda: ids.extend(stage.create() for _ in range(_SAMPLE)),
+        "bind": lambda: [stage.bind(port_id) for port_id in ids],
+        "plug": lambda: stage.plug(ids),
+    }.items():
+        stage.rest()
+        before = [usage.cpu_seconds(part) for part in parts]
+        work()
+        stage.rest()
+        spent = (usage.cpu_seconds(part) - old for part, old in zip(parts, before, strict=True))
+        found[name] = [seconds * 1000 / _SAMPLE for seconds in spent]
+        print(
+            f"  CPU of a {name:<8}" + "".join(f"{ms:>10.2f} ms" for ms in found[name]), flush=True
+        )
+    return found
+
+
+def bind_times(stage, is_over):
+    times = []
+    while len(times) < 100 or not is_over():
+        port_id = stage.ports[len(times) % _SAMPLE]
+        send(stage.service, "PUT", f"ports/{port_id}", {"port": {"binding:host_id": ""}})
+        started = time.perf_counter()
+        stage.bind(port_id)
+        times.append(time.perf_counter() - started)
+    return times
+
+
+def at_the_top(stage):
+    """Each figure, and its limit."""
+    lab = stage.lab
+    before = usage.cpu_seconds(stage.processes())
+    time.sleep(_IDLE_SECONDS)
+    idle = (usage.cpu_seconds(stage.processes()) - before) / _IDLE_SECONDS
+    yield "An idle server, % of a core", idle * 100, 2
+    workers = [{Path(f"/proc/{pid}")} for pid in fleet.workers(lab.server)]
+    yield "The largest worker, MiB", max(map(usage.mebibytes, workers)), 400
+
+    # On two cores, its recomputing would be all that the rest measures.
+    lab.central.northd.kill()
+    alone = statistics.median(bind_times(stage, lambda: True))
+    with ThreadPoolExecutor(1) as pool:
+        is_over, headers = threading.Event(), stage.member.headers
+        lists = pool.submit(scrape, lab.server.port, is_over, headers)
+        try:
+            deadline = time.monotonic() + 20
+            beside = bind_times(stage, lambda: time.monotonic() > deadline)
+        finally:
+            is_over.set()
+        assert lists.result()
+        yield "A bind during lists, times its idle time", statistics.median(beside) / alone, 2
+
+        started, sync = time.monotonic(), pool.submit(deuteron, lab, "sync")
+        beside = bind_times(stage, sync.done)
+        if "Traceback" in sync.result().stderr:
+            raise LabError(sync.result().stderr)
+        yield "A full sync beside binds, s", time.monotonic() - started, 30
+        yield "The slowest bind during it, s", max(beside), 1
+
+    stage.server.stop()
+    started = time.monotonic()
+    stage.server.start()
+    wait_for("readiness", lambda: stage.client().request("GET", "/readiness").status == 200, 120)
+    yield "From a start until it is ready, s", time.monotonic() - started, 10
+
+
+def main(argv):
+    parser = argparse.ArgumentParser("scripts/bench scale", description=__doc__)
+    parser.add_argument("--ports", type=int, default=50000, choices=range(500, 200001), metavar="N")
+    top, verdicts = parser.parse_args(argv).ports, []
+    with Keystone() as keystone, ExitStack() as stack:
+        stage = Stage(stack, "Deuteron", keystone, out=None)
+        estate, measured = Estate(stage), []
+        for ports in (top // 10, top):
+            estate.grow(ports)
+            heading = f"{ports:,} ports, OVN {stage.lab.ovn.version}"
+            print(f"{heading:<24}{'Deuteron':>9}{'OVSDB':>13}{'northd':>13}", flush=True)
+            measured.append(costs(stage))
+        small, large = measured
+        growth = [(f"Growth of a {n}'s CPU", large[n][0] / small[n][0], 1.5) for n in small]
+        for title, figure, limit in itertools.chain(growth, at_the_top(stage)):
+            verdicts.append(figure <= limit)
+            print(
+                f"  {title:<44}{figure:>8.2f}{limit:>8g}{'  missed' * (figure > limit)}", flush=True
+            )
+    return int(not all(verdicts))

@@ -1,0 +1,1 @@
+"""Gives Deuteron and stock Neutron the same work."""
