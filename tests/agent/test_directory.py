@@ -14,8 +14,8 @@ def guest(port_id, interface_id, address="10.0.0.5"):
     return Guest(port_id, "net", "vm", "project", "fa:16:3e:00:00:05", addresses, interface_id)
 
 
-def callers(directory, plugged, is_current=True):
-    directory.admit(plugged, is_current=is_current)
+def callers(directory, plugged, is_current=True, instance=""):
+    directory.admit(dict.fromkeys(plugged, instance), is_current=is_current)
     return [each.port_id for each in directory.callers("net", "10.0.0.5")]
 
 
@@ -53,3 +53,11 @@ def test_a_forgotten_guest_loses_its_address_to_a_new_port_for_good(directory):
     assert callers(directory, {"old", "new"}) == ["new"]
     directory.learn("new chassis", [], PORTS, 2)
     assert callers(directory, {"old", "new"}) == []
+
+
+def test_without_sb_a_trunk_that_has_gone_to_another_instance_takes_its_subports_along(directory):
+    guests = [guest("parent", "parent", "10.0.0.6"), guest("child", "parent")]
+    directory.learn("chassis", guests, PORTS, 0)
+    assert callers(directory, {"parent"}, is_current=False, instance="vm") == ["child"]
+    assert callers(directory, {"parent"}, is_current=False, instance="another") == []
+    assert directory.guests == {}

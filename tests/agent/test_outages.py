@@ -34,6 +34,12 @@ def test_plugged_guests_are_served_while_sb_is_away(lab, project, boot, host):
     try:
         serves_until("the outage", lambda: metric(host, "southbound_connected") == 0)
         assert metric(host, "guest_ports") == 2
+        # As if its port were detached, and attached to another instance on this host.
+        query = f"external_ids:iface-id={leaving.port['id']}"
+        device = host.vsctl("--bare", "--columns=_uuid", "find", "Interface", query).strip()
+        for instance, served in (staying.port["device_id"], 1), (leaving.port["device_id"], 2):
+            host.vsctl("set", "Interface", device, f"external_ids:vm-uuid={instance}")
+            serves_until("the move", lambda served=served: metric(host, "guest_ports") == served)
         leaving.unplug()
         serves_until("the unplugging", lambda: metric(host, "guest_ports") == 1)
     finally:

@@ -75,3 +75,11 @@ def test_ironic_hears_of_its_ports_even_after_an_outage(lab, project):
         ("network.delete_port", "DELETED", port["id"]),
     ]
     host.remove()
+
+
+def test_the_log_driver_writes_to_the_log(own_lab):
+    own_lab.start_server(
+        {"oslo_messaging_notifications": {"driver": "log", "transport_url": "fake://"}}
+    )
+    own_lab.api.call("POST", "networks", {"network": {}})
+    wait_for("it", lambda: '"event_type": "network.create.end"' in own_lab.server.log.read_text())

@@ -37,6 +37,16 @@ def test_one_refused_event_costs_no_other(lab, project):
     )
 
 
+@pytest.mark.warns("Cannot tell Nova", "Reports to Placement wait")
+def test_a_proxys_400_drops_no_event(lab, project):
+    port = project.bound_port(project.network(), "")
+    lab.peers.outage = 400
+    project.delete(f"ports/{port['id']}")
+    wait_for("a try", lambda: "events wait: it answers 400" in lab.server.log.read_text())
+    lab.peers.outage = None
+    wait_until_told(lab, port)
+
+
 @pytest.mark.parametrize(
     ("switched_off", "expected"),
     [

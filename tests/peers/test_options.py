@@ -15,6 +15,7 @@ NOTIFY = "[oslo_messaging_notifications]\ndriver = messagingv2\n"
         "[DEFAULT]\ntransport_url = rabbit://u:p@127.0.0.1\n",
         f"[DEFAULT]\nrpc_workers = 0\n{SRIOV}",
         "[oslo_messaging_notifications]\ndriver = noop\n",
+        "[oslo_messaging_notifications]\ndriver =\n",
     ],
 )
 def test_the_bus_is_left_alone_unless_something_needs_it(tmp_path, text):
@@ -45,6 +46,7 @@ def test_the_bus_has_its_own_options(tmp_path):
         (f"{NOTIFY}transport_url = secret\n", "notifications] transport_url: is not a URL"),
         (f"{SRIOV}[oslo_messaging_rabbit]\nheartbeat_rate = often\n", "rabbit] heartbeat_rate"),
         ("[oslo_messaging_notifications]\ndriver = pigeon\n", "driver: 'pigeon' is not supported"),
+        (NOTIFY.replace("v2", "v2,log"), "driver: 'messagingv2,log' is not supported"),
         ("[ironic]\nenable_notifications = true\n", "[ironic] auth_type: is required"),
     ],
 )

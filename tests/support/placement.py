@@ -67,12 +67,12 @@ class Peers(ThreadingHTTPServer):
                 return self._allocate(consumer, body)
             case "POST", ["v1", "events"]:
                 if any(value == "" for event in body["events"] for value in event.values()):
-                    return 400, {}
+                    return 400, {"error_message": "Invalid input"}
                 self.ironic_events += body["events"]
                 return 204, None
             case "POST", ["os-server-external-events"]:
                 if any(each["server_uuid"] in self.malformed_servers for each in body["events"]):
-                    return 400, {}
+                    return 400, {"badRequest": {"code": 400, "message": "Invalid input"}}
                 self.nova_events += body["events"]
                 return 200, body
         return _error(404, "The resource could not be found.")

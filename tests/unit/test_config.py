@@ -100,6 +100,7 @@ def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
         ("ml2_type_geneve", "max_header_size", "30", "between 38"),
         ("ml2_type_vlan", "network_vlan_ranges", "foo:1:5000", "4094"),
         ("ovn", "ovn_nb_connection", "10.0.0.1:6641", "tcp:HOST:PORT"),
+        ("ovn", "ovn_nb_connection", "tcp:10.0..1:6641", "'10.0..1' is not a host name"),
         ("ovn", "ovn_sb_connection", "ssl:10.0.0.1:6642", "needs ovn_sb_private_key"),
         ("ovn", "ovn_metadata_enabled", "maybe", "maybe"),
         ("ovn", "dns_servers", "dns.example", "dns.example"),

@@ -7,7 +7,7 @@ SB forgets this host when ovn-controller restarts, and everything when it is reb
 that we knew then are kept, if plugged, until SB names them again or has had time to.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Interface
 
@@ -88,11 +88,16 @@ class Directory:
                 if port_id not in self._bound and taken.isdisjoint(_keys(guest))
             }
 
-    def admit(self, plugged: Collection[str], *, is_current: bool) -> None:
+    def admit(self, plugged: Mapping[str, str], *, is_current: bool) -> None:
         """Only SB can vouch for an external port, and only while we hear from it."""
         self.guests, self._by_address = {}, {}
-        for guest in (*self._bound.values(), *self._remembered.values()):
+        known = (*self._bound.values(), *self._remembered.values())
+        # Without SB, only the switch tells that a port has gone to another instance on this host.
+        moved = {g.port_id for g in known if plugged.get(g.port_id, "") not in ("", g.instance_id)}
+        for guest in known:
             is_vouched_for = is_current and guest.port_id in self._bound
+            if guest.interface_id in moved and not is_vouched_for:
+                continue
             if guest.interface_id in plugged if guest.interface_id else is_vouched_for:
                 self.guests.setdefault(guest.network_id, []).append(guest)
                 for key in _keys(guest):

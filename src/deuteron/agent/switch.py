@@ -3,7 +3,6 @@
 import contextlib
 import ssl
 import uuid
-from collections.abc import Collection
 
 from deuteron.config.agent import LocalSwitch
 from deuteron.model import names
@@ -49,8 +48,11 @@ class Switch:
         return any(bridge["datapath_type"] not in ("", "system") for bridge in bridges)
 
     @property
-    def plugged(self) -> Collection[str]:
-        return self._plugged.keys()
+    def plugged(self) -> dict[str, str]:
+        """By port, the instance that os-vif or libvirt has plugged it for. Empty if unsaid."""
+        index = self._plugged
+        notes = {port_id: index.get(port_id)[0]["external_ids"] for port_id in [*index.keys()]}
+        return {id_: ids.get("vm-uuid") or ids.get("vm-id", "") for id_, ids in notes.items()}
 
     def has(self, device: str, port_id: str) -> bool:
         ports, interfaces = self._named["Port"].get(device), self._named["Interface"].get(device)
@@ -138,7 +140,8 @@ def _endpoint(settings: LocalSwitch) -> Endpoint:
         tls.check_hostname = False
         try:
             tls.load_verify_locations(settings.ssl_ca_cert_file)
-            tls.load_cert_chain(settings.ssl_cert_file, settings.ssl_key_file)
+            # Nobody is there to type a password.
+            tls.load_cert_chain(settings.ssl_cert_file, settings.ssl_key_file, password="")
         except OSError as error:
             raise CannotStart(f"[ovs] cannot use the ssl_ files: {error}") from None
     return Endpoint(settings.ovsdb_connection, tls, load_timeout=settings.ovsdb_connection_timeout)

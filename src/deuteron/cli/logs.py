@@ -46,6 +46,8 @@ def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("deuteron").setLevel(logging.DEBUG if settings.debug else logging.INFO)
     logging.getLogger("deuteron.ovsdb").setLevel(settings.ovsdb_log_level or logging.NOTSET)
+    # The notification driver `log` writes there.
+    logging.getLogger("oslo.messaging.notification").setLevel(logging.INFO)
     # It adds a traceback to an outage that the transaction has reported in one line.
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
     for notice in notices:

@@ -30,7 +30,7 @@ from deuteron.ovn.repair import Repairer
 from deuteron.ovn.southbound import Southbound
 from deuteron.ovn.sync import Sync
 from deuteron.ovsdb.client import Client
-from deuteron.peers import designate, nova
+from deuteron.peers import backlog, designate, nova
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM, Context
 from deuteron.resources.networks import from_ovs
@@ -151,6 +151,7 @@ class Worker(NorthWriter):
             while (await self.database.write(bury)).result:
                 pass
             await self.database.write(housekeeping.tidy)
+            await backlog.trim(self.database, [courier.peer for courier in self._couriers])
 
         tasks = [
             leader.Task("Sweeping pending keys", 0, sweep),

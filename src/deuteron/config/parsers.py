@@ -14,7 +14,7 @@ MAX_VNI = 2**24 - 1
 
 Range = tuple[int, int]
 
-_REMOTE = re.compile(r"unix:.+|(tcp|ssl):(\[[0-9A-Fa-f:.]+\]|[\w.-]+):(?P<port>[0-9]{1,5})")
+_REMOTE = re.compile(r"unix:.+|(tcp|ssl):(?P<host>\[[0-9A-Fa-f:.]+\]|[\w.-]+):(?P<port>[0-9]{1,5})")
 
 
 def boolean(text: str) -> bool:
@@ -149,6 +149,10 @@ def remotes(text: str) -> tuple[str, ...]:
             raise ValueError(f"'{remote}' is none of unix:PATH, tcp:HOST:PORT and ssl:HOST:PORT")
         if match["port"]:
             port(match["port"])
+            try:
+                match["host"].strip("[]").encode("idna")
+            except UnicodeError:
+                raise ValueError(f"'{match['host']}' is not a host name") from None
     return words(text)
 
 

@@ -80,7 +80,7 @@ def read(files: ConfigFiles, plugins: Plugins, features: frozenset[str]) -> Peer
     switches, placement = files.read(_Switches), files.read(Placement)
     has_sriov = "sriovnicswitch" in plugins.mechanism_drivers
     serves_agents = has_sriov and switches.rpc_workers != 0
-    notifies = switches.notification_driver != "noop"
+    notifies = switches.notification_driver not in ("", "noop")
     if (serves_agents or notifies) and not importlib.util.find_spec("oslo_messaging"):
         culprit = ("ml2", "mechanism_drivers") if serves_agents else (_NOTIFICATIONS, "driver")
         raise files.refusal(*culprit, _LACKS_THE_EXTRA)
@@ -135,7 +135,9 @@ def _bus(files: ConfigFiles, serves_agents: bool, notifies: bool) -> Bus:
     own = conf[_NOTIFICATIONS]
     if notifies:
         with files.blaming(_NOTIFICATIONS, "driver"):
-            p.some_of("messaging", "messagingv2", "log", "noop")(",".join(own.driver))
+            # One a line. oslo.messaging would take a list for an unknown name, and send nothing.
+            for name in filter(None, own.driver):
+                p.one_of("messaging", "messagingv2", "log", "noop")(name)
     sections = ["DEFAULT"] if serves_agents else []
     if notifies:
         sections.append(_NOTIFICATIONS if own.transport_url else "DEFAULT")

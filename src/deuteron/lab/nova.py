@@ -112,11 +112,11 @@ class Nova:
         try:
             ((key, events),) = json.loads(body).items()
         except (ValueError, AttributeError):
-            return 400, "Malformed request body"
+            return _bad_request("Malformed request body")
         if key != "events" or not (
             isinstance(events, list) and events and all(map(_valid, events))
         ):
-            return 400, "Invalid input for field/attribute events"
+            return _bad_request("Invalid input for field/attribute events")
         if any(s.is_broken for event in events if (s := self.servers.get(event["server_uuid"]))):
             return 500, "Unexpected API Error"
         results = []
@@ -163,6 +163,10 @@ class Nova:
         }
         document = documents.get(path)
         return (404, "Not found") if document is None else (200, document)
+
+
+def _bad_request(message: str) -> tuple[int, Any]:
+    return 400, {"badRequest": {"code": 400, "message": message}}
 
 
 def _valid(event: Any) -> bool:

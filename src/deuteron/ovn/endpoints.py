@@ -30,7 +30,8 @@ def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str
         tls.check_hostname = False
         try:
             tls.load_verify_locations(ca)
-            tls.load_cert_chain(cert, key)
+            # Nobody is there to type a password.
+            tls.load_cert_chain(cert, key, password="")
         except OSError as error:
             raise CannotStart(f"[ovn] cannot use {key}, {cert} and {ca}: {error}") from None
     return Endpoint(

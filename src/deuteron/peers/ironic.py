@@ -52,6 +52,8 @@ class _Sender:
             )
         except ClientException as error:
             return str(error)
-        if reply.status_code == 400:
+        # A proxy's 400 says nothing about the event.
+        if reply.status_code == 400 and '"error_message"' in reply.text:
             log.error("Ironic refuses %s, so it is dropped: %.200s", message.body, reply.text)
-        return "" if reply.ok or reply.status_code == 400 else f"it answers {reply.status_code}"
+            return ""
+        return "" if reply.ok else f"it answers {reply.status_code}"

@@ -59,7 +59,8 @@ class _Sender:
             )
         except ClientException as error:
             return self._trouble(messages, str(error))
-        if reply.status_code == 400:
+        # A proxy's 400, as for HTTP on a port for HTTPS, says nothing about the events.
+        if reply.status_code == 400 and '"badRequest"' in reply.text:
             return self._send_apart(messages, reply.text)
         keeps_failing = reply.status_code == 500 and messages[0].attempts >= _ATTEMPTS_TOGETHER
         if keeps_failing and (halves := _halves_by_port(messages)):

@@ -1,12 +1,14 @@
 """Carries one peer's messages out of the outbox, at least once and in each subject's order."""
 
 import asyncio
+import contextlib
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
 from deuteron.model import loops
+from deuteron.model.errors import Unavailable
 from deuteron.store import outbox
 from deuteron.store.database import Database
 from deuteron.store.transaction import Record, Tx
@@ -68,7 +70,9 @@ class Courier:
     async def _send_under_lease(self, messages: Sequence[Record], holder: str) -> list[int]:
         sending = asyncio.ensure_future(self._send(messages))
         while not (await asyncio.wait([sending], timeout=_LEASE / 3))[0]:
-            await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
+            # The sending cannot be called back, and a second one must not overtake it.
+            with contextlib.suppress(Unavailable):
+                await self._database.write(partial(outbox.renew, holder=holder, lease=_LEASE))
         return sending.result()
 
     def _settle(self, tx: Tx, holder: str, settled: Sequence[int], pause: float) -> None:

@@ -10,6 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from deuteron.model.errors import CannotStart
+from deuteron.store import keepalive
 from deuteron.store.columns import exact_collation
 
 _SQLITE, _MYSQL, _POSTGRESQL = "sqlite", "mysql+pymysql", "postgresql+psycopg"
@@ -63,6 +64,8 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         sa.event.listen(engine, "connect", _set_mysql_collation)
     elif writes:
         sa.event.listen(engine, "connect", _set_postgresql_timeout)
+    if url.drivername != _SQLITE:
+        sa.event.listen(engine, "connect", keepalive.watch, insert=True)
     return engine
 
 

@@ -83,6 +83,6 @@ def outbox(ctx: Context) -> Finding:
     if late := [
         f"{b.size} for {peer} ({b.age:.0f} s)" for peer, b in backlogs if b.age > _STUCK_AFTER
     ]:
-        advice = "See that those services run and take our credentials. No message is lost."
+        advice = "See that those services run and take our credentials."
         return broken("outbox_stuck", f"messages wait: {listed(late)}", advice)
     return ok("no message is late")

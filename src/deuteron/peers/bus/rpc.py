@@ -4,6 +4,7 @@ Newer agents may add arguments, so each method ignores those that it does not kn
 """
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ import msgspec
 import oslo_messaging
 
 from deuteron.config.peers import Bus
+from deuteron.model import loops
 from deuteron.model.errors import ApiError
 from deuteron.peers.bus.threads import aside
 from deuteron.peers.placement.wanted import Capacity
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _LONGEST_HOST = 255
+_LONGEST_PAUSE = 10.0
 
 
 async def serve(cloud: Cloud, bus: Bus) -> None:
@@ -39,9 +42,21 @@ async def serve(cloud: Cloud, bus: Bus) -> None:
     }
     for topic, endpoints in topics.items():
         target = oslo_messaging.Target(topic=topic, server=bus.host)
-        await aside(oslo_messaging.get_rpc_server(transport, target, endpoints).start)
+        await _start(partial(oslo_messaging.get_rpc_server, transport, target, endpoints))
     log.info("Answering agents on the bus")
     await asyncio.Event().wait()
+
+
+async def _start(new_server: Callable[[], Any]) -> None:
+    """oslo.messaging waits for a broker that is away, but gives up on one that refuses us."""
+    for failures in itertools.count(1):
+        try:
+            await aside(new_server().start)
+            return
+        except Exception as error:
+            if failures == 1:
+                log.warning("Cannot answer agents on the bus, trying again: %s", error)
+            await asyncio.sleep(loops.backoff(failures, 0.1, _LONGEST_PAUSE))
 
 
 class _Runner:

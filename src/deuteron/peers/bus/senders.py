@@ -1,5 +1,6 @@
 """Delivers the outbox's notifications, and its news for SR-IOV agents."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from deuteron.store.courier import Courier
 from deuteron.store.database import Database
 from deuteron.store.transaction import Record
 
+log = logging.getLogger(__name__)
+
 # With any limit, oslo.messaging would log a notification that it cannot send, and drop it.
 _FOREVER = -1
 
@@ -27,12 +30,35 @@ class _Context(NamedTuple):
         return self.values
 
 
+class _Swallowed(logging.Filter):
+    """A notifier that the broker refuses returns as if it had sent. Only its log tells."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._error: BaseException | None = None
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info:
+            self._error = record.exc_info[1]
+        return not record.exc_info
+
+    def raise_if_any(self) -> None:
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+
+_swallowed = _Swallowed()
+logging.getLogger("oslo_messaging.notify.messaging").addFilter(_swallowed)
+
+
 def notifier(database: Database, bus: Bus) -> Courier:
     transport = oslo_messaging.get_notification_transport(bus.conf)
     client = oslo_messaging.Notifier(transport, f"network.{bus.host}", retry=_FOREVER)
 
     def send(body: Json) -> None:
         client.info(_Context(body["context"]), body["type"], body["payload"])
+        _swallowed.raise_if_any()
 
     return _courier(database, notifications.PEER, send)
 
@@ -48,9 +74,20 @@ def caster(database: Database, bus: Bus) -> Courier:
 
 
 def _courier(database: Database, peer: str, send: Callable[[Json], None]) -> Courier:
+    last_trouble = ""
+
     def send_all(messages: Sequence[Record]) -> list[int]:
-        for message in messages:
-            send(message.body)
-        return [message.id for message in messages]
+        nonlocal last_trouble
+        settled = []
+        try:
+            for message in messages:
+                send(message.body)
+                settled.append(message.id)
+                last_trouble = ""
+        except Exception as error:
+            if str(error) != last_trouble:
+                log.warning("Cannot send on the bus, so messages for %s wait: %s", peer, error)
+            last_trouble = str(error)
+        return settled
 
     return Courier(database, peer, lambda messages: aside(partial(send_all, messages)))

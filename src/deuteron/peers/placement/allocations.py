@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from deuteron.model.errors import Conflict, Unavailable
@@ -11,10 +12,14 @@ from deuteron.resources.machinery.context import Json
 
 log = logging.getLogger(__name__)
 
+_THREADS = 8
+
 
 class PlacementAllocations:
     def __init__(self, placement: Client) -> None:
         self._placement = placement
+        # While Placement is silent, requests must not use up the threads that carry Nova's events.
+        self._threads = ThreadPoolExecutor(_THREADS, "placement")
 
     async def apply(self, shift: Shift) -> None:
         wanted = {shift.provider_id: shift.amounts}
@@ -40,7 +45,8 @@ class PlacementAllocations:
 
     async def _swap(self, shift: Shift, sign: int) -> None:
         edit = partial(_shifted, shift=shift, sign=sign)
-        await asyncio.to_thread(self._placement.swap, f"/allocations/{shift.server_id}", edit)
+        swap = partial(self._placement.swap, f"/allocations/{shift.server_id}", edit)
+        await asyncio.get_running_loop().run_in_executor(self._threads, swap)
 
 
 def _shifted(now: Json, shift: Shift, sign: int) -> Json | None:
