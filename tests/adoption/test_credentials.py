@@ -2,6 +2,7 @@ import pytest
 
 from deuteron.model.errors import CannotStart
 from deuteron.ops.adopt.credentials import networking_api
+from deuteron.ops.adopt.source import Neutron
 
 CLOUDS = """
 clouds:
@@ -54,3 +55,15 @@ def test_bad_credentials_are_named_and_no_password_is(files, monkeypatch):
     monkeypatch.setenv("OS_AUTH_TYPE", "telepathy")
     with pytest.raises(CannotStart, match="telepathy"):
         networking_api(None, None)
+
+
+@pytest.mark.parametrize("variable", ["OS_CACERT", "OS_CERT"])
+@pytest.mark.parametrize("has_keystone", [False, True])
+def test_a_missing_certificate_is_named(monkeypatch, tmp_path, variable, has_keystone):
+    url = "https://127.0.0.1:1"
+    monkeypatch.setenv(variable, str(tmp_path / "absent.pem"))
+    if has_keystone:
+        for name, value in {"AUTH_URL": f"{url}/v3", "USER_ID": "u", "PASSWORD": "p"}.items():
+            monkeypatch.setenv(f"OS_{name}", value)
+    with pytest.raises(CannotStart, match=r"absent\.pem"):
+        Neutron(networking_api(None, url), print)
