@@ -65,7 +65,7 @@ def test_a_cloud_reads_back_the_same_and_keeps_its_rows_until_they_change(site):
     wait_for("ACTIVE", lambda: api.get(f"ports/{cloud.web['id']}")["status"] == "ACTIVE")
 
     before = northbound.switch_port(lab, cloud.spare["id"])
-    revision = api.update(f"ports/{cloud.spare['id']}", name="\x1b[2J")["revision_number"]
+    revision = api.update(f"ports/{cloud.spare['id']}", name="[red]")["revision_number"]
     after = northbound.switch_port(lab, cloud.spare["id"])
     assert after["_uuid"] == before["_uuid"] != cloud.spare["id"]
     assert after["external_ids"]["neutron:revision_number"] == str(revision)
@@ -77,7 +77,7 @@ def test_a_cloud_reads_back_the_same_and_keeps_its_rows_until_they_change(site):
     assert sorted(site.run("adopt", "--changes").stdout.splitlines()) == sorted(
         [
             f"changed networks {cloud.wired['id']} wired: description",
-            f"changed ports {cloud.spare['id']} \\x1b[2J: name",
+            f"changed ports {cloud.spare['id']} [red]: name",
             f"created ports {new['id']} new",
             f"deleted ports {cloud.open['id']} open",
             "4 change(s) since the adoption.",

@@ -34,7 +34,7 @@ def test_hosts_answer_a_ping_at_different_times():
     async def answer_time(lab, name, all_ready):
         bindings = Bindings(Endpoint([lab.central.sb.remote]))
         south = bindings.client
-        heartbeat = Heartbeat(Liveness(agent_down_time=4), south, Switch(LocalSwitch()))
+        heartbeat = Heartbeat(Liveness(agent_down_time=4), bindings, Switch(LocalSwitch()))
         south.on_change.append(lambda _: heartbeat.changed.set())
         tasks = [asyncio.create_task(each.run()) for each in (south, heartbeat)]
         changed = asyncio.Event()

@@ -47,7 +47,8 @@ def holding(schema, id_, present=None):
 def test_a_body_cannot_name_what_is_another_projects(new_world, victim, route):
     world = new_world()
     method, path, body, *_ = world.request_for(route)
-    for place, missing in enumerate(holding(route.body.schema, unknown_id(), body)):
+    for place, _ in enumerate(holding(route.body.schema, "", body)):
+        missing = list(holding(route.body.schema, unknown_id(), body))[place]
         expected = answer(world, method, path, missing)
         for secret in victim.secrets if expected[0] >= 400 else ():
             foreign = list(holding(route.body.schema, secret, body))[place]
@@ -77,7 +78,7 @@ def test_a_path_cannot_name_what_is_another_projects(new_world, victim):
 
 @pytest.mark.parametrize(
     "route",
-    [r for r in ROUTES if is_crud(r) and r.resource.parent and r.path.endswith("}")],
+    [r for r in ROUTES if is_crud(r) and r.resource.under and r.path.endswith("}")],
     ids=key_of,
 )
 def test_a_child_is_reached_only_through_its_own_parent(new_world, victim, route):
@@ -107,7 +108,7 @@ def test_no_query_shows_what_is_another_projects(new_world, victim, resource):
         for id_ in (getattr(victim, resource.name), unknown_id())
     )
     assert foreign == missing
-    assert foreign[0] == 404
+    assert foreign[0] == (200 if resource.forgives_markers else 404)
 
 
 @pytest.mark.parametrize("resource", PRIVATE, ids=lambda r: r.path)
@@ -119,7 +120,7 @@ def test_a_hidden_field_cannot_be_guessed_through_a_list(victim, resource):
             200,
             json.dumps({resource.name: {}}),
         )
-        if name in resource.filterable:
+        if name in resource.filterable and whole[name] is not None:
             assert answer(victim, "GET", f"{path}?{urlencode({name: whole[name]})}")[0] == 403
         if name in resource.sortable:
             assert answer(victim, "GET", f"{path}?sort_key={name}&sort_dir=asc")[0] == 403

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.personas import ROLES
 from tests.support.world import ROUTES, is_crud, is_tagging, key_of
 
 ODD_VALUES = (
@@ -12,6 +13,7 @@ ODD_VALUES = (
 )
 
 ODD_TEXTS = ("%00", "%ff", "a=b", "'%20OR%201", "9" * 30, "true", "0001-01-01T00:00+05:00")
+ADMIN = {"X-Roles": ROLES["admin"]}
 REFUSALS = (400, 404, 409)
 # One resource's tags stand for all.
 ROUTES = [route for route in ROUTES if not is_tagging(route) or "/networks/" in route.path]
@@ -39,7 +41,9 @@ def test_no_body_fails_the_server_or_half_happens(new_world, route):
         if reply.status >= 400:
             refused.append(body)
         elif method == "POST" and is_crud(route):
-            world.admin.delete(f"{path}/{reply.body[route.resource.name]['id']}")
+            (made,) = reply.body.values()
+            for item in made if isinstance(made, list) else [made]:
+                world.admin.delete(f"{path}/{item['id']}")
     before = world.state()
     # Every fifth still meets each place in the body.
     for body in refused[::5]:
@@ -60,7 +64,7 @@ def test_no_query_fails_the_server(new_world, route):
     for name in names:
         queries = [f"{name}={text}" for text in ("", *ODD_TEXTS)]
         for query in (*queries, f"sort_key={name}&sort_dir=desc"):
-            status = world.admin.request("GET", f"{path}?limit=1&{query}").status
+            status = world.admin.request("GET", f"{path}?limit=1&{query}", None, ADMIN).status
             assert status in (route.status, *REFUSALS), query
 
 
@@ -69,7 +73,7 @@ def test_no_path_fails_the_server(new_world):
     for route in (route for route in ROUTES if "{" in route.path):
         for text in (*ODD_TEXTS, "x" * 300):
             path = re.sub("{.*?}", text, route.path)
-            status = world.admin.request(route.method, path, route.body and {}).status
+            status = world.admin.request(route.method, path, route.body and {}, ADMIN).status
             assert status in (route.status, *REFUSALS), (route.method, path)
 
 

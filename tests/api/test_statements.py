@@ -2,7 +2,6 @@
 
 import asyncio
 
-import sqlalchemy as sa
 from falcon.testing import ASGIConductor
 
 from deuteron.api.app import create_app
@@ -10,6 +9,7 @@ from deuteron.cli.wiring import Worker
 from deuteron.config.load import server_settings
 from deuteron.model.roles import Role
 from tests.support.personas import ROLES
+from tests.support.statements import listen
 from tests.support.world import RESOURCES
 
 
@@ -19,9 +19,7 @@ def statements(lab, paths, headers):
     async def measure():
         cloud = Worker(server_settings([lab.server.file]), {Role.API}).cloud
         seen, counts = [], {}
-        sa.event.listen(
-            cloud.database.reader, "before_cursor_execute", lambda *a: seen.append(a[2])
-        )
+        listen(cloud.database, seen.append)
         async with ASGIConductor(create_app(cloud, explain=None), headers) as api:
             for path in paths:
                 seen.clear()

@@ -4,7 +4,6 @@ import asyncio
 import json
 
 import pytest
-import sqlalchemy as sa
 from falcon.testing import ASGIConductor
 
 from deuteron.api.app import create_app
@@ -13,6 +12,7 @@ from deuteron.config.load import server_settings
 from deuteron.model.roles import Role
 from tests.support.northbound import assert_in_sync
 from tests.support.project import Project
+from tests.support.statements import listen
 
 # The request's own transaction, the projection's snapshot, and the receipt.
 STATEMENTS_OF_A_CREATE = 21 + 7 + 2
@@ -33,13 +33,12 @@ def statements_and_transactions(lab, method, path, body=None, *, project_id):
         statements, recorded = [], asyncio.Event()
         running = asyncio.get_running_loop()
 
-        def note(_connection, _cursor, statement, *_):
-            statements.append(" ".join(statement.split()))
+        def note(statement):
+            statements.append(statement)
             if statement.startswith("UPDATE generations"):
                 running.call_soon_threadsafe(recorded.set)
 
-        for engine in (cloud.database.reader, cloud.database.writer):
-            sa.event.listen(engine, "before_cursor_execute", note)
+        listen(cloud.database, note)
         async with ASGIConductor(
             create_app(cloud, explain=None), {"X-Project-Id": project_id, "X-Roles": "admin"}
         ) as api:

@@ -50,7 +50,7 @@ def test_a_new_port_is_never_outside_default_deny(own_lab):
         own_lab.central.nbctl("pg-del", DROP_GROUP)
         port = project.port(network)
     assert nb.members(own_lab, DROP_GROUP) == {port["id"]}
-    assert len(nb.rows(own_lab, "ACL", action="drop")) == 2
+    assert len(nb.rows(own_lab, "ACL", action="drop", priority=1000)) == 2
 
 
 def test_what_is_not_ours_stays(lab, project):

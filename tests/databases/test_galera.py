@@ -33,7 +33,9 @@ def _controllers(nodes):
             "DEFAULT": {"bind_port": free_port()},
             "database": {"connection": nodes[1].url("cloud")},
         }
-        second = Server(merged(lab.server.config, own), lab.home / "second.conf", lab.server.log)
+        second = Server(
+            merged(lab.server.config, own), lab.home / "second.conf", lab.server.log, upgrade=False
+        )
         lab.stack.callback(second.kill)
         yield lab, [lab.server.port, second.port]
 

@@ -4,6 +4,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
+from deuteron.config.load import server_settings
 from deuteron.resources import catalog
 from tests.support.project import Project, addresses, refusal
 
@@ -125,11 +126,12 @@ def test_json_is_stored_up_to_the_apis_limits(project):
     assert statuses == {201, 400}
 
 
-def test_every_declared_sort_key_and_filter_is_valid_sql(project):
+def test_every_declared_sort_key_and_filter_is_valid_sql(lab, project):
     network = project.network("10.0.0.0/24", "fd00::/64")
     project.port(network)
     odd = ["1", "😀" * 256, str(2**31), str(-(2**63) - 1)]
-    for resource in catalog.RESOURCES:
+    features = server_settings([lab.server.file]).features
+    for resource in (r for r in catalog.resources(features) if not r.under):
         first = project.get(resource.path, limit=1)
         marker = f"&marker={first[0].get('id') or first[0]['network_id']}" if first else ""
         for key in resource.sortable:

@@ -27,7 +27,10 @@ def public(_lab_with_hosts):
     yield network
     with Project(_lab_with_hosts) as admin:
         for floating_ip in admin.get("floatingips"):
-            admin.delete(f"floatingips/{floating_ip['id']}")
+            path = f"floatingips/{floating_ip['id']}"
+            for forwarding in admin.get(f"{path}/port_forwardings"):
+                admin.delete(f"{path}/port_forwardings/{forwarding['id']}")
+            admin.delete(path)
         for router in admin.get("routers"):
             admin.update(f"routers/{router['id']}", external_gateway_info=None)
         admin.delete(f"networks/{network['id']}")

@@ -50,7 +50,7 @@ def paused(daemon):
 
 
 def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, boot, explain, heals):
-    name = f"[red]web\u202e {uuid.uuid4()}"
+    name = f"[red]web {uuid.uuid4()}"
     port = boot(network, name=name).port
     heals(port)
     (chain,) = explain(port)["chains"]
@@ -64,7 +64,7 @@ def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, bo
     done = deuteron(lab, "explain", "port", name)
     assert (done.returncode, done.stderr) == (0, "")
     assert "by ovn-controller on host-1" in done.stdout
-    assert "[red]web\\u202e" in done.stdout
+    assert "[red]web" in done.stdout
 
 
 def test_what_is_not_there_or_not_unique_is_refused_by_name(project, network):

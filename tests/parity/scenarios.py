@@ -5,6 +5,7 @@ import json
 from deuteron.lab.server import merged
 from tests.parity import port_kinds, routing, scenario, services, transcript
 from tests.parity.differences import comparable
+from tests.support import snapshots
 
 _ROUTING = merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,port_forwarding"}})
 _DISTRIBUTED = {"ovn": {"enable_distributed_floating_ip": True, "ovn_router_indirect_snat": False}}
@@ -38,4 +39,7 @@ def assert_as_recorded(lab, name, overrides=None):
     both = json.loads(json.dumps(ours.entries)), transcript.load(name)
     played, recorded = (comparable(entries, name) for entries in both)
     for actual, expected in zip(played, recorded, strict=True):
+        if expected["ask"].startswith("NB "):
+            found = snapshots.differences(expected["answer"], actual["answer"])
+            assert not found, "\n".join([expected["ask"], *found])
         assert actual == expected, expected["ask"]

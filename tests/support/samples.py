@@ -39,7 +39,7 @@ class Call(NamedTuple):
     status: int | None = None
 
 
-_numbers = itertools.count(1)
+_numbers = itertools.count(1000)
 _ROUTES = {"router": {"routes": [{"destination": "10.9.0.0/24", "nexthop": "10.0.0.9"}]}}
 
 SAMPLES = {

@@ -135,7 +135,8 @@ class World:
             name = next(owners, variable.removesuffix("_id"))
             return f"{collection}/{args.get(variable) or getattr(self, name)}"
 
-        return re.sub(r"([\w-]+)/{(\w+)[^}]*}", value, template)
+        filled = re.sub(r"([\w-]+)/{(\w+)[^}]*}", value, template)
+        return re.sub(r"{(\w+)[^}]*}", lambda match: args[match[1]], filled)
 
     @cached_property
     def public(self):

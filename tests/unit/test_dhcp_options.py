@@ -13,7 +13,8 @@ from deuteron.model.dhcp import overrides, to_ovn
         ("dns-server", "10.0.0.1,10.0.0.2", ("dns_server", "{10.0.0.1,10.0.0.2}")),
         ("mtu", "1400", ("mtu", "1400")),
         ("dns-server", "fd00::53", None),
-        ("tag:!ipxe,67", "anything", None),
+        ("tag:!ipxe,67", "undionly.kpxe", ("bootfile_name_alt", '"undionly.kpxe"')),
+        ("tag:other,67", "anything", None),
     ],
 )
 def test_a_value_stays_one_value(name, value, expected):

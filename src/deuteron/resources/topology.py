@@ -41,8 +41,8 @@ def _get(ctx: Context, call: Call) -> Json:
 def _delete(ctx: Context, call: Call) -> None:
     if (found := _locked(ctx, call.args["project_id"])) is None:
         return
-    if records.find(ctx, ROUTER, [found.router_id]):
-        for port in attached.interfaces(ctx, records.lock(ctx, ROUTER, found.router_id)):
+    for router in records.lock_at_once(ctx, ROUTER, [found.router_id]).values():
+        for port in attached.interfaces(ctx, router):
             if port.network_id == found.network_id:
                 interfaces.remove(
                     ctx, records.get(ctx, ROUTER, found.router_id), {"port_id": port.id}

@@ -49,6 +49,7 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
     if url.drivername == _SQLITE:
         options["connect_args"] = {"isolation_level": None}
     else:
+        options["paramstyle"] = "format"
         options["isolation_level"] = "READ COMMITTED" if writes else "REPEATABLE READ"
     try:
         engine = sa.create_engine(url, **options)

@@ -33,6 +33,7 @@ _READY = (
 )
 _HOLD = outbox.update().where(among(_c.id), _c.held_until <= _now)
 _HELD = outbox.update().where(_c.holder == sa.bindparam("by"))
+_GIVE_BACK = _HELD.values(attempts=_c.attempts + 1)
 
 
 def post(tx: Tx, peer: str, subject: str, body: Mapping[str, Any]) -> None:
@@ -63,5 +64,4 @@ def remove(tx: Tx, ids: Sequence[int]) -> None:
 
 def give_back(tx: Tx, holder: str, pause: float) -> None:
     """Whatever the holder has not removed is tried again after the pause."""
-    statement = _HELD.values(attempts=_c.attempts + 1)
-    tx.run(statement, by=holder, holder=None, held_until=tx.now + pause)
+    tx.run(_GIVE_BACK, by=holder, holder=None, held_until=tx.now + pause)

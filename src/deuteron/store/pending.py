@@ -96,22 +96,19 @@ def confirm(tx: Tx, applied: Mapping[Key, tuple[int, bool]]) -> None:
         }
         for key, (generation, is_gone) in sorted(applied.items())
     ]
-    tx.connection.execute(_CONFIRM, rows)
+    tx.run_each(_CONFIRM, rows)
 
 
 def freeze(tx: Tx, in_nb: Mapping[Key, int]) -> None:
     """Unless SQL has meanwhile got as far."""
     rows = [{"key": str(key), "generation": in_nb[key], "now": tx.now} for key in sorted(in_nb)]
-    if rows:
-        tx.connection.execute(_FREEZE, rows)
+    tx.run_each(_FREEZE, rows)
 
 
 def overrule(tx: Tx, in_nb: Mapping[Key, int]) -> None:
     """SQL's state is to replace whatever NB has. A key that SQL lacks becomes a tombstone."""
     tx.add_to(_c.wanted, *(_new(str(key), 0, tx.now) for key in sorted(in_nb)))
-    tx.connection.execute(
-        _THAW, [{"key": str(key), "generation": in_nb[key]} for key in sorted(in_nb)]
-    )
+    tx.run_each(_THAW, [{"key": str(key), "generation": in_nb[key]} for key in sorted(in_nb)])
     tx.marked.update(in_nb)
 
 

@@ -5,21 +5,24 @@ Building a statement costs more than running it, so these are built once for eac
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from deuteron.model.keys import Key
+from deuteron.store import statements
+from deuteron.store.statements import Params
+from deuteron.store.statements import Record as Record
 from deuteron.store.tables import locks
 
 T = TypeVar("T")
-Record = sa.Row[*tuple[Any, ...]]
+Change = sa.Insert | sa.Update | sa.Delete
 
 # Well below every database's limit on parameters.
-_CHUNK = 2000
+_CHUNK = 2048
 
 
 class Contended(Exception):
@@ -36,19 +39,35 @@ class Tx:
         self.posted_to: set[str] = set()
         # By project and resource, what no longer counts against a quota. Stored with the marks.
         self.given_back: Counter[tuple[str, str]] = Counter()
+        # The table and key of each row that nobody else can write until the commit.
+        self.locked: set[tuple[sa.Table, Hashable]] = set()
+        self._remembered: dict[object, dict[Hashable, Any]] = {}
 
-    def all(self, statement: sa.Executable, **params: Any) -> Sequence[Record]:
-        return self.connection.execute(statement, params).all()
+    def all(self, statement: sa.Executable, **params: Any) -> list[Record]:
+        return statements.query(self.connection, statement, params)
 
     def first(self, statement: sa.Executable, **params: Any) -> Record | None:
-        return self.connection.execute(statement, params).first()
+        return next(iter(statements.query(self.connection, statement, params)), None)
 
     def values(self, statement: sa.Executable, **params: Any) -> Sequence[Any]:
-        return self.connection.execute(statement, params).scalars().all()
+        return [row[0] for row in statements.query(self.connection, statement, params)]
 
-    def run(self, statement: sa.Executable, **params: Any) -> int:
+    def run(self, statement: Change, **params: Any) -> int:
         """The number of rows that matched."""
-        return self.connection.execute(statement, params).rowcount
+        return self.run_each(statement, [params])
+
+    def run_each(self, statement: Change, rows: Sequence[Params]) -> int:
+        # A deletion may cascade.
+        for table in [*self._remembered] if statement.is_delete else [statement.table]:
+            self._remembered.pop(table, None)
+        return statements.change(self.connection, statement, rows) if rows else 0
+
+    def recall(self, table: sa.Table, key: Hashable, read: Callable[[], T]) -> T:
+        """Reads only once, until we write to the table. For what others' writes cannot outdate."""
+        if key not in self._remembered.get(table, ()):
+            value = read()
+            self._remembered.setdefault(table, {})[key] = value
+        return cast(T, self._remembered[table][key])
 
     def all_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> list[Record]:
         """Run a statement that uses `among`."""
@@ -56,11 +75,7 @@ class Tx:
 
     def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
         """The rows that have one of these values, in primary key order."""
-        listed = list(values)
-        if len(listed) == 1:
-            # SQLAlchemy rewrites a statement with a list on every call.
-            return list(self.all(_select(column, is_one=True), value=listed[0]))
-        return self.all_in(_select(column, is_one=False), listed)
+        return self.all_in(_select(column), values)
 
     def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
         groups: dict[str, list[Record]] = {value: [] for value in values}
@@ -69,8 +84,7 @@ class Tx:
         return groups
 
     def insert(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
-        if rows:
-            self.connection.execute(_insert(table), rows)
+        self.run_each(_insert(table), rows)
 
     def update(self, table: sa.Table, id_: str, **values: Any) -> None:
         self.run(_update(table), the_id=id_, **values)
@@ -81,15 +95,16 @@ class Tx:
 
     def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
         """Insert the rows; where one exists, add its `counter` to the stored one instead."""
-        self.connection.execute(_add_to(counter, self.connection.dialect.name), rows)
+        self.run_each(_add_to(counter, self.connection.dialect.name), rows)
 
     def take_turn(self, name: str) -> None:
         """Keep other writers that name the same thing waiting, where no one row stands for it."""
         self.add_to(locks.c.turn, {"name": name, "turn": 1})
 
 
-def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-    return column.in_(sa.bindparam("among", expanding=True))
+def among(column: sa.ColumnElement[Any], suffix: str = "") -> sa.ColumnElement[bool]:
+    """Its list is the parameter `among`, with the suffix."""
+    return column.in_(sa.bindparam(statements.LIST + suffix, expanding=True))
 
 
 def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
@@ -98,28 +113,27 @@ def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
 
 
 @cache
-def _select(column: sa.Column[Any], is_one: bool) -> sa.Executable:
-    condition = column == sa.bindparam("value") if is_one else among(column)
-    return sa.select(column.table).where(condition).order_by(*column.table.primary_key)
+def _select(column: sa.Column[Any]) -> sa.Executable:
+    return sa.select(column.table).where(among(column)).order_by(*column.table.primary_key)
 
 
 @cache
-def _insert(table: sa.Table) -> sa.Executable:
-    return table.insert()
+def _insert(table: sa.Table) -> Change:
+    return table.insert().inline()
 
 
 @cache
-def _update(table: sa.Table) -> sa.Executable:
+def _update(table: sa.Table) -> Change:
     return table.update().where(table.c.id == sa.bindparam("the_id"))
 
 
 @cache
-def _delete(column: sa.Column[Any]) -> sa.Executable:
+def _delete(column: sa.Column[Any]) -> Change:
     return sa.delete(column.table).where(among(column))
 
 
 @cache
-def _add_to(counter: sa.Column[Any], dialect: str) -> sa.Executable:
+def _add_to(counter: sa.Column[Any], dialect: str) -> Change:
     """A nullable column that is null in the stored row also takes the new row's value."""
     table = counter.table
 

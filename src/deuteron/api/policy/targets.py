@@ -1,6 +1,7 @@
 """Gives a condition the values that it asks for: from a request and its records, or as SQL."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -65,9 +66,10 @@ class Target:
         if (parent_id := self._own(f"{parent.kind.name}_id")) is None:
             return None
         # A parent that the caller names must be one that the caller can see.
-        return self._fetch(
-            self._ctx.elevated() if self._id else self._ctx, parent, parent_id, field
-        )
+        ctx = self._ctx.elevated() if self._id else self._ctx
+        fetch = partial(self._fetch, ctx, parent, parent_id, field)
+        # The items of a bulk request are judged as of one moment.
+        return ctx.tx.recall(parent.kind.table, (parent, parent_id, field, ctx.caller), fetch)
 
     def _own(self, field: str) -> Any:
         if field in self._values or self._id is None:

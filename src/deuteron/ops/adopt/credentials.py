@@ -30,6 +30,9 @@ def networking_api(cloud: str | None, endpoint: str | None) -> adapter.Adapter:
         raise CannotStart(f"Cannot use the credentials: {error}") from None
     is_trusting = _is_true(options.get("insecure")) or not _is_true(options.get("verify", True))
     cert = options.get("cert")
+    for name in ("cert", "key", *([] if is_trusting else ["cacert"])):
+        if options.get(name) and not os.access(str(options[name]), os.R_OK):
+            raise CannotStart(f"Cannot read {options[name]}, the {name} of the credentials")
     return adapter.Adapter(
         session.Session(
             auth,

@@ -25,10 +25,10 @@ from deuteron.ovsdb.client import Client
 from deuteron.ovsdb.replica import Change, Row
 from deuteron.ovsdb.session import Disconnected
 from deuteron.resources.machinery.cloud import Cloud
-from deuteron.resources.machinery.context import SYSTEM, Context
+from deuteron.resources.machinery.context import SYSTEM
 from deuteron.resources.ports import status
 from deuteron.resources.ports.status import Sighting, Standing
-from deuteron.store.transaction import Record, chunks
+from deuteron.store.transaction import chunks
 
 log = logging.getLogger(__name__)
 
@@ -119,13 +119,13 @@ class PortStatusObserver:
         for batch in chunks(self._out_of_date(ports), _BATCH):
             for client in self._clients:
                 await client.catch_up()
-            verdicts = [(p, p.verdict(self._shown(p.id))) for p in self._out_of_date(batch)]
+            verdicts = {p: p.verdict(self._shown(p.id)) for p in self._out_of_date(batch)}
             if not verdicts:
                 continue
-            committed = await self._cloud.commit(SYSTEM, partial(_record, verdicts=verdicts))
+            committed = await self._cloud.commit(SYSTEM, partial(status.record, verdicts=verdicts))
             self._reconciler.hurry(committed.marked)
-            for (seen, _), port in zip(verdicts, committed.result, strict=True):
-                if port is None:
+            for seen in verdicts:
+                if (port := committed.result.get(seen.id)) is None:
                     self._suspects.add(seen.id)
                     self._has_work.set()
                 else:
@@ -133,7 +133,3 @@ class PortStatusObserver:
 
     def _out_of_date(self, ports: Sequence[Standing]) -> list[Standing]:
         return sorted(port for port in ports if port.is_out_of_date(self._shown(port.id)))
-
-
-def _record(ctx: Context, verdicts: Sequence[tuple[Standing, Sighting]]) -> list[Record | None]:
-    return [status.record(ctx, port, verdict) for port, verdict in verdicts]

@@ -77,7 +77,7 @@ def _fill_assignments(ctx: Context, ports: Mapping[str, Json]) -> None:
     )
     for id_, port in ports.items():
         entries = port.get("fixed_ips") or [
-            row._mapping for row in sorted(unread.get(id_, ()), key=t.address_order)
+            row._asdict() for row in sorted(unread.get(id_, ()), key=t.address_order)
         ]
         domain, name = zones.get(id_, ctx.settings.rows.dns_domain), port["dns_assignment"]
         hostnames = {e["ip_address"]: name or dns.nameless(e["ip_address"]) for e in entries}

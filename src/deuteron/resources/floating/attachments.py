@@ -95,8 +95,8 @@ def announce(ctx: Context, floating_ip: Record, *other_port_ids: str | None) -> 
         nova_events.data_changed(ctx, port)
 
 
-def note_port_up(ctx: Context, port: Record) -> None:
-    for floating_ip in ctx.tx.select(_floating.port_id, [port.id]):
+def note_ports_up(ctx: Context, port_ids: Collection[str]) -> None:
+    for floating_ip in ctx.tx.select(_floating.port_id, port_ids):
         if not floating_ip.port_was_up:
             ctx.tx.update(t.floatingips, floating_ip.id, port_was_up=True)
             records.touch(ctx, FLOATING_IP, floating_ip, "port_was_up")

@@ -1,6 +1,6 @@
 """Selects resources and builds their replies, in a number of statements that rows do not raise."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,12 +9,13 @@ import sqlalchemy as sa
 
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Resource
+from deuteron.store.statements import LIST
 from deuteron.store.transaction import Record, among
 
 # None: all of them.
 Fields = frozenset[str] | None
 Select = sa.Select[*tuple[Any, ...]]
-_Order = Sequence[tuple[sa.ColumnElement[Any], bool]]
+_Order = tuple[tuple[sa.ColumnElement[Any], bool], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,33 +85,41 @@ def search_among(
     ctx: Context, resource: Resource, query: Query, ids: Sequence[str]
 ) -> dict[str, Json]:
     """Those of the resources that still match, in any order."""
-    statement = _filtered(ctx, resource, query).where(among(resource.kind.table.c.id))
-    rows = ctx.tx.all_in(statement, ids, viewer=ctx.caller.project_id)
-    return _build(ctx, resource, rows, query)
+    statement, params = _filtered(ctx, resource, query, _select_by_id)
+    return _build(ctx, resource, ctx.tx.all_in(statement, ids, **params), query)
 
 
-def _filtered(ctx: Context, resource: Resource, query: Query) -> Select:
-    statement = _select(resource, query.fields, query.lens, ctx.caller.sees_all)
+def _filtered(
+    ctx: Context, resource: Resource, query: Query, start: Callable[..., Select]
+) -> tuple[Select, Json]:
+    """With its parameters. Plain filters are among those, so that their statement is kept."""
+    statement = start(resource, query.fields, query.lens, ctx.caller.sees_all)
+    params: Json = {"viewer": ctx.caller.project_id}
+    lists = [(resource.sources[n], vs) for n, vs in query.filters.items() if _is_plain(resource, n)]
     if resource.parent and query.parent_id is not None:
-        statement = statement.where(
-            resource.kind.table.c[f"{resource.parent.kind.name}_id"] == query.parent_id
-        )
+        lists.append((resource.kind.table.c[f"{resource.parent.kind.name}_id"], [query.parent_id]))
+    for number, (source, values) in enumerate(lists):
+        statement = _narrowed(statement, source, f"{number}x")
+        params[f"{LIST}{number}x"] = values
     for name, values in query.filters.items():
-        where = resource.fields[name].where or resource.sources[name].in_
-        statement = statement.where(where(values))
-    return statement
+        if where := resource.fields[name].where:
+            statement = statement.where(where(values))
+    return statement, params
+
+
+def _is_plain(resource: Resource, filter_name: str) -> bool:
+    return resource.fields[filter_name].where is None
 
 
 def _page(ctx: Context, resource: Resource, query: Query) -> Sequence[Record]:
-    statement = _filtered(ctx, resource, query)
-    order = [
+    statement, params = _filtered(ctx, resource, query, _select)
+    order = tuple(
         (resource.sortable.get(name, resource.kind.table.c.id), ascends != query.backwards)
         for name, ascends in _total_order(query.order)
-    ]
+    )
     if query.marker is not None:
         statement = statement.where(_after(ctx, resource, order, query.lens, query.marker))
-    statement = statement.order_by(*_order_by(order)).limit(query.limit)
-    rows = ctx.tx.all(statement, viewer=ctx.caller.project_id)
+    rows = ctx.tx.all(_sorted(statement, order, query.limit), **params)
     return rows[::-1] if query.backwards else rows
 
 
@@ -154,6 +163,16 @@ def _select(resource: Resource, fields: Fields, lens: Lens, sees_all: bool) -> S
 @lru_cache(maxsize=2048)
 def _select_by_id(resource: Resource, fields: Fields, lens: Lens, sees_all: bool) -> Select:
     return _select(resource, fields, lens, sees_all).where(among(resource.kind.table.c.id))
+
+
+@lru_cache(maxsize=256)
+def _narrowed(statement: Select, source: sa.ColumnElement[Any], suffix: str) -> Select:
+    return statement.where(among(source, suffix))
+
+
+@lru_cache(maxsize=256)
+def _sorted(statement: Select, order: _Order, limit: int | None) -> Select:
+    return statement.order_by(*_order_by(order)).limit(limit)
 
 
 def _total_order(order: Sequence[tuple[str, bool]]) -> Iterable[tuple[str, bool]]:

@@ -15,7 +15,8 @@ from deuteron.model.keys import Key
 from deuteron.resources.machinery import fanout, usage
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.kind import Kind
-from deuteron.store.transaction import Record, among
+from deuteron.store.statements import record_maker
+from deuteron.store.transaction import Record, among, chunks
 
 
 def new_id() -> str:
@@ -39,15 +40,27 @@ def get(ctx: Context, kind: Kind, id_: str) -> Record:
 
 def lock(ctx: Context, kind: Kind, id_: str) -> Record:
     """Get the record, and keep other writers from it until the commit."""
-    if "turn" in kind.table.c:
-        ctx.tx.run(_take_turn(kind), the_id=id_)
-    return get(ctx, kind, id_)
+    if "turn" not in kind.table.c:
+        return get(ctx, kind, id_)
+    lock_all(ctx, kind, [id_])
+    return ctx.tx.recall(kind.table, (kind, id_, ctx.caller), lambda: get(ctx, kind, id_))
 
 
 def lock_all(ctx: Context, kind: Kind, ids: Iterable[str]) -> None:
     """Those that exist, in one order for all writers."""
+    tx = ctx.tx
     for id_ in sorted(set(ids)):
-        ctx.tx.run(_take_turn(kind), the_id=id_)
+        if (kind.table, id_) not in tx.locked and tx.run(_take_turns(kind), among=[id_]):
+            tx.locked.add((kind.table, id_))
+
+
+def lock_at_once(ctx: Context, kind: Kind, ids: Collection[str]) -> dict[str, Record]:
+    """Those that exist. PostgreSQL may take them in any order, and the loser then starts again."""
+    for part in chunks(sorted(ids)):
+        ctx.tx.run(_take_turns(kind), among=part)
+    found = {record.id: record for record in find(ctx, kind, ids)}
+    ctx.tx.locked.update((kind.table, id_) for id_ in found)
+    return found
 
 
 def lock_parent(ctx: Context, kind: Kind, id_: str, parent: Kind) -> None:
@@ -64,7 +77,8 @@ def add(ctx: Context, kind: Kind, values: Mapping[str, Any], *, free: bool = Fal
     if "project_id" in row:
         usage.take(ctx, kind.name, row["project_id"], enforce=not free)
     ctx.tx.insert(kind.table, row)
-    (record,) = ctx.tx.select(kind.table.c.id, [row["id"]])
+    ctx.tx.locked.add((kind.table, row["id"]))
+    record = _as_record(kind, row)
     _mark(ctx, kind, [record], None)
     return record
 
@@ -89,7 +103,7 @@ def change(
         stamp["updated_at"] = _timestamp(ctx)
     if differing or stamp:
         ctx.tx.update(kind.table, record.id, **differing, **stamp)
-    (changed,) = ctx.tx.select(kind.table.c.id, [record.id])
+    changed = _as_record(kind, {**record._asdict(), **differing, **stamp})
     _mark(ctx, kind, [record, changed], {*differing, *also})
     return changed
 
@@ -112,8 +126,12 @@ def _mark(ctx: Context, kind: Kind, versions: list[Record], changed: set[str] | 
 
 
 def _columns(kind: Kind, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in _column_names(kind) if name in values}
+
+
+def _as_record(kind: Kind, row: Mapping[str, Any]) -> Record:
     names = _column_names(kind)
-    return {name: value for name, value in values.items() if name in names}
+    return record_maker(names)([row.get(name) for name in names])
 
 
 def _timestamp(ctx: Context) -> str:
@@ -121,8 +139,8 @@ def _timestamp(ctx: Context) -> str:
 
 
 @cache
-def _column_names(kind: Kind) -> frozenset[str]:
-    return frozenset(kind.table.c.keys())
+def _column_names(kind: Kind) -> tuple[str, ...]:
+    return (*kind.table.c.keys(),)
 
 
 @cache
@@ -132,11 +150,11 @@ def _select_visible(kind: Kind, sees_all: bool) -> sa.Executable:
 
 
 @cache
-def _take_turn(kind: Kind) -> sa.Executable:
+def _take_turns(kind: Kind) -> sa.Update:
     table = kind.table
-    return table.update().where(table.c.id == sa.bindparam("the_id")).values(turn=table.c.turn + 1)
+    return table.update().where(among(table.c.id)).values(turn=table.c.turn + 1)
 
 
 @cache
-def _delete(kind: Kind) -> sa.Executable:
+def _delete(kind: Kind) -> sa.Delete:
     return kind.table.delete().where(kind.table.c.id == sa.bindparam("the_id"))

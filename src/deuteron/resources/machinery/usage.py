@@ -1,5 +1,7 @@
 """Counts what each project has. Concurrent creates update one row, so none overshoots a quota."""
 
+from functools import partial
+
 import sqlalchemy as sa
 
 from deuteron.model.errors import Conflict
@@ -15,12 +17,18 @@ def take(ctx: Context, resource: str, project_id: str, *, enforce: bool) -> None
     default = getattr(ctx.settings.quotas, resource, None)
     if default is None:
         return
-    row = {"project_id": project_id, "resource": resource, "used": 1, "own_limit": None}
-    ctx.tx.add_to(quotas.c.used, row)
+    tx, account = ctx.tx, (project_id, resource)
+    # The first one locks the row. Further ones are counted at the commit.
+    if (quotas, account) in tx.locked:
+        tx.given_back[account] -= 1
+    else:
+        row = {"project_id": project_id, "resource": resource, "used": 1, "own_limit": None}
+        tx.add_to(quotas.c.used, row)
+        tx.locked.add((quotas, account))
     if enforce:
-        ((used, own_limit),) = ctx.tx.all(_USAGE, project=project_id, name=resource)
-        used -= ctx.tx.given_back[project_id, resource]
-        if 0 <= (default if own_limit is None else own_limit) < used:
+        read = partial(tx.all, _USAGE, project=project_id, name=resource)
+        ((used, own_limit),) = tx.recall(quotas, account, read)
+        if 0 <= (default if own_limit is None else own_limit) < used - tx.given_back[account]:
             raise Conflict("OverQuota", f"Quota exceeded for resources: ['{resource}'].")
 
 

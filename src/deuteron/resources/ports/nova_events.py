@@ -53,8 +53,7 @@ def record_answers(tx: Tx, objections: Mapping[str, str]) -> None:
         {"port": port_id, "nova_objection": harmless(objection)[:255], "nova_asked_at": tx.now}
         for port_id, objection in sorted(objections.items())
     ]
-    if rows:
-        tx.connection.execute(_THE_PORT, rows)
+    tx.run_each(_THE_PORT, rows)
 
 
 def is_a_servers(port: Record) -> bool:

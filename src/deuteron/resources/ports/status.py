@@ -3,7 +3,7 @@
 Whoever has yet to wire a bound port holds a block on it, and it is ACTIVE when none is left.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -26,8 +26,7 @@ L2 = "L2"
 _LONGEST_BOOT = 300
 
 _ports, _blocks = t.ports.c, t.provisioning_blocks.c
-_THE_BLOCK = sa.and_(_blocks.port_id == sa.bindparam("port"), _blocks.entity == L2)
-_UNBLOCK = t.provisioning_blocks.delete().where(_THE_BLOCK)
+_UNBLOCK = t.provisioning_blocks.delete().where(among(_blocks.port_id), _blocks.entity == L2)
 _STANDING = sa.select(
     *_ports["id", "revision_number"],
     sa.func.coalesce(_ports.card_host, _ports.host),
@@ -88,7 +87,7 @@ def standings(tx: Tx, port_ids: Iterable[str] | None) -> list[Standing]:
 
 def after_binding(ctx: Context, port_id: str, vif_type: str) -> Json:
     """A new binding starts DOWN, if anyone is to wire it. Returns the port's status columns."""
-    ctx.tx.run(_UNBLOCK, port=port_id)
+    ctx.tx.run(_UNBLOCK, among=[port_id])
     if vif_type == cards.PHYSICAL_FUNCTION:
         return {"status": ACTIVE, "up_on_host": None, "up_at": ctx.tx.now}
     if vif_type not in (binding.UNBOUND, binding.FAILED):
@@ -105,8 +104,7 @@ def announce_target(ctx: Context, port: Record) -> None:
 
 def record_owners(ctx: Context, hosts: Mapping[str, str]) -> None:
     """Store on which host each virtual port's address is in use."""
-    records.lock_all(ctx, PORT, hosts)
-    for port in records.find(ctx, PORT, hosts):
+    for port in records.lock_at_once(ctx, PORT, hosts).values():
         if (
             not port.host
             and port.trunk_tag is None
@@ -115,45 +113,53 @@ def record_owners(ctx: Context, hosts: Mapping[str, str]) -> None:
             records.change(ctx, PORT, port, {"vif_details": {"parent_hostname": hosts[port.id]}})
 
 
-def record(ctx: Context, seen: Standing, verdict: Sighting) -> Record | None:
-    """Store what OVN shows. None if the port has changed since it was `seen`, or is gone."""
-    if not records.find(ctx, PORT, [seen.id]):
-        return None
-    port = records.lock(ctx, PORT, seen.id)
-    if port.revision_number != seen.revision:
-        return None
-    values: Json
-    if seen.router_role:
-        values = {"status": ACTIVE if verdict.is_up else DOWN, "up_on_host": verdict.host}
-        if verdict.host != port.up_on_host:
-            values |= {
-                "host": verdict.host or "",
-                **binding.to_gateway_host(ctx, port, verdict.host),
-            }
-    elif verdict.is_up:
-        attachments.note_port_up(ctx, port)
-        ctx.tx.run(_UNBLOCK, port=port.id)
-        is_blocked = bool(ctx.tx.select(_blocks.port_id, [port.id]))
-        values = {
-            "status": DOWN if is_blocked else ACTIVE,
-            "up_on_host": verdict.host,
-            "up_at": ctx.tx.now,
-        }
-        if port.bound_at and ctx.tx.now - port.bound_at < _LONGEST_BOOT:
-            metrics.BOOT_STAGES.labels("up").observe(ctx.tx.now - port.bound_at)
-    else:
-        values = after_binding(ctx, port.id, port.vif_type)
-    return _store(ctx, port, values)
+def record(ctx: Context, verdicts: Mapping[Standing, Sighting]) -> dict[str, Record]:
+    """Store what OVN shows. Returns the ports that have not changed since they were seen."""
+    locked = records.lock_at_once(ctx, PORT, [seen.id for seen in verdicts])
+    current = {
+        seen: port
+        for seen in verdicts
+        if (port := locked.get(seen.id)) and port.revision_number == seen.revision
+    }
+    up = [seen.id for seen in current if verdicts[seen].is_up and not seen.router_role]
+    attachments.note_ports_up(ctx, up)
+    blocked = _unblock(ctx, up)
+    stored = {}
+    for seen, port in current.items():
+        verdict = verdicts[seen]
+        if seen.router_role:
+            values = _of_a_router(ctx, port, verdict)
+        elif verdict.is_up:
+            status = DOWN if port.id in blocked else ACTIVE
+            values = {"status": status, "up_on_host": verdict.host, "up_at": ctx.tx.now}
+            if port.bound_at and ctx.tx.now - port.bound_at < _LONGEST_BOOT:
+                metrics.BOOT_STAGES.labels("up").observe(ctx.tx.now - port.bound_at)
+        else:
+            values = after_binding(ctx, port.id, port.vif_type)
+        stored[port.id] = _store(ctx, port, values)
+    return stored
+
+
+def _of_a_router(ctx: Context, port: Record, verdict: Sighting) -> Json:
+    values: Json = {"status": ACTIVE if verdict.is_up else DOWN, "up_on_host": verdict.host}
+    if verdict.host != port.up_on_host:
+        values |= {"host": verdict.host or "", **binding.to_gateway_host(ctx, port, verdict.host)}
+    return values
+
+
+def _unblock(ctx: Context, port_ids: Sequence[str]) -> set[str]:
+    """Returns those that someone else still blocks."""
+    if port_ids:
+        ctx.tx.run(_UNBLOCK, among=port_ids)
+    return {block.port_id for block in ctx.tx.select(_blocks.port_id, port_ids)}
 
 
 def record_by_agent(ctx: Context, port: Record, *, is_up: bool) -> None:
     """OVN does not see a virtual function, so its agent holds the block. The port is locked."""
     if not is_up:
         _store(ctx, port, after_binding(ctx, port.id, port.vif_type))
-    elif port.status != ACTIVE:
-        ctx.tx.run(_UNBLOCK, port=port.id)
-        if not ctx.tx.select(_blocks.port_id, [port.id]):
-            _store(ctx, port, {"status": ACTIVE, "up_at": ctx.tx.now})
+    elif port.status != ACTIVE and not _unblock(ctx, [port.id]):
+        _store(ctx, port, {"status": ACTIVE, "up_at": ctx.tx.now})
 
 
 def _store(ctx: Context, port: Record, values: Json) -> Record:

@@ -86,7 +86,7 @@ def follow(ctx: Context, before: Record, port: Record) -> None:
     """After a change to a port that may be in a trunk."""
     if port.trunk_tag is not None:
         if port.up_on_host:
-            attachments.note_port_up(ctx, port)
+            attachments.note_ports_up(ctx, [port.id])
     elif port.trunk_id and like(before, True) != like(port, True):
         _follow_parent(ctx.elevated(), port)
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import sqlalchemy as sa
 
 from deuteron.model.errors import Conflict
@@ -20,7 +22,8 @@ _A_MEMBER = (
 
 def default_group(ctx: Context, project_id: str) -> Record:
     """A project gets it on first use."""
-    if found := ctx.tx.select(t.security_groups.c.default_of, [project_id]):
+    read = partial(ctx.tx.select, t.security_groups.c.default_of, [project_id])
+    if found := ctx.tx.recall(t.security_groups, project_id, read):
         return found[0]
     values = {"name": DEFAULT_NAME, "description": "Default security group"}
     return _add(ctx, {**values, "project_id": project_id, "default_of": project_id})

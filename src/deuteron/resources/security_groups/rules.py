@@ -31,7 +31,7 @@ def create(ctx: Context, values: Json) -> Record:
     group = records.lock(ctx, SECURITY_GROUP, rule["security_group_id"])
     identity = matching.identity(rule)
     for other in ctx.tx.select(t.security_group_rules.c.security_group_id, [group.id]):
-        if matching.identity(other._mapping) == identity:
+        if matching.identity(other._asdict()) == identity:
             raise Conflict(
                 "SecurityGroupRuleExists",
                 f"Security group rule already exists. Rule id is {other.id}.",

@@ -42,7 +42,7 @@ def create(ctx: Context, values: Json) -> Record:
     ctx.tx.take_turn("rule templates")
     for other in ctx.tx.all(_ALL):
         is_used_alike = any(rule[use] and getattr(other, use) for use in _USES)
-        if is_used_alike and matching.identity(other._mapping) == matching.identity(rule):
+        if is_used_alike and matching.identity(other._asdict()) == matching.identity(rule):
             raise Conflict(
                 "DefaultSecurityGroupRuleExists",
                 f"Default Security group rule already exists. Rule id is {other.id}.",

@@ -1,0 +1,184 @@
+"""Runs SQLAlchemy's statements on the driver itself, compiling each only once.
+
+SQLAlchemy's own execution costs more than the database takes for most of ours. A statement that is
+built for one call is compiled for that call, so those on a request's usual path are kept.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Params = Mapping[str, Any]
+_Convert = Callable[[Any], Any]
+
+# A parameter whose name starts so takes a list.
+LIST = "among"
+# From this many columns on, a row travels from MySQL as one JSON array. See `_as_one_column`.
+_WIDE = 5
+_FIT_FOR_JSON = (sa.String, sa.Integer, sa.Float, sa.Boolean, sa.JSON)
+# In a JSON array, MariaDB quotes the value of an EXISTS.
+_BOOLEANS = {None: None, 0: False, 1: True, "0": False, "1": True}
+
+
+class Record(tuple[Any, ...]):
+    """A row, with an attribute for each column."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        def _asdict(self) -> dict[str, Any]: ...
+
+
+@lru_cache(maxsize=4096)
+def record_maker(names: tuple[str, ...]) -> Callable[[Sequence[Any]], Record]:
+    named = namedtuple("Record", names, rename=True)  # type: ignore[misc]
+    return partial(tuple.__new__, type("Record", (named, Record), {"__slots__": ()}))
+
+
+def query(connection: sa.Connection, statement: sa.Executable, params: Params) -> list[Record]:
+    compiled = _compiled(connection.dialect, statement, params)
+    return compiled.records(_execute(connection, compiled, [params], _fetch))
+
+
+def change(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Params]) -> int:
+    """Runs it once for each row, all with the same names. Of one, returns how many it matched."""
+    compiled = _compiled(connection.dialect, statement, rows[0])
+    return int(_execute(connection, compiled, rows, lambda cursor: cursor.rowcount))
+
+
+class _Compiled:
+    """It must not refer to its statement, or neither would ever be freed."""
+
+    def __init__(self, dialect: sa.Dialect, statement: Any, params: Params) -> None:
+        columns = [*statement.selected_columns] if statement.is_select else []
+        self._is_packed = dialect.name == "mysql" and _can_be_packed(statement)
+        self._record = record_maker((*statement.selected_columns.keys(),) if columns else ())
+        self._readers = [
+            (at, reader)
+            for at, column in enumerate(columns)
+            if (reader := _reader(dialect, column.type))
+        ]
+        if self._is_packed:
+            statement = _as_one_column(statement)
+        compiler: SQLCompiler = statement.compile(dialect=dialect, column_keys=[*params])
+        stand_ins = {
+            name: [""] * _padded_length(value) if name.startswith(LIST) else None
+            for name, value in params.items()
+        }
+        state = compiler.construct_expanded_state(stand_ins)
+        self.sql, order = state.statement, state.positiontup or ()
+        items = {item: name for name, each in state.parameter_expansion.items() for item in each}
+        self._constants: list[Any] = []
+        self._values: list[tuple[int, str, _Convert | None]] = []
+        self._lists: list[tuple[int, str, int]] = []
+        for at, slot in enumerate(order):
+            name, constant = items.get(slot, slot), state.parameters[slot]
+            write = compiler.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
+            self._constants.append(write(constant) if write and name not in params else constant)
+            if name in params and slot not in items:
+                self._values.append((at, name, write))
+            elif name in params and slot == state.parameter_expansion[name][0]:
+                self._lists.append((at, name, len(state.parameter_expansion[name])))
+
+    def arguments(self, params: Params) -> list[Any]:
+        arguments = self._constants.copy()
+        for at, name, write in self._values:
+            arguments[at] = write(params[name]) if write else params[name]
+        for at, name, length in self._lists:
+            given = params[name]
+            arguments[at : at + length] = [*given, *[given[-1]] * (length - len(given))]
+        return arguments
+
+    def records(self, rows: Sequence[Any]) -> list[Record]:
+        if self._is_packed:
+            rows = [msgspec.json.decode(packed) for (packed,) in rows]
+        elif self._readers:
+            rows = [*map(list, rows)]
+        for at, read in self._readers:
+            for row in rows:
+                row[at] = read(row[at])
+        return [*map(self._record, rows)]
+
+
+_known: WeakKeyDictionary[sa.Executable, dict[object, _Compiled]] = WeakKeyDictionary()
+
+
+def _compiled(dialect: sa.Dialect, statement: sa.Executable, params: Params) -> _Compiled:
+    lengths = [_padded_length(params[name]) for name in params if name.startswith(LIST)]
+    shape = (dialect.name, dialect.server_version_info, *params, *lengths)
+    try:
+        return _known[statement][shape]
+    except KeyError:
+        compiled = _Compiled(dialect, statement, params)
+        return _known.setdefault(statement, {}).setdefault(shape, compiled)
+
+
+def _padded_length(values: Sequence[Any]) -> int:
+    """A list repeats its last value up to a power of two, so that few lengths need compiling."""
+    return 1 << (len(values) - 1).bit_length() if values else 0
+
+
+def _reader(dialect: sa.Dialect, type_: sa.types.TypeEngine[Any]) -> _Convert | None:
+    if dialect.name == "postgresql":
+        return None
+    if isinstance(type_, sa.JSON):
+        return lambda text: msgspec.json.decode(text) if isinstance(text, str | bytes) else text
+    if isinstance(type_, sa.Boolean):
+        return _BOOLEANS.__getitem__
+    if isinstance(type_, sa.Float):
+        return lambda number: None if number is None else float(number)
+    return None
+
+
+def _can_be_packed(statement: Any) -> bool:
+    """A wide statement must not sort or group by a label of its own."""
+    columns = statement.selected_columns if isinstance(statement, sa.Select) else ()
+    return len(columns) >= _WIDE and all(isinstance(c.type, _FIT_FOR_JSON) for c in columns)
+
+
+def _as_one_column(statement: sa.Select[Any]) -> sa.Select[Any]:
+    """PyMySQL parses each column's description and each value in Python."""
+    values = [
+        # Whether a JSON column would be nested or quoted depends on the server's version.
+        sa.cast(column, sa.String) if isinstance(column.type, sa.JSON) else column
+        for column in statement.selected_columns
+    ]
+    return statement.with_only_columns(sa.func.json_array(*values), maintain_column_froms=True)
+
+
+def _fetch(cursor: Any) -> Any:
+    return cursor.fetchall()
+
+
+def _execute(
+    connection: sa.Connection, compiled: _Compiled, rows: Sequence[Params], finish: _Convert
+) -> Any:
+    """Raises what SQLAlchemy would."""
+    dialect, driver = connection.dialect, connection.connection
+    try:
+        cursor = driver.cursor()
+        if len(rows) == 1:
+            cursor.execute(compiled.sql, compiled.arguments(rows[0]))
+        else:
+            cursor.executemany(compiled.sql, [*map(compiled.arguments, rows)])
+        return finish(cursor)
+    except dialect.loaded_dbapi.Error as error:
+        if is_lost := dialect.is_disconnect(error, driver, None):
+            connection.invalidate(error)
+        raise sa.exc.DBAPIError.instance(
+            compiled.sql,
+            None,
+            error,
+            dialect.loaded_dbapi.Error,
+            connection_invalidated=is_lost,
+            dialect=dialect,
+        ) from error
