@@ -38,6 +38,7 @@ def test_allocation_in_a_fragmented_64_reads_a_handful_of_rows(lab, project):
     engine = create_engine(lab.server.config["database"]["connection"], writes=True)
     # Never committed.
     with engine.connect() as connection:
+        connection.begin()
         tx = Tx(connection)
         (subnet,) = tx.select(tables.subnets.c.id, network["subnets"])
         # A solid block, and then every other address.

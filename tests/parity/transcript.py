@@ -18,6 +18,8 @@ _RANDOM = {
     re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
     re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
 }
+# They hold a port's id, which here is also the UUID of its row.
+_NAME_COLUMNS = ("name", "logical_port", "parent_name")
 _WORD_LISTS = ("neutron:security_group_ids", "neutron:cidrs")
 
 
@@ -162,10 +164,7 @@ class Transcript:
                 value = bool(value)
             elif isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}
-            elif column == "parent_name":
-                # A port's id, which here is also the UUID of its row.
-                value = northbound.as_list(value)
-            elif column not in ("name", "logical_port") and not isinstance(value, int):
+            elif column not in _NAME_COLUMNS and not isinstance(value, int):
                 value = [names.get(item, item) for item in northbound.as_list(value)]
                 if column in ("addresses", "port_security"):
                     value = [" ".join(sorted(self._steady(item).split())) for item in value]

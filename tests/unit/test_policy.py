@@ -107,7 +107,7 @@ def rows(_shared_lab):
                 ids[resource].append(made["id"])
     server = server_settings([_shared_lab.server.file])
     engine = create_engine(server.database.connection, writes=False)
-    with engine.connect() as connection:
+    with engine.begin() as connection:
         yield Context(Tx(connection), server, None, Caller(a.id, True, True)), ids
     engine.dispose()
 

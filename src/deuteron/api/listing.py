@@ -16,7 +16,7 @@ from deuteron.resources.machinery.declaration import Resource
 from deuteron.resources.machinery.reading import Query
 from deuteron.store.transaction import chunks
 
-PART = 200
+PART = 256
 # Under a steady stream of writes, a list still gets a part this often.
 _LONGEST_WAIT_FOR_A_LULL = 0.05
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import signal
 import sys
@@ -15,6 +16,8 @@ from deuteron.model.findings import EXPLAINED_KINDS
 from deuteron.model.roles import Role
 
 _DAEMONS = ("start:serve", "agent:agent")
+# Rows and replicas hold no cycles, and Python's 700 has it search them again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SYNC_MODES = (
     "log only compares; repair makes the database win; migrate first converts the networks and "
     "ports that came from ML2/OVS (default: log)"
@@ -27,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if args.action in _DAEMONS:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     module, _, function = args.action.partition(":")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         sys.exit(getattr(importlib.import_module(f"deuteron.cli.{module}"), function)(args))
     except CannotStart as error:

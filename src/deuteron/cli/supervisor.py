@@ -1,5 +1,6 @@
 """Keeps a number of forked workers running, and takes them along when it ends."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -50,6 +51,9 @@ def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> No
     pipe = os.pipe()
     workers: list[_Worker] = []
     _on_stop_signals(_stop)
+    # A collection would write to each page that the workers share.
+    gc.collect()
+    gc.freeze()
     try:
         while True:
             while len(workers) < count:

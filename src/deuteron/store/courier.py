@@ -48,10 +48,12 @@ class Courier:
         await loops.forever(f"Delivering to {self.peer}", partial(self._step, is_ours))
 
     async def _step(self, is_ours: Callable[[str], bool]) -> None:
-        if not await loops.wait(self.has_work, _POLL) and not is_ours(self.peer):
+        is_told = await loops.wait(self.has_work, _POLL)
+        if not (is_told or is_ours(self.peer)):
             return
         self.has_work.clear()
-        while await self._database.read(partial(outbox.has_ready, peer=self.peer)):
+        while is_told or await self._database.read(partial(outbox.has_ready, peer=self.peer)):
+            is_told = False
             holder = str(uuid.uuid4())
             messages = (await self._database.write(partial(self._take, holder=holder))).result
             if messages:

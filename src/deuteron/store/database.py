@@ -88,6 +88,7 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
             with engine.begin() as connection:
                 tx = Tx(connection)
                 result = work(tx)
+                tx.send_inserts()
                 _store_given_back(tx)
                 pending.store_marks(tx)
                 committing = True

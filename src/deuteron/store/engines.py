@@ -34,6 +34,7 @@ _CAUSAL = 7
 _LOCK_WAIT_SECONDS = 5
 # The server ends a silent writer's transaction, so that a frozen host does not keep its locks.
 _IDLE_SECONDS = 8
+_LONGEST_LIST = 2**24
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
@@ -41,6 +42,10 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
     options: dict[str, Any] = {
         "pool_size": size,
         "max_overflow": 0,
+        # The connection that was used last is the one whose server thread is warm.
+        "pool_use_lifo": True,
+        # Each transaction ends itself, and another rollback would cost a round trip.
+        "pool_reset_on_return": None,
         "json_serializer": lambda value: msgspec.json.encode(value).decode(),
         "json_deserializer": msgspec.json.decode,
         # Users' data stays out of error messages and logs.
@@ -118,6 +123,8 @@ def _set_mysql_mode(connection: Any, _record: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute("SET SESSION sql_mode = 'TRADITIONAL', default_storage_engine = InnoDB")
         cursor.execute(f"SET SESSION innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}")
+        # It would silently cut a longer list of a port's addresses short.
+        cursor.execute(f"SET SESSION group_concat_max_len = {_LONGEST_LIST}")
         if "MariaDB" in connection.get_server_info():
             cursor.execute(f"SET SESSION idle_write_transaction_timeout = {_IDLE_SECONDS}")
         # Without it, a Galera node may not yet show what a request has committed on another.

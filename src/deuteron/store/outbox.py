@@ -38,7 +38,7 @@ _GIVE_BACK = _HELD.values(attempts=_c.attempts + 1)
 
 def post(tx: Tx, peer: str, subject: str, body: Mapping[str, Any]) -> None:
     row = {"peer": peer, "subject": subject, "body": body, "created_at": tx.now}
-    tx.insert(outbox, {**row, "attempts": 0, "held_until": 0.0})
+    tx.insert_later(outbox, {**row, "attempts": 0, "held_until": 0.0})
     tx.posted_to.add(peer)
 
 
@@ -49,7 +49,8 @@ def has_ready(tx: Tx, peer: str) -> bool:
 def take(tx: Tx, peer: str, holder: str, lease: float, most: int) -> Sequence[Record]:
     messages = tx.all(_READY, to=peer, now=tx.now, most=most)
     ids = [message.id for message in messages]
-    if tx.run(_HOLD, among=ids, now=tx.now, holder=holder, held_until=tx.now + lease) != len(ids):
+    lease_terms = {"holder": holder, "held_until": tx.now + lease}
+    if ids and tx.run(_HOLD, among=ids, now=tx.now, **lease_terms) != len(ids):
         raise Contended
     return messages
 

@@ -44,18 +44,7 @@ def record_maker(names: tuple[str, ...]) -> Callable[[Sequence[Any]], Record]:
     return partial(tuple.__new__, type("Record", (named, Record), {"__slots__": ()}))
 
 
-def query(connection: sa.Connection, statement: sa.Executable, params: Params) -> list[Record]:
-    compiled = _compiled(connection.dialect, statement, params)
-    return compiled.records(_execute(connection, compiled, [params], _fetch))
-
-
-def change(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Params]) -> int:
-    """Runs it once for each row, all with the same names. Of one, returns how many it matched."""
-    compiled = _compiled(connection.dialect, statement, rows[0])
-    return int(_execute(connection, compiled, rows, lambda cursor: cursor.rowcount))
-
-
-class _Compiled:
+class Compiled:
     """It must not refer to its statement, or neither would ever be freed."""
 
     def __init__(self, dialect: sa.Dialect, statement: Any, params: Params) -> None:
@@ -89,7 +78,14 @@ class _Compiled:
             elif name in params and slot == state.parameter_expansion[name][0]:
                 self._lists.append((at, name, len(state.parameter_expansion[name])))
 
-    def arguments(self, params: Params) -> list[Any]:
+    def query(self, connection: sa.Connection, params: Params) -> list[Record]:
+        return self._records(_execute(connection, self.sql, [self._arguments(params)], _fetch))
+
+    def change(self, connection: sa.Connection, rows: Sequence[Params]) -> int:
+        """Runs it once for each row, all with the same names. Of one, returns the matches."""
+        return int(_execute(connection, self.sql, [*map(self._arguments, rows)], _count))
+
+    def _arguments(self, params: Params) -> list[Any]:
         arguments = self._constants.copy()
         for at, name, write in self._values:
             arguments[at] = write(params[name]) if write else params[name]
@@ -98,7 +94,7 @@ class _Compiled:
             arguments[at : at + length] = [*given, *[given[-1]] * (length - len(given))]
         return arguments
 
-    def records(self, rows: Sequence[Any]) -> list[Record]:
+    def _records(self, rows: Sequence[Any]) -> list[Record]:
         if self._is_packed:
             rows = [msgspec.json.decode(packed) for (packed,) in rows]
         elif self._readers:
@@ -109,17 +105,17 @@ class _Compiled:
         return [*map(self._record, rows)]
 
 
-_known: WeakKeyDictionary[sa.Executable, dict[object, _Compiled]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[sa.Executable, dict[object, Compiled]] = WeakKeyDictionary()
 
 
-def _compiled(dialect: sa.Dialect, statement: sa.Executable, params: Params) -> _Compiled:
+def compiled(dialect: sa.Dialect, statement: sa.Executable, params: Params) -> Compiled:
     lengths = [_padded_length(params[name]) for name in params if name.startswith(LIST)]
     shape = (dialect.name, dialect.server_version_info, *params, *lengths)
     try:
         return _known[statement][shape]
     except KeyError:
-        compiled = _Compiled(dialect, statement, params)
-        return _known.setdefault(statement, {}).setdefault(shape, compiled)
+        new = Compiled(dialect, statement, params)
+        return _known.setdefault(statement, {}).setdefault(shape, new)
 
 
 def _padded_length(values: Sequence[Any]) -> int:
@@ -159,23 +155,27 @@ def _fetch(cursor: Any) -> Any:
     return cursor.fetchall()
 
 
+def _count(cursor: Any) -> Any:
+    return cursor.rowcount
+
+
 def _execute(
-    connection: sa.Connection, compiled: _Compiled, rows: Sequence[Params], finish: _Convert
+    connection: sa.Connection, sql: str, rows: Sequence[list[Any]], finish: _Convert
 ) -> Any:
     """Raises what SQLAlchemy would."""
     dialect, driver = connection.dialect, connection.connection
     try:
         cursor = driver.cursor()
         if len(rows) == 1:
-            cursor.execute(compiled.sql, compiled.arguments(rows[0]))
+            cursor.execute(sql, rows[0])
         else:
-            cursor.executemany(compiled.sql, [*map(compiled.arguments, rows)])
+            cursor.executemany(sql, rows)
         return finish(cursor)
     except dialect.loaded_dbapi.Error as error:
         if is_lost := dialect.is_disconnect(error, driver, None):
             connection.invalidate(error)
         raise sa.exc.DBAPIError.instance(
-            compiled.sql,
+            sql,
             None,
             error,
             dialect.loaded_dbapi.Error,

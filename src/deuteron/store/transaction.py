@@ -42,25 +42,34 @@ class Tx:
         # The table and key of each row that nobody else can write until the commit.
         self.locked: set[tuple[sa.Table, Hashable]] = set()
         self._remembered: dict[object, dict[Hashable, Any]] = {}
+        self._unsent: dict[sa.Table, list[Params]] = {}
 
     def all(self, statement: sa.Executable, **params: Any) -> list[Record]:
-        return statements.query(self.connection, statement, params)
+        compiled = statements.compiled(self.connection.dialect, statement, params)
+        self._send_inserts_for(compiled.sql)
+        return compiled.query(self.connection, params)
 
     def first(self, statement: sa.Executable, **params: Any) -> Record | None:
-        return next(iter(statements.query(self.connection, statement, params)), None)
+        return next(iter(self.all(statement, **params)), None)
 
     def values(self, statement: sa.Executable, **params: Any) -> Sequence[Any]:
-        return [row[0] for row in statements.query(self.connection, statement, params)]
+        return [row[0] for row in self.all(statement, **params)]
 
     def run(self, statement: Change, **params: Any) -> int:
         """The number of rows that matched."""
         return self.run_each(statement, [params])
 
     def run_each(self, statement: Change, rows: Sequence[Params]) -> int:
-        # A deletion may cascade.
-        for table in [*self._remembered] if statement.is_delete else [statement.table]:
-            self._remembered.pop(table, None)
-        return statements.change(self.connection, statement, rows) if rows else 0
+        if not rows:
+            return 0
+        compiled = statements.compiled(self.connection.dialect, statement, rows[0])
+        if statement.is_delete:
+            # It may cascade, or be held back by a reference.
+            self.send_inserts()
+            self._remembered.clear()
+        self._send_inserts_for(compiled.sql)
+        self._remembered.pop(statement.table, None)
+        return compiled.change(self.connection, rows)
 
     def recall(self, table: sa.Table, key: Hashable, read: Callable[[], T]) -> T:
         """Reads only once, until we write to the table. For what others' writes cannot outdate."""
@@ -85,6 +94,18 @@ class Tx:
 
     def insert(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
         self.run_each(_insert(table), rows)
+
+    def insert_later(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
+        """With the table's other new rows, before its next use. Nothing may refer to them."""
+        self._unsent.setdefault(table, []).extend(rows)
+
+    def send_inserts(self) -> None:
+        for table in [*self._unsent]:
+            self.insert(table, *self._unsent.pop(table, ()))
+
+    def _send_inserts_for(self, sql: str) -> None:
+        for table in [table for table in self._unsent if table.name in sql]:
+            self.insert(table, *self._unsent.pop(table, ()))
 
     def update(self, table: sa.Table, id_: str, **values: Any) -> None:
         self.run(_update(table), the_id=id_, **values)

@@ -9,6 +9,7 @@ from deuteron.ovn.loaders.states import state, states
 from deuteron.ovn.rows import dns, networks, ports, security_groups, subnets
 from deuteron.ovn.rows.external import Surroundings
 from deuteron.resources.routers import placement
+from deuteron.store import port_parts
 from deuteron.store import tables as t
 from deuteron.store.transaction import Tx, among
 
@@ -59,6 +60,9 @@ _PORTS = (
         _FLOATING_IP.label("floating_ip"),
         sa.func.coalesce(t.ports.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
         sa.and_(t.ports.c.host == "", _PARENTS.exists()).label("is_virtual"),
+        port_parts.ADDRESSES.label("held"),
+        port_parts.GROUPS.label("groups"),
+        port_parts.PAIRS.label("allowed"),
     )
     .join_from(t.ports, t.networks)
     .where(among(t.ports.c.id))
@@ -123,10 +127,8 @@ def load_subnets(tx: Tx, ids: Collection[str]) -> dict[str, subnets.Subnet]:
 
 def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
     records = tx.all_in(_PORTS, ids)
-    ids = [record.id for record in records]
-    addresses = load_addresses(tx, ids)
-    groups = tx.grouped(t.port_security_groups.c.port_id, ids)
-    pairs = tx.grouped(t.address_pairs.c.port_id, ids)
+    held = {record.id: port_parts.addresses(record.held) for record in records}
+    subnet = load_subnets(tx, {id_ for entries in held.values() for _, id_ in entries})
     parents: dict[str, dict[str, list[str]]] = defaultdict(dict)
     virtual = [r.id for r in records if r.is_virtual and not names.is_trusted(r.device_owner)]
     for port_id, address, parent_id in dict.fromkeys(tx.all_in(_PARENTS_AMONG, virtual)):
@@ -140,9 +142,9 @@ def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
         record.id: state(
             ports.Port,
             record,
-            addresses=addresses[record.id],
-            pairs=[(row.mac_address, row.ip_address) for row in pairs[record.id]],
-            security_group_ids=[row.security_group_id for row in groups[record.id]],
+            addresses=[(address, subnet[id_]) for address, id_ in held[record.id]],
+            pairs=[(mac, address) for mac, address in port_parts.pairs(record.allowed)],
+            security_group_ids=port_parts.groups(record.groups),
             parents=parents[record.id],
             shaping=shapings.get(record.policy_id),
             is_on_a_wire=record.network_id in wires,

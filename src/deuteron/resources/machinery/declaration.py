@@ -64,7 +64,7 @@ class Field:
         """Its fill starts from its source, which saves a query for the rows that have nothing."""
         return self.source is not None and self.fill is not None
 
-    @property
+    @cached_property
     def stored_as(self) -> str:
         """The name under which rules receive the value."""
         return self.source.name if isinstance(self.source, sa.Column) else self.name

@@ -56,11 +56,15 @@ def standard(
 
 
 def _tag_fields(table: sa.Table) -> tuple[Field, ...]:
-    tags = TAGS[table]
+    tags, own = TAGS[table], TAGS[table].alias()
+    is_tagged = sa.exists().where(own.c.resource_id == table.c.id)
 
     def fill_tags(ctx: Context, items: Mapping[str, Json]) -> None:
-        for id_, rows in ctx.tx.grouped(tags.c.resource_id, items).items():
-            items[id_]["tags"] = [row.tag for row in rows]
+        tagged = [id_ for id_, item in items.items() if item["tags"]]
+        for item in items.values():
+            item["tags"] = []
+        for row in ctx.tx.select(tags.c.resource_id, tagged):
+            items[row.resource_id]["tags"].append(row.tag)
 
     def has_any(given: Sequence[str]) -> sa.ColumnElement[bool]:
         return table.c.id.in_(sa.select(tags.c.resource_id).where(tags.c.tag.in_(_split(given))))
@@ -73,7 +77,7 @@ def _tag_fields(table: sa.Table) -> tuple[Field, ...]:
         )
 
     return (
-        Field("tags", TAG_LIST, ON_CREATE, fill=fill_tags, where=has_all),
+        Field("tags", TAG_LIST, ON_CREATE, source=is_tagged, fill=fill_tags, where=has_all),
         Field("tags-any", v.TEXT, where=has_any),
         Field("not-tags", v.TEXT, where=lambda given: ~has_all(given)),
         Field("not-tags-any", v.TEXT, where=lambda given: ~has_any(given)),

@@ -1,6 +1,7 @@
 """Which addresses a port gets. The caller holds the network's lock."""
 
 from collections.abc import Sequence
+from functools import partial
 from ipaddress import ip_address, ip_network
 
 import sqlalchemy as sa
@@ -182,7 +183,9 @@ def serves(subnet: Record, port: Record) -> bool:
 
 def _subnets_for(ctx: Context, port: Record, *, is_explicit: bool) -> list[Record]:
     """Those reserved for the port's kind of owner come first, then the oldest."""
-    subnets = ctx.tx.select(t.subnets.c.network_id, [port.network_id])
+    read = partial(ctx.tx.select, t.subnets.c.network_id, [port.network_id])
+    is_locked = (t.networks, port.network_id) in ctx.tx.locked
+    subnets = ctx.tx.recall(t.subnets, port.network_id, read) if is_locked else read()
     serving = [subnet for subnet in subnets if serves(subnet, port)]
     if subnets and not serving and not is_explicit:
         raise Conflict(

@@ -15,6 +15,7 @@ from deuteron.resources.machinery.standard import standard
 from deuteron.resources.ports import profiles, pvlan, rules, subports
 from deuteron.resources.qos import requests
 from deuteron.resources.qos import usage as qos
+from deuteron.store import port_parts
 from deuteron.store import tables as t
 
 _MAX_DHCP_OPTIONS = 100
@@ -82,23 +83,24 @@ _DHCP_OPTIONS = v.list_of(
 )
 
 
-def _fill_fixed_ips(ctx: Context, ports: Mapping[str, Json]) -> None:
-    for port_id, rows in ctx.tx.grouped(t.port_addresses.c.port_id, ports).items():
-        rows.sort(key=t.address_order)
-        ports[port_id]["fixed_ips"] = [
-            {"subnet_id": row.subnet_id, "ip_address": row.ip_address} for row in rows
+def _fill_fixed_ips(_ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port in ports.values():
+        port["fixed_ips"] = [
+            {"subnet_id": subnet_id, "ip_address": address}
+            for address, subnet_id in port_parts.addresses(port["fixed_ips"])
         ]
 
 
-def _fill_security_groups(ctx: Context, ports: Mapping[str, Json]) -> None:
-    for port_id, rows in ctx.tx.grouped(t.port_security_groups.c.port_id, ports).items():
-        ports[port_id]["security_groups"] = [row.security_group_id for row in rows]
+def _fill_security_groups(_ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port in ports.values():
+        port["security_groups"] = port_parts.groups(port["security_groups"])
 
 
-def _fill_pairs(ctx: Context, ports: Mapping[str, Json]) -> None:
-    for port_id, rows in ctx.tx.grouped(t.address_pairs.c.port_id, ports).items():
-        ports[port_id]["allowed_address_pairs"] = [
-            {"mac_address": row.mac_address, "ip_address": row.ip_address} for row in rows
+def _fill_pairs(_ctx: Context, ports: Mapping[str, Json]) -> None:
+    for port in ports.values():
+        port["allowed_address_pairs"] = [
+            {"mac_address": mac, "ip_address": address}
+            for mac, address in port_parts.pairs(port["allowed_address_pairs"])
         ]
 
 
@@ -153,6 +155,7 @@ PORTS = Resource(
             "fixed_ips",
             FIXED_IPS,
             ALWAYS,
+            source=port_parts.ADDRESSES,
             fill=_fill_fixed_ips,
             where=_where_pairs(t.port_addresses, "ip_address", "subnet_id", "ip_address_substr"),
         ),
@@ -160,6 +163,7 @@ PORTS = Resource(
             "security_groups",
             v.optional(v.list_of(v.UUID), list),
             ALWAYS,
+            source=port_parts.GROUPS,
             fill=_fill_security_groups,
             where=_where_security_groups,
         ),
@@ -167,6 +171,7 @@ PORTS = Resource(
             "allowed_address_pairs",
             v.optional(_PAIRS, list),
             ALWAYS,
+            source=port_parts.PAIRS,
             fill=_fill_pairs,
             where=_where_pairs(t.address_pairs, "ip_address", "mac_address"),
         ),

@@ -127,7 +127,7 @@ def _usable_groups(ctx: Context, ids: Sequence[str]) -> list[Record]:
 
 def _join(ctx: Context, port: Record, joined: Sequence[Record]) -> None:
     rows = ({"port_id": port.id, "security_group_id": group.id} for group in joined)
-    ctx.tx.insert(t.port_security_groups, *rows)
+    ctx.tx.insert_later(t.port_security_groups, *rows)
 
 
 def _pair_rows(ctx: Context, port_id: str, port_mac: str, pairs: Sequence[Json]) -> list[Json]:

@@ -2,7 +2,8 @@
 
 What is free in a subnet's pools is stored as ranges, so each step is an index look-up whatever
 the subnet's size. The search goes round, so that an address is not reused while neighbours may
-still have it cached.
+still have it cached. Its cursor may lag behind over addresses in use, and catches up before one
+of them is freed.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +23,13 @@ _free, _used = free_ranges.c, port_addresses.c
 _subnet: sa.BindParameter[str] = sa.bindparam("subnet")
 _RANGES = sa.select(_free.low, _free.high).where(_free.subnet_id == _subnet)
 _RANGES_FROM = _RANGES.where(_free.high >= sa.bindparam("at")).order_by(_free.high).limit(2)
-_CURSOR = sa.select(subnets.c.next_address).where(subnets.c.id == _subnet)
+_CURSOR = sa.select(subnets.c.next_address).where(subnets.c.id == _subnet).scalar_subquery()
+_RANGE_AHEAD = (
+    _RANGES.add_columns(_CURSOR.label("at"))
+    .where(_free.high >= _CURSOR)
+    .order_by(_free.high)
+    .limit(1)
+)
 _THE_RANGE = sa.and_(_free.subnet_id == _subnet, _free.high == sa.bindparam("at"))
 _RESIZE = free_ranges.update().where(_THE_RANGE)
 _DROP = free_ranges.delete().where(_THE_RANGE)
@@ -40,18 +47,14 @@ def set_pools(tx: Tx, subnet_id: str, pools: Pools) -> None:
 
 def assign_any(tx: Tx, subnet: Record, port_id: str) -> str | None:
     """None if the pools are used up."""
-    # The record may be older than an address that this transaction has taken.
-    cursor = int(tx.values(_CURSOR, subnet=subnet.id)[0], 16)
-    ranges = _ranges_from(tx, subnet.id, cursor)
-    if not ranges:
-        cursor, ranges = 0, _ranges_from(tx, subnet.id, 0)
-    if not ranges:
-        return None
-    number = max(cursor, ranges[0][0])
-    _carve(tx, subnet.id, ranges[0], number)
-    tx.update(subnets, subnet.id, next_address=_hex((number + 1) % 2**128))
+    if not (found := _next_free(tx, subnet.id)):
+        tx.update(subnets, subnet.id, next_address=START)
+        if not (found := _next_free(tx, subnet.id)):
+            return None
+    number, span = found
+    _carve(tx, subnet.id, span, number)
     address = str(IPv4Address(number) if subnet.ip_version == 4 else IPv6Address(number))
-    tx.insert(port_addresses, {"subnet_id": subnet.id, "ip_address": address, "port_id": port_id})
+    _give(tx, subnet.id, address, port_id)
     return address
 
 
@@ -66,7 +69,7 @@ def assign(tx: Tx, subnet: Record, port_id: str, address: str) -> None:
     ranges = _ranges_from(tx, subnet.id, number)
     if ranges and ranges[0][0] <= number:
         _carve(tx, subnet.id, ranges[0], number)
-    tx.insert(port_addresses, {"subnet_id": subnet.id, "ip_address": address, "port_id": port_id})
+    _give(tx, subnet.id, address, port_id)
 
 
 def holder(tx: Tx, subnet_id: str, address: str) -> str | None:
@@ -78,11 +81,26 @@ def release(tx: Tx, subnet: Record, address: str) -> None:
     low = high = number = _number(address)
     if not any(first <= number <= last for first, last in _spans(subnet.allocation_pools)):
         return
+    ahead = _next_free(tx, subnet.id)
+    tx.update(subnets, subnet.id, next_address=_hex(ahead[0]) if ahead else START)
     for first, last in _ranges_from(tx, subnet.id, max(number - 1, 0)):
         if last == number - 1 or first == number + 1:
             low, high = min(low, first), max(high, last)
             tx.run(_DROP, subnet=subnet.id, at=_hex(last))
     tx.insert(free_ranges, _row(subnet.id, low, high))
+
+
+def _give(tx: Tx, subnet_id: str, address: str, port_id: str) -> None:
+    row = {"subnet_id": subnet_id, "ip_address": address, "port_id": port_id}
+    tx.insert_later(port_addresses, row)
+
+
+def _next_free(tx: Tx, subnet_id: str) -> tuple[int, tuple[int, int]] | None:
+    """The first free number at or after the cursor, and its range."""
+    if (row := tx.first(_RANGE_AHEAD, subnet=subnet_id)) is None:
+        return None
+    low, high, cursor = (int(text, 16) for text in row)
+    return max(low, cursor), (low, high)
 
 
 def _ranges_from(tx: Tx, subnet_id: str, number: int) -> list[tuple[int, int]]:

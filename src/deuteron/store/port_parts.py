@@ -1,0 +1,38 @@
+"""A port's small child tables as columns of its own row, which saves a statement for each.
+
+Their values are ids and addresses, so none holds a comma or a space.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.store import tables as t
+
+
+def _joined(table: sa.Table, *names: str) -> sa.ColumnElement[Any]:
+    child = table.alias()
+    first, *others = (child.c[name] for name in names)
+    entry: sa.ColumnElement[Any] = first
+    for other in others:
+        entry = entry + sa.literal_column("' '", sa.String) + other
+    joined = sa.select(sa.func.aggregate_strings(entry, ","))
+    return joined.where(child.c.port_id == t.ports.c.id).scalar_subquery()
+
+
+ADDRESSES = _joined(t.port_addresses, "ip_address", "subnet_id")
+GROUPS = _joined(t.port_security_groups, "security_group_id")
+PAIRS = _joined(t.address_pairs, "mac_address", "ip_address")
+
+
+def addresses(joined: str | None) -> list[list[str]]:
+    """Each address and its subnet's id, IPv4 first."""
+    return sorted(pairs(joined), key=lambda entry: ":" in entry[0])
+
+
+def groups(joined: str | None) -> list[str]:
+    return sorted(joined.split(",")) if joined else []
+
+
+def pairs(joined: str | None) -> list[list[str]]:
+    return [entry.split(" ") for entry in groups(joined)]
