@@ -5,8 +5,9 @@ is quadratic on a large snapshot, and walking bytes in Python is slow. So we onl
 outside strings, with `bytes` methods that run in C, and decode once when the count reaches zero.
 """
 
+import contextlib
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -14,11 +15,30 @@ import msgspec
 _POSSIBLE_BOUNDARY = re.compile(rb"\}(?=\s*\{)")
 _ALL_BUT_BRACES_AND_QUOTES = bytes(set(range(256)) - set(b'{}"'))
 
-_decode = msgspec.json.Decoder(dict[str, Any]).decode
+_LONG = 2**16
 
 
 class ProtocolError(Exception):
     """The peer does not speak OVSDB."""
+
+
+class _Snapshot(TypedDict):
+    """Decoded all at once, its rows would take several times the memory of their replica."""
+
+    id: int
+    error: None
+    result: tuple[bool, str, dict[str, dict[str, msgspec.Raw]]]
+
+
+_decode_snapshot = msgspec.json.Decoder(_Snapshot).decode
+_decode_any = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def _decode(text: bytes) -> dict[str, Any]:
+    if len(text) > _LONG:
+        with contextlib.suppress(msgspec.ValidationError):
+            return dict(_decode_snapshot(text))
+    return _decode_any(text)
 
 
 class Framer:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import msgspec
+
 from deuteron.ovsdb.operations import NO_ROW, Clause
 from deuteron.ovsdb.schema import Schema, Shape
 
@@ -31,24 +33,32 @@ class Index(Generic[K]):
 
     def __init__(self, rows: Mapping[str, Row]) -> None:
         self._rows = rows
-        self._uuids: dict[K, set[str]] = {}
+        # Nearly every key has one row, and a set for it would be larger than the key.
+        self._uuids: dict[K, str | set[str]] = {}
 
     def get(self, key: K) -> list[Row]:
-        return [self._rows[uuid] for uuid in sorted(self._uuids.get(key, ()))]
+        if (found := self._uuids.get(key)) is None:
+            return []
+        return [self._rows[uuid] for uuid in ([found] if isinstance(found, str) else sorted(found))]
 
     def keys(self) -> Collection[K]:
         return self._uuids.keys()
 
     def add(self, keys: Iterable[K], uuid: str) -> None:
         for key in keys:
-            self._uuids.setdefault(key, set()).add(uuid)
+            found = self._uuids.setdefault(key, uuid)
+            if not isinstance(found, str):
+                found.add(uuid)
+            elif found != uuid:
+                self._uuids[key] = {found, uuid}
 
     def remove(self, keys: Iterable[K], uuid: str) -> None:
         for key in keys:
-            if (uuids := self._uuids.get(key)) is not None:
-                uuids.discard(uuid)
-                if not uuids:
-                    del self._uuids[key]
+            found = self._uuids.get(key)
+            if isinstance(found, set):
+                found.discard(uuid)
+            if found in (uuid, set()):
+                del self._uuids[key]
 
     def clear(self) -> None:
         self._uuids.clear()
@@ -127,7 +137,9 @@ class Replica:
             for uuid, update in rows.items()
         ]
 
-    def _apply(self, table: str, uuid: str, update: Mapping[str, Any]) -> Change:
+    def _apply(self, table: str, uuid: str, update: Any) -> Change:
+        if isinstance(update, msgspec.Raw):
+            update = msgspec.json.decode(update)
         ((verb, data),) = update.items()
         rows, containers = self.tables[table], self._containers[table]
         before, after = rows.get(uuid), None

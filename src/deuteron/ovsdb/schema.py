@@ -3,10 +3,10 @@
 A UUID is a string, an optional value may be None, a set is a frozenset and a map is a dict.
 """
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any
 
 _ZEROES = {"string": "", "integer": 0, "real": 0.0, "boolean": False, "uuid": None}
@@ -34,12 +34,11 @@ class Column:
 
     def decode(self, datum: Any) -> Any:
         if self.shape is Shape.MAP:
-            # The same few keys stand in every row.
-            return {sys.intern(key): _atom(value) for key, value in datum[1]}
+            return {_shared(key): _shared(_atom(value)) for key, value in datum[1]}
         atoms = datum[1] if type(datum) is list and datum[0] == "set" else (datum,)
         if self.shape is Shape.SET:
             return frozenset(map(_atom, atoms)) or _EMPTY
-        return _atom(atoms[0]) if atoms else None
+        return _shared(_atom(atoms[0])) if atoms else None
 
     def encode(self, value: Any) -> Any:
         if self.shape is Shape.MAP:
@@ -71,6 +70,12 @@ def _column(spec: Any) -> Column:
     if spec.get("max", 1) != 1:
         return Column(Shape.SET, atom)
     return Column(Shape.SCALAR if spec.get("min", 1) else Shape.OPTIONAL, atom)
+
+
+@lru_cache(maxsize=2**14, typed=True)
+def _shared(atom: Any) -> Any:
+    """The same keys, projects and networks stand in row after row."""
+    return atom
 
 
 def _atom(atom: Any) -> Any:
