@@ -35,6 +35,24 @@ def _stay_on_loopback(event, args):
 sys.addaudithook(_stay_on_loopback)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="with the tests marked `thorough`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        left_out = [item for item in items if item.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+    # Tests that share a costly server run in one process.
+    for item in items:
+        sql = getattr(item, "callspec", None) and item.callspec.params.get("sql")
+        folder = item.path.parent.name
+        group = sql or (folder if folder in ("identity", "packets", "agent") else item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def _shared_lab():
     with Lab() as lab:

@@ -35,13 +35,14 @@ def test_a_cloud_is_read_from_both_files_and_not_from_the_variables(files, monke
     )
 
 
-def test_the_variables_may_have_their_older_names(monkeypatch):
+def test_the_variables_may_have_their_older_names(monkeypatch, tmp_path):
+    (authority := tmp_path / "ca.pem").touch()
     given = {"AUTH_URL": "http://127.0.0.1:1", "USERNAME": "u", "PASSWORD": "p", "TENANT_NAME": "t"}
-    for name, value in {**given, "CACERT": "/ca.pem"}.items():
+    for name, value in {**given, "CACERT": str(authority)}.items():
         monkeypatch.setenv(f"OS_{name}", value)
     api = networking_api(None, "http://127.0.0.1:2")
     assert api.session.auth.get_cache_id_elements()["project_name"] == "t"
-    assert (api.get_endpoint(), api.session.verify) == ("http://127.0.0.1:2", "/ca.pem")
+    assert (api.get_endpoint(), api.session.verify) == ("http://127.0.0.1:2", str(authority))
 
 
 def test_bad_credentials_are_named_and_no_password_is(files, monkeypatch):

@@ -1,3 +1,5 @@
+import pytest
+
 from deuteron.lab.processes import wait_for
 from tests.adoption.relay import edited
 from tests.support import northbound, snapshots
@@ -116,6 +118,7 @@ def test_drifted_rows_are_listed_and_then_rewritten_and_leftovers_stay(site):
     assert all(STRAY in line for line in site.warnings())
 
 
+@pytest.mark.thorough
 def test_a_rule_that_neutron_deletes_after_the_adoption_does_not_come_back(site):
     assert site.adopt()["adopted"]
     rule = site.old.get("security-group-rules", description="uplink")[0]
@@ -131,6 +134,7 @@ def test_a_rule_that_neutron_deletes_after_the_adoption_does_not_come_back(site)
     assert acls() == []
 
 
+@pytest.mark.thorough
 def test_a_cloud_that_deuteron_has_run_before_can_be_adopted_again(site):
     site.reset(with_our_keys=True)
     assert site.adopt()["rows"] == []

@@ -25,6 +25,7 @@ def change_leader(lab):
 
 
 @pytest.mark.warns("No OVN_")
+@pytest.mark.thorough
 def test_new_ports_are_served_after_elections_and_after_a_rebuild(lab):
     (host,), cluster = lab.hosts, lab.central.sb
 

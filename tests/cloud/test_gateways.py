@@ -84,6 +84,7 @@ def test_routers_made_in_parallel_are_balanced_at_each_priority(own_lab, project
 
 
 @pytest.mark.parametrize("project", [{"ovn": {"ovn_l3_scheduler": "chance"}}], indirect=True)
+@pytest.mark.thorough
 def test_chance_fills_each_list_too(own_lab, project):
     add_gateways(own_lab, *"abcdef")
     known(own_lab, 6)
@@ -92,6 +93,7 @@ def test_chance_fills_each_list_too(own_lab, project):
     assert {len(set(chassis)) for chassis in lists(own_lab).values()} == {5}
 
 
+@pytest.mark.thorough
 def test_chassis_that_go_and_return_pin_nothing_and_networks_keep_up(own_lab, project):
     chassis = {each.name: each for each in add_gateways(own_lab, *"abc")}
     known(own_lab, 3)
@@ -115,6 +117,7 @@ def test_chassis_that_go_and_return_pin_nothing_and_networks_keep_up(own_lab, pr
     assert lists(own_lab) == {}
 
 
+@pytest.mark.thorough
 def test_networks_agree_with_their_routers_while_chassis_restart_in_any_order(own_lab, project):
     chassis, rng = {each.name: each for each in add_gateways(own_lab, *"abcd")}, random.Random(1)
     known(own_lab, 4)

@@ -38,7 +38,9 @@ def without_counters(contents):
 @pytest.mark.warns(
     "Refusing to bind", "No OVN_Northbound", "Repaired", "Sync: ", "No gateway chassis"
 )
-@pytest.mark.parametrize(("seed", "more"), [(1, {}), (2, DISTRIBUTED)])
+@pytest.mark.parametrize(
+    ("seed", "more"), [(1, {}), pytest.param(2, DISTRIBUTED, marks=pytest.mark.thorough)]
+)
 def test_a_random_history_equals_a_fresh_build(own_lab, seed, more):
     for zones in [], ["zone"]:
         FakeChassis(own_lab.ovn, own_lab.central.sb.remote, None, [PHYSNET], None, True, zones)

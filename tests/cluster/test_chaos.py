@@ -21,6 +21,7 @@ def test_a_short_run_loses_nothing():
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.thorough
 def test_the_auditor_sees_a_port_that_is_open_for_one_transaction():
     done = chaos("--operations=100", "--faults=0", "--without=atomic-membership")
     assert done.returncode == 1

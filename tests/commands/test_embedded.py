@@ -112,6 +112,7 @@ def test_dev_serves_the_real_client_and_keeps_its_data_and_guests(scratch):
         assert "has no guest" in run(scratch, "deuteron", "dev", "exec", "web-1", "true").stderr
 
 
+@pytest.mark.thorough
 def test_dev_serves_without_hosts_where_namespaces_are_forbidden(scratch):
     # A user namespace that may have no further one, and in which we hold no capabilities.
     forbid = 'echo 0 >/proc/sys/user/max_user_namespaces; exec setpriv --bounding-set=-all "$@"'

@@ -51,6 +51,7 @@ def ports(_controllers):
     return _controllers[1]
 
 
+@pytest.mark.thorough
 def test_a_read_waits_for_a_node_that_lags(nodes, project):
     network, url = project.network(name="old"), nodes[1].url("cloud")
     database, engine = Database(url), sa.create_engine(url, poolclass=sa.NullPool)
@@ -66,7 +67,7 @@ def test_a_read_waits_for_a_node_that_lags(nodes, project):
         brake.exec_driver_sql("FLUSH TABLES WITH READ LOCK")
         project.update(f"networks/{network['id']}", name="new")
         reading = thread.submit(read_name)
-        held = "SELECT 1 FROM processlist WHERE info LIKE 'SELECT networks.id%%'"
+        held = "SELECT 1 FROM processlist WHERE info LIKE 'SELECT json_array(networks.id%%'"
         wait_for("the read to be held", lambda: reading.done() or nodes[1].execute(held))
         brake.exec_driver_sql("UNLOCK TABLES")
         assert reading.result() == "new"
@@ -74,6 +75,7 @@ def test_a_read_waits_for_a_node_that_lags(nodes, project):
 
 
 @CONTENDED
+@pytest.mark.thorough
 def test_creates_on_both_nodes_share_a_pool_and_a_quota(project, ports):
     network = project.network("10.0.0.0/24")
     project.update(f"quotas/{project.id}", port=-1, network=6)

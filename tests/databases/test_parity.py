@@ -13,6 +13,6 @@ def server(request):
 
 
 @pytest.mark.warns("Refusing to bind")
-@pytest.mark.parametrize("name", ["core", "routing"])
+@pytest.mark.parametrize("name", [pytest.param("core", marks=pytest.mark.thorough), "routing"])
 def test_replies_and_rows_equal_those_recorded_from_neutron(server, name, own_lab):
     assert_as_recorded(own_lab, name, {"database": {"connection": server.new_database()}})

@@ -30,6 +30,7 @@ def validations(keystone):
 
 @refuses_tokens
 @pytest.mark.parametrize("seconds", [-1, 1])
+@pytest.mark.thorough
 def test_a_revoked_token_lasts_no_longer_than_token_cache_time(own_lab, keystone, seconds):
     start(own_lab, keystone, token_cache_time=seconds)
     token = keystone.token(keystone.user("member"))
@@ -83,6 +84,7 @@ def test_without_keystone_known_tokens_work_and_new_ones_get_a_503(own_lab, keys
 
 
 @pytest.mark.warns(*TROUBLE)
+@pytest.mark.thorough
 def test_a_silent_keystone_does_not_hang_a_request(own_lab, keystone):
     start(own_lab, keystone, http_connect_timeout=1, http_request_max_retries=0)
     token = keystone.token(keystone.user("member"))

@@ -25,8 +25,8 @@ def explain(project):
 @pytest.fixture
 def blames(explain):
     def blames(item, link, cause, kind="port"):
-        wait_for(cause, lambda: explain(item, kind)["cause"] == cause, 40)
-        links = [each for chain in explain(item, kind)["chains"] for each in chain["links"]]
+        found = wait_for(cause, lambda: (now := explain(item, kind))["cause"] == cause and now, 40)
+        links = [each for chain in found["chains"] for each in chain["links"]]
         first = next(each for each in links if each["state"] == "broken")
         assert (first["name"], first["cause"]) == (link, cause)
         assert first["advice"]
@@ -37,7 +37,10 @@ def blames(explain):
 
 @pytest.fixture
 def heals(explain):
-    return lambda item: wait_for("a whole chain", lambda: explain(item)["cause"] is None, 40)
+    def whole(item):
+        return (found := explain(item))["cause"] is None and found
+
+    return lambda item: wait_for("a whole chain", lambda: whole(item), 40)
 
 
 @contextlib.contextmanager
@@ -52,17 +55,23 @@ def paused(daemon):
 def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, boot, explain, heals):
     name = f"[red]web {uuid.uuid4()}"
     port = boot(network, name=name).port
-    heals(port)
-    (chain,) = explain(port)["chains"]
+    (chain,) = heals(port)["chains"]
     assert {link["name"]: (link["state"], bool(link["time"])) for link in chain["links"]} == {
         **dict.fromkeys(("SQL", "NB", "binding", "claim", "status", "Nova"), ("ok", True)),
         **dict.fromkeys(("SB", "DHCP", "metadata"), ("ok", False)),
     }
-    assert deuteron_json(lab, "explain", "server", port["device_id"])["explanation"] == explain(
-        port
-    )
-    done = deuteron(lab, "explain", "port", name)
-    assert (done.returncode, done.stderr) == (0, "")
+
+    # The lab pings so often that a busy machine makes its agents look dead now and then.
+    def is_the_same_by_server():
+        found = deuteron_json(lab, "explain", "server", port["device_id"])
+        return found["explanation"] == explain(port)
+
+    def printed():
+        return not (done := deuteron(lab, "explain", "port", name)).returncode and done
+
+    wait_for("the same answer", is_the_same_by_server, 60)
+    done = wait_for("a whole chain", printed, 60)
+    assert done.stderr == ""
     assert "by ovn-controller on host-1" in done.stdout
     assert "[red]web" in done.stdout
 

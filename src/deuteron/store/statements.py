@@ -148,7 +148,7 @@ def _as_one_column(statement: sa.Select[Any]) -> sa.Select[Any]:
         sa.cast(column, sa.String) if isinstance(column.type, sa.JSON) else column
         for column in statement.selected_columns
     ]
-    return statement.with_only_columns(sa.func.json_array(*values), maintain_column_froms=True)
+    return statement.with_only_columns(sa.func.json_array(*values))
 
 
 def _fetch(cursor: Any) -> Any:
