@@ -58,7 +58,7 @@ class Stage:
         assert self.api.get(f"ports/{port['id']}")["status"] == "ACTIVE"
         guest.power_on()
         self.lab.central.nbctl("--wait=hv", "sync")
-        wait_for("the guest's metadata", lambda: guest.lease() and has_metadata(guest), PATIENCE)
+        wait_for("the guest's metadata", lambda: guest.lease() and has_metadata(guest), 120)
         self.compute.first_breath(guest)
         guest.ip = next(e["ip_address"] for e in port["fixed_ips"] if "." in e["ip_address"])
         return guest
