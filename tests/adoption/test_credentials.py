@@ -68,3 +68,13 @@ def test_a_missing_certificate_is_named(monkeypatch, tmp_path, variable, has_key
             monkeypatch.setenv(f"OS_{name}", value)
     with pytest.raises(CannotStart, match=r"absent\.pem"):
         Neutron(networking_api(None, url), print)
+
+
+def test_reading_never_makes_the_source_create_a_default_group(lab, project):
+    api = networking_api(None, f"http://127.0.0.1:{lab.server.port}")
+    api.additional_headers = {"X-Project-Id": project.id}
+    with pytest.raises(CannotStart, match="openstack security group list"):
+        Neutron(api, print)
+    assert project.get(f"quotas/{project.id}/details")["security_group"]["used"] == 0
+    project.get("security-groups")
+    assert "quota_details" in Neutron(api, print).extensions

@@ -207,3 +207,8 @@ def test_a_floating_ip_leads_through_its_router_to_its_port(
     assert [chain["id"] for chain in chains] == [floating_ip["id"], router["id"], port["id"]]
     project.update(f"routers/{router['id']}", admin_state_up=False)
     blames(floating_ip, "SQL", "admin_down", "floatingip")
+
+
+def test_a_load_balancers_address_needs_no_host(project, network, heals):
+    (chain,) = heals(project.port(network, name=f"ovn-lb-vip-{uuid.uuid4()}"))["chains"]
+    assert {link["name"]: link["state"] for link in chain["links"]}["binding"] == "skipped"

@@ -7,8 +7,10 @@ from functools import partial
 
 import pytest
 
+from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.machines import Outside
 from deuteron.lab.processes import wait_for
+from deuteron.model import names
 from tests.support.command import deuteron, deuteron_json
 from tests.support.project import refusal
 from tests.support.tracing import tracer
@@ -145,3 +147,34 @@ def test_the_command_names_the_missing_rule_and_then_the_rule(lab, project, boot
     said = deuteron_json(lab, *command)["trace"]
     assert said["passes"]
     assert rule["id"] in next(step["text"] for step in said["steps"] if step["name"] == "ingress")
+
+
+def test_floods_metadata_and_addresses_that_mean_other_ports(
+    lab, project, public, behind_a_gateway, settle
+):
+    guest, trace = behind_a_gateway, tracer(lab)
+    # This only asks ovn-trace: no packet is sent.
+    assert trace(guest.port_id, names.METADATA_IPV4, "tcp", 80).passes
+
+    quiet = project.network()
+    project.subnet(quiet, "10.7.0.0/24", enable_dhcp=False)
+    first, *others = (project.port(quiet, port_security_enabled=False) for _ in range(3))
+    address = project.floating_ip(public, guest.port_id)["floating_ip_address"]
+    settle()
+    for other in others:
+        said = trace(first["id"], other["id"], "icmp")
+        assert (other["id"] in texts(said, "to")[0], said.cause) == (True, "port_down")
+    astray = trace(address, first["fixed_ips"][0]["ip_address"], "icmp")
+    assert guest.port_id in texts(astray, "from")[0]
+    assert [step.cause for step in astray.steps if step.cause] == ["other_network"]
+
+
+def test_an_external_port_is_on_the_wire(lab, project, boot, settle):
+    wire = {"provider:network_type": "vlan", "provider:physical_network": PHYSNET}
+    network, trace = project.network("10.8.0.0/24", **wire), tracer(lab)
+    guest = boot(network)
+    card = project.port(network, {"binding:vnic_type": "direct"}, security_groups=[])
+    settle()
+    said = trace(guest.port_id, card["id"], "tcp", 22)
+    assert (card["id"] in texts(said, "to")[0], said.cause) == (True, "port_down")
+    assert trace(card["id"], guest.port_id, "tcp", 22).cause == "no_ingress_rule"

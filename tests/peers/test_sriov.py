@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from deuteron.lab.processes import wait_for
+from tests.support.command import deuteron
 from tests.support.northbound import switch_port
 from tests.support.project import refusal
 
@@ -60,6 +61,7 @@ def test_an_agent_is_listed_while_it_reports(lab, project, host):
         database.execute("UPDATE nic_agents SET heard_at = 0 WHERE host = ?", [host])
     assert report(lab, host, at="2020-01-01T00:00:00.000000") is None
     assert not project.get(path)["alive"]
+    assert host in deuteron(lab, "doctor").stdout
     assert function(project, vlan(project), host)["binding:vif_type"] == "binding_failed"
     assert report(lab, host) == "revived"
     project.delete(path)

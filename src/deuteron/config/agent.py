@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from deuteron.config import parsers as p
 from deuteron.config.files import ConfigFiles
-from deuteron.config.settings import Logging, Ovsdb, option
+from deuteron.config.settings import Logging, Ovsdb, Southbound, option
 
 _RATES = "metadata_rate_limiting"
 _HAPROXY = "metadata_haproxy"
@@ -82,19 +82,6 @@ class LocalSwitch:
     ssl_ca_cert_file: str = option("ovs", p.readable_file, "")
 
 
-@dataclass(frozen=True)
-class _Southbound:
-    """A compute host may share the controllers' file, but not their keys to NB."""
-
-    ovn_sb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6642",))
-    ovn_sb_private_key: str = option("ovn", p.readable_file, "")
-    ovn_sb_certificate: str = option("ovn", p.readable_file, "")
-    ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
-    ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
-    ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
-    ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
-
-
 class Account(NamedTuple):
     uid: int
     gid: int
@@ -117,7 +104,7 @@ class AgentSettings:
 def agent_settings(sources: Sequence[Path]) -> AgentSettings:
     files = ConfigFiles(sources)
     liveness, serving = files.read(Liveness), files.read(Serving)
-    southbound, switch = files.read(_Southbound), files.read(LocalSwitch)
+    southbound, switch = files.read(Southbound), files.read(LocalSwitch)
     keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
     _require_keys(files, southbound, "ovn", "ovn_sb_connection", keys)
     keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"

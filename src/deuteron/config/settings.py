@@ -105,12 +105,10 @@ class Database:
     connection: str = option("database", p.database_url, "")
 
 
-@dataclass(frozen=True)
-class Ovsdb:
-    ovn_nb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6641",))
-    ovn_nb_private_key: str = option("ovn", p.readable_file, "")
-    ovn_nb_certificate: str = option("ovn", p.readable_file, "")
-    ovn_nb_ca_cert: str = option("ovn", p.readable_file, "")
+@dataclass(frozen=True, kw_only=True)
+class Southbound:
+    """A compute host may share the controllers' file, but not their keys to NB."""
+
     ovn_sb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6642",))
     ovn_sb_private_key: str = option("ovn", p.readable_file, "")
     ovn_sb_certificate: str = option("ovn", p.readable_file, "")
@@ -118,6 +116,14 @@ class Ovsdb:
     ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
     ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
     ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
+
+
+@dataclass(frozen=True)
+class Ovsdb(Southbound):
+    ovn_nb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6641",))
+    ovn_nb_private_key: str = option("ovn", p.readable_file, "")
+    ovn_nb_certificate: str = option("ovn", p.readable_file, "")
+    ovn_nb_ca_cert: str = option("ovn", p.readable_file, "")
 
 
 @dataclass(frozen=True)

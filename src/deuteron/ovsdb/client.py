@@ -77,10 +77,6 @@ class Client:
         self._conditions_under_way = 0
         self._monitored: dict[str, list[Clause]] = {}
 
-    @property
-    def has_loaded(self) -> bool:
-        return bool(self.replica.schema)
-
     async def transact(self, operations: Sequence[Operation]) -> list[dict[str, Any]]:
         """Commit, or raise. Either way the replica has caught up when the server has answered."""
         if (session := self._session) is None:

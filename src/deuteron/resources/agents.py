@@ -53,7 +53,7 @@ def by_id(ctx: Context) -> dict[str, Json]:
     return {agent["id"]: agent for host in ctx.hosts.all() for agent in _on(ctx, host)}
 
 
-def _all(ctx: Context) -> dict[str, Json]:
+def of_every_kind(ctx: Context) -> dict[str, Json]:
     return by_id(ctx) | {agent.id: registry.shown(ctx, agent) for agent in registry.everyone(ctx)}
 
 
@@ -88,7 +88,7 @@ def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
 
 
 def _named(ctx: Context, call: Call) -> Json:
-    if (agent := _all(ctx).get(call.args["agent_id"])) is None:
+    if (agent := of_every_kind(ctx).get(call.args["agent_id"])) is None:
         raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
     return agent
 
@@ -136,7 +136,9 @@ _ONE = "agents/{agent_id}"
 _EDIT = v.object_of({}, {"description": v.optional(v.TEXT, str), "admin_state_up": v.BOOLEAN})
 
 ENDPOINTS = (
-    Endpoint("GET", "agents", "get_agent", lambda ctx, _: [*_all(ctx).values()], lists="agents"),
+    Endpoint(
+        "GET", "agents", "get_agent", lambda ctx, _: [*of_every_kind(ctx).values()], lists="agents"
+    ),
     Endpoint("GET", _ONE, "get_agent", lambda ctx, call: {"agent": _named(ctx, call)}),
     Endpoint(
         "PUT",

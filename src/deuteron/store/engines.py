@@ -44,8 +44,6 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         "max_overflow": 0,
         # The connection that was used last is the one whose server thread is warm.
         "pool_use_lifo": True,
-        # Each transaction ends itself, and another rollback would cost a round trip.
-        "pool_reset_on_return": None,
         "json_serializer": lambda value: msgspec.json.encode(value).decode(),
         "json_deserializer": msgspec.json.decode,
         # Users' data stays out of error messages and logs.
@@ -54,6 +52,8 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
     if url.drivername == _SQLITE:
         options["connect_args"] = {"isolation_level": None}
     else:
+        # A server ends a transaction even if its commit fails. A rollback costs a round trip.
+        options["pool_reset_on_return"] = None
         options["paramstyle"] = "format"
         options["isolation_level"] = "READ COMMITTED" if writes else "REPEATABLE READ"
     try:

@@ -21,6 +21,8 @@ _Convert = Callable[[Any], Any]
 LIST = "among"
 # From this many columns on, a row travels from MySQL as one JSON array. See `_as_one_column`.
 _WIDE = 5
+# Of one statement. Callers choose the lengths of its lists.
+_MOST_SHAPES = 64
 _FIT_FOR_JSON = (sa.String, sa.Integer, sa.Float, sa.Boolean, sa.JSON)
 # In a JSON array, MariaDB quotes the value of an EXISTS.
 _BOOLEANS = {None: None, 0: False, 1: True, "0": False, "1": True}
@@ -111,11 +113,12 @@ _known: WeakKeyDictionary[sa.Executable, dict[object, Compiled]] = WeakKeyDictio
 def compiled(dialect: sa.Dialect, statement: sa.Executable, params: Params) -> Compiled:
     lengths = [_padded_length(params[name]) for name in params if name.startswith(LIST)]
     shape = (dialect.name, dialect.server_version_info, *params, *lengths)
-    try:
-        return _known[statement][shape]
-    except KeyError:
-        new = Compiled(dialect, statement, params)
-        return _known.setdefault(statement, {}).setdefault(shape, new)
+    shapes = _known.get(statement) or _known.setdefault(statement, {})
+    if (found := shapes.get(shape)) is None:
+        if len(shapes) >= _MOST_SHAPES:
+            shapes.clear()
+        found = shapes[shape] = Compiled(dialect, statement, params)
+    return found
 
 
 def _padded_length(values: Sequence[Any]) -> int:

@@ -36,7 +36,7 @@ class Stage:
         self.neutron.start()
         keystone.list_networking_api(self.neutron.port)
         self._user = keystone.user("admin", "service")
-        token = keystone.token(self._user)
+        self._token = token = keystone.token(self._user)
         self.api = stack.enter_context(
             contextlib.closing(ApiClient(self.neutron.port, {"X-Auth-Token": token}))
         )
@@ -45,6 +45,8 @@ class Stage:
         wait_for("Neutron's metadata agents", lambda: self.living_agents() == 2, PATIENCE)
 
     def build(self):
+        for token in (self._token, self.keystone.admin_token):
+            self.api.request("GET", "security-groups", None, {"X-Auth-Token": token})
         self.cloud = full_cloud.FullCloud(self.api, [host.name for host in self.lab.hosts])
         self.web = self.boot(self.cloud.web, 0)
         self.database = self.boot(self.cloud.database, 1)
@@ -68,7 +70,7 @@ class Stage:
         return sum(agent["alive"] for agent in agents)
 
     def credentials(self):
-        """As an `openrc` file sets them. Their project has no default security group."""
+        """As an `openrc` file sets them."""
         return {
             "OS_AUTH_URL": self.keystone.url,
             **dict.fromkeys(("OS_USERNAME", "OS_PROJECT_NAME"), "admin"),

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from deuteron.api.identity import Identity
-from deuteron.api.policy.conditions import Condition, holds
+from deuteron.api.policy.conditions import Condition, holds, of_the_viewer
 from deuteron.api.policy.rulebook import Rulebook
 from deuteron.api.policy.targets import Target, as_sql
 from deuteron.model.errors import Forbidden, NotFound
@@ -55,22 +55,17 @@ class Authority:
     def lens(self, resource: Resource) -> Lens:
         if resource not in self._lenses:
             rule = resource.rule("get")
-            rows = self.condition(rule)
+            rows = self._for_any_project(rule)
             fields = {
-                name: self.condition(f"{rule}:{name}")
+                name: self._for_any_project(f"{rule}:{name}")
                 for name in resource.fields
                 if f"{rule}:{name}" in self._rulebook
             }
-            self._lenses[resource] = Lens(
-                None if rows is True else as_sql(rows, resource),
-                frozenset(name for name, shown in fields.items() if shown is False),
-                {
-                    name: as_sql(shown, resource)
-                    for name, shown in fields.items()
-                    if not isinstance(shown, bool) and shown != rows
-                },
-            )
+            self._lenses[resource] = _lens(resource, rows, tuple(fields.items()))
         return self._lenses[resource]
+
+    def _for_any_project(self, rule: str) -> Condition:
+        return of_the_viewer(self.condition(rule), self.caller.project_id)
 
     def check_query(self, resource: Resource, query: reading.Query) -> None:
         """Filtering or sorting by a hidden field would give its values away."""
@@ -128,6 +123,20 @@ class Authority:
             for attribute in (name, *(f"{name}:{part}" for part in sorted(parts))):
                 if f"{rule}:{attribute}" in self._rulebook:
                     yield f"{rule}:{attribute}"
+
+
+@lru_cache(maxsize=4096)
+def _lens(resource: Resource, rows: Condition, fields: tuple[tuple[str, Condition], ...]) -> Lens:
+    """Callers with one lens share its compiled statements."""
+    return Lens(
+        None if rows is True else as_sql(rows, resource),
+        frozenset(name for name, shown in fields if shown is False),
+        {
+            name: as_sql(shown, resource)
+            for name, shown in fields
+            if not isinstance(shown, bool) and shown != rows
+        },
+    )
 
 
 @lru_cache(maxsize=1024)

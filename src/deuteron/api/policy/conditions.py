@@ -6,7 +6,7 @@ the query for a read.
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -18,6 +18,8 @@ class Test:
     is_pattern: bool = False
     # Whose field it is, where the rule says so.
     collection: str = ""
+    # In SQL, the caller's project takes the place of the value.
+    is_viewers: bool = False
 
     def passes(self, actual: Any) -> bool:
         if actual is None:
@@ -60,6 +62,21 @@ def junction(parts: Iterable[Condition], *, needs_all: bool) -> Condition:
     if len(kept) <= 1:
         return kept.pop() if kept else needs_all
     return Junction(needs_all, frozenset(kept))
+
+
+def of_the_viewer(condition: Condition, project_id: str) -> Condition:
+    """The same for every project's members, so that one statement serves them all."""
+    if isinstance(condition, bool):
+        return condition
+    if isinstance(condition, Test):
+        is_about_an_owner = condition.field.rpartition(":")[2] in ("project_id", "tenant_id")
+        if is_about_an_owner and condition.value == project_id and not condition.is_pattern:
+            return replace(condition, value="", is_viewers=True)
+        return condition
+    if isinstance(condition, Not):
+        return Not(of_the_viewer(condition.inner, project_id))
+    parts = frozenset(of_the_viewer(part, project_id) for part in condition.parts)
+    return Junction(condition.needs_all, parts)
 
 
 def holds(condition: Condition, look_up: Callable[[Test], Any]) -> bool:

@@ -1,6 +1,7 @@
 """Gives a condition the values that it asks for: from a request and its records, or as SQL."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from deuteron.resources import catalog
 from deuteron.resources.machinery import reading, records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.declaration import Field, Resource
+from deuteron.resources.machinery.kind import VIEWER
 
 
 def _parent(resource: Resource, test: Test) -> tuple[Resource, str] | None:
@@ -93,7 +95,6 @@ def as_sql(condition: Condition, resource: Resource) -> sa.ColumnElement[bool]:
         return _test_as_sql(condition, resource)
     if isinstance(condition, Not):
         return ~as_sql(condition.inner, resource)
-    # One order, so that all callers share a compiled statement.
     parts = [as_sql(part, resource) for part in sorted(condition.parts, key=repr)]
     return sa.and_(*parts) if condition.needs_all else sa.or_(*parts)
 
@@ -101,7 +102,7 @@ def as_sql(condition: Condition, resource: Resource) -> sa.ColumnElement[bool]:
 def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
     if found := _parent(resource, test):
         parent, field = found
-        matching = _test_as_sql(Test(field, test.value, test.is_pattern), parent)
+        matching = _test_as_sql(replace(test, field=field, collection=""), parent)
         ids = sa.select(parent.kind.table.c.id).where(matching)
         reference = f"{parent.kind.name}_id"
         return resource.sources.get(reference, resource.kind.table.c.get(reference, sa.null())).in_(
@@ -118,6 +119,7 @@ def _test_as_sql(test: Test, resource: Resource) -> sa.ColumnElement[bool]:
     if isinstance(source.type, sa.Boolean):
         return source.in_([value for value in (True, False) if test.passes(value)])
     text = source if isinstance(source.type, sa.String) else sa.cast(source, sa.String(255))
-    matches = text.regexp_match(f"^({test.value})") if test.is_pattern else text == test.value
+    wanted = VIEWER if test.is_viewers else test.value
+    matches = text.regexp_match(f"^({test.value})") if test.is_pattern else text == wanted
     # NULL would stay NULL under a NOT.
     return matches if getattr(source, "nullable", True) is False else source.is_not(None) & matches

@@ -96,10 +96,9 @@ def _read(
     settings: ServerSettings, neutron: Neutron, report: Report, progress: Progress, may_change: bool
 ) -> tuple[Inventory, Fabric]:
     """Two equal readings, with OVN's between them, show one state."""
-    group_ids = asyncio.run(fabric.look(settings.ovsdb)).ids(KeyKind.SECURITY_GROUP)
-    first = neutron.read("Reading Neutron", group_ids)
+    first = neutron.read("Reading Neutron")
     ovn = asyncio.run(fabric.look(settings.ovsdb))
-    second = neutron.read("Reading Neutron again", ovn.ids(KeyKind.SECURITY_GROUP))
+    second = neutron.read("Reading Neutron again")
     tell = report.note if may_change else report.refuse
     for collection, id_, what in _changes(first, second):
         reason = "Neutron changed while it was being read; close its API to writers first"

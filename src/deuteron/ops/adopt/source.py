@@ -1,6 +1,6 @@
 """Reads Neutron, with nothing but GET requests that change nothing."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, quote, urlsplit
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 PAGE = 500
 _REQUESTS_AT_A_TIME = 4
-_GROUPS, _FORWARDINGS = "security_groups", "port_forwardings"
+_FORWARDINGS = "port_forwardings"
 
 
 class Neutron:
@@ -34,7 +34,6 @@ class Neutron:
         self._api, self._progress = api, progress
         try:
             root = api.get_endpoint()
-            self._project_id = api.get_project_id()
         except exceptions.ClientException as error:
             raise CannotStart(f"Cannot find Neutron through Keystone: {_line(error)}") from None
         if not root:
@@ -45,19 +44,18 @@ class Neutron:
         if (extensions := self._get("extensions")) is None:
             raise CannotStart(f"There is no Networking API at {self.url}")
         self.extensions = {each["alias"] for each in extensions["extensions"]}
+        self._require_a_default_group()
 
-    def read(self, title: str, group_ids: Collection[str]) -> Inventory:
-        """`group_ids` are those of the security groups that NB has."""
+    def read(self, title: str) -> Inventory:
         cloud: Inventory = {}
         for done, (collection, resource) in enumerate(CARRIED.items()):
             self._progress(title, done, len(CARRIED))
-            if collection in (_GROUPS, _FORWARDINGS):
+            if collection == _FORWARDINGS:
                 continue
             if (items := self.listed(resource.path)) is not None:
                 cloud[collection] = {item["id"]: trimmed(item) for item in items}
             elif resource in catalog.CORE:
                 raise CannotStart(f"The API at {self.url} has no {collection}")
-        cloud[_GROUPS] = {each["id"]: trimmed(each) for each in self._groups(cloud, group_ids)}
         cloud[_FORWARDINGS] = {each["id"]: each for each in self._forwardings(cloud)}
         cloud[BINDINGS] = dict(self._bindings(cloud))
         quotas = map(trimmed, self.listed(QUOTAS) or ())
@@ -85,22 +83,15 @@ class Neutron:
             query = next((parse_qs(urlsplit(link["href"]).query) for link in links), None)
         return items
 
-    def _groups(self, cloud: Inventory, in_nb: Collection[str]) -> list[Json]:
-        """Listing them would give our own project its default group, if it has none."""
-        rules = cloud.get("security_group_rules", {}).values()
-        if any(
-            r.get("belongs_to_default_sg") and r["project_id"] == self._project_id for r in rules
-        ):
-            return self.listed("security-groups") or []
-        grants = cloud.get("rbac_policies", {}).values()
-        ids = {
-            *in_nb,
-            *(rule[name] for rule in rules for name in ("security_group_id", "remote_group_id")),
-            *(id_ for port in cloud["ports"].values() for id_ in port.get(_GROUPS, ())),
-            *(grant["object_id"] for grant in grants if grant["object_type"] == "security_group"),
-        }
-        found = self._each(_GROUPS, ids - {None}, lambda id_: self._get(f"security-groups/{id_}"))
-        return [reply["security_group"] for _, reply in found if reply]
+    def _require_a_default_group(self) -> None:
+        """Listing groups or rules gives the caller's project its default group, if it has none."""
+        project_id = (self._get("quotas/tenant") or {}).get("tenant", {}).get("tenant_id")
+        details = project_id and self._get(f"quotas/{quote(project_id, safe='')}/details")
+        if details and details["quota"].get("security_group", {}).get("used") == 0:
+            raise CannotStart(
+                f"Reading Neutron would make it create a security group for project {project_id}. "
+                "Run `openstack security group list` with these credentials first."
+            )
 
     def _forwardings(self, cloud: Inventory) -> Iterator[Json]:
         ids = [id_ for id_, ip in cloud.get("floatingips", {}).items() if ip.get(_FORWARDINGS)]

@@ -45,7 +45,7 @@ def host_names(ctx: Context) -> Finding:
 
 
 def other_agents(ctx: Context) -> Finding:
-    found = [a for a in agents.by_id(ctx).values() if a["binary"] != "ovn-controller"]
+    found = [a for a in agents.of_every_kind(ctx).values() if a["binary"] != "ovn-controller"]
     if dead := sorted(f"{a['agent_type']} on {a['host']}" for a in found if not a["alive"]):
         return broken("dead_agent", f"dead: {listed(dead)}", "Start them.")
     return ok(f"{len(found)} alive") if found else skipped("there is none beside ovn-controller")

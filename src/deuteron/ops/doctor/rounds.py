@@ -26,7 +26,7 @@ async def examine(vantage: Vantage) -> list[Finding]:
         ("host names", sb_outage, partial(read, estate.host_names)),
         ("agents", sb_outage, partial(read, estate.other_agents)),
         ("bindings", None, partial(read, estate.bindings)),
-        ("gateways", None, partial(read, estate.gateways)),
+        ("gateways", sb_outage, partial(read, estate.gateways)),
         ("subnets", None, partial(read, estate.subnets)),
     ]
     found = {

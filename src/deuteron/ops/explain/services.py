@@ -120,7 +120,8 @@ def _may_send(ctx: Context, port: Record, protocol: str, address: str, number: i
             return list(ctx.tx.select(t.address_groups.c.id, [group_id])[0].addresses)
         return [] if rule.remote_group_id else [rule.normalized_cidr or "0.0.0.0/0"]
 
-    return not port.port_security_enabled or any(
+    is_unfiltered = port.is_external or not port.port_security_enabled
+    return is_unfiltered or any(
         (rule.direction, rule.ethertype) == ("egress", "IPv4")
         and protocols.number(rule.protocol or protocol) == protocols.number(protocol)
         and (rule.port_range_min or 0) <= number <= (rule.port_range_max or number)

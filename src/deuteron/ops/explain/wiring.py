@@ -11,15 +11,18 @@ from deuteron.model.keys import Key, KeyKind
 from deuteron.model.text import listed
 from deuteron.ops.explain import chain
 from deuteron.ops.vantage import Vantage, outage_of
+from deuteron.ovn.rows.ports import is_balancers_address
 from deuteron.ovn.rows.row import anchor
 from deuteron.ovn.southbound import PORT_BINDING
 from deuteron.ovsdb.replica import Row
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import segments
 from deuteron.resources.ports import binding, status
+from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
+_ON_NO_HOST = ("localport", "vtep", "load balancer")
 _BIND_AGAIN = "Then update the port, or boot the server again."
 
 
@@ -33,11 +36,15 @@ class Wiring:
 
     @property
     def type(self) -> str:
-        return str(self._in_nb["type"])
+        return "load balancer" if is_balancers_address(self.port) else str(self._in_nb["type"])
 
     @property
     def _host(self) -> str:
         return str(self.port.card_host or self.port.host)
+
+    @property
+    def _is_outside_ovn(self) -> bool:
+        return bool(self.port.is_external or self.port.vif_type in cards.VIF_TYPES)
 
     def stored(self, ctx: Context) -> Finding:
         port, at = self.port, chain.created_at(self.port)
@@ -54,7 +61,7 @@ class Wiring:
         return finding
 
     async def bound(self) -> Finding:
-        if self.type in ("localport", "virtual", "vtep"):
+        if self.type in ("virtual", *_ON_NO_HOST):
             return skipped(f"a {self.type} port is bound to no host")
         if self.port.trunk_tag is not None:
             return skipped(f"it is VLAN {self.port.trunk_tag} of its trunk's parent")
@@ -65,7 +72,7 @@ class Wiring:
 
     def _binding(self, ctx: Context) -> Finding:
         port = self.port
-        needs_chassis = not port.is_external and (
+        needs_chassis = not self._is_outside_ovn and (
             binding.is_bound(port) or port.vnic_type == "normal"
         )
         if needs_chassis and (fault := self._host_fault(ctx)):
@@ -121,8 +128,10 @@ class Wiring:
 
     def claimed(self) -> Finding:
         port, host = self.port, self.vantage.sb.host_with_port(self.port.id)
-        if self.type in ("localport", "vtep"):
+        if self.type in _ON_NO_HOST:
             return skipped(f"no host claims a {self.type} port")
+        if self._is_outside_ovn and not self.type:
+            return skipped("OVN does not see a port on such a card")
         if host is None:
             return self._unclaimed(self.vantage.hosts.view().by_name.get(self._host))
         is_here = self._host in (
@@ -171,7 +180,7 @@ class Wiring:
         if port.status == status.ACTIVE:
             return ok("no provisioning block is left: ACTIVE", port.up_at)
         blocks = {row.entity for row in ctx.tx.select(t.provisioning_blocks.c.port_id, [port.id])}
-        if others := sorted(blocks - {status.L2}) or (port.is_external and sorted(blocks)):
+        if others := sorted(blocks - {status.L2}) or (self._is_outside_ovn and sorted(blocks)):
             advice = f"See that the agent for {port.vnic_type} ports runs on {port.host}."
             return broken("blocked", f"it waits for the block {listed(others)}", advice)
         if not self._in_nb["up"]:

@@ -5,8 +5,9 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from deuteron.model import names
 from deuteron.model.errors import CannotStart
-from deuteron.model.findings import Finding, State, broken, ok
+from deuteron.model.findings import Finding, State, broken, ok, warning
 from deuteron.ops.lookup import label
 from deuteron.ops.trace import ends
 from deuteron.ops.trace.ends import End, NoWay
@@ -41,10 +42,16 @@ async def trace(
     await _send(there, sender, wanted)
     if not there.is_stopped:
         there.tell("to", _arrival(there, wanted))
+    if not (there.is_stopped or there.receiver):
+        holders = await vantage.read(partial(ends.holders_of, address=there.packet.target))
+        if holders:
+            text = f"port {label(holders[0])} has that address, and does not get it"
+            there.tell("to", warning("other_network", text, "If that port is meant, name it."))
     if not there.is_stopped:
         there.tell("reply", await _reply(there, sender, packet))
     for each in (sender.port, there.receiver):
-        if each and each.status != ACTIVE and not each.router_id and not there.is_stopped:
+        has_status = each and not each.router_id and each.device_owner != names.METADATA_OWNER
+        if each and has_status and each.status != ACTIVE and not there.is_stopped:
             advice = f"See `deuteron explain port {each.id}`."
             there.tell("status", broken("port_down", f"port {label(each)} is not up", advice))
     cause = next((step.cause for step in there.steps if step.state is State.BROKEN), None)

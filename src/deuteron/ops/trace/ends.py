@@ -32,12 +32,15 @@ class NoWay(Exception):
 
 def both(ctx: Context, source: str, target: str) -> tuple[End, End]:
     sources, targets = _ends(ctx, source), _ends(ctx, target)
-    if sources[0].port is None and (owners := _holders(ctx, sources[0].address)):
+    if sources[0].port is None and (owners := holders_of(ctx, sources[0].address)):
         if owners[1:]:
             ids = listed(port.id for port in owners)
             raise Conflict("AmbiguousName", f"{source} is on several ports; give one of {ids}.")
         if owners[0].device_owner != names.FLOATING_IP_OWNER:
             sources = [End(owners[0], sources[0].address)]
+        for holder in ctx.tx.select(t.floatingips.c.floating_port_id, [owners[0].id]):
+            for inner in ctx.tx.select(t.ports.c.id, filter(None, [holder.port_id])):
+                sources = [End(inner, ip_address(holder.fixed_ip_address))]
     if sources[0].port is None and (port := targets[0].port):
         floating = ctx.tx.select(t.floatingips.c.port_id, [port.id])
         targets = [*(End(port, ip_address(f.floating_ip_address)) for f in floating), *targets]
@@ -59,7 +62,7 @@ def _ends(ctx: Context, name: str) -> list[End]:
     return [End(port, ip_address(row.ip_address)) for row in rows]
 
 
-def _holders(ctx: Context, address: Address) -> list[Record]:
+def holders_of(ctx: Context, address: Address) -> list[Record]:
     rows = ctx.tx.select(t.port_addresses.c.ip_address, [str(address)])
     return ctx.tx.select(t.ports.c.id, (row.port_id for row in rows))
 
@@ -82,6 +85,11 @@ def from_port(ctx: Context, port: Record, target: Address) -> Entry:
         *((r["destination"], r["nexthop"]) for s in subnets for r in s.host_routes),
         *((anywhere, s.gateway_ip) for s in subnets if s.gateway_ip),
     ]
+    if str(target) == names.METADATA_IPV4:
+        own = ctx.tx.select(t.ports.c.device_id, [names.metadata_name(port.network_id)])
+        held = ctx.tx.select(t.port_addresses.c.port_id, (each.id for each in own))
+        near = {s.id for s in subnets}
+        routes += [(f"{target}/32", row.ip_address) for row in held if row.subnet_id in near]
     usable = [(ip_network(to), hop) for to, hop in routes if target in ip_network(to)]
     if not usable:
         raise NoWay(f"its subnet has no gateway, and no route to {target}", "Give the subnet one.")
@@ -97,12 +105,14 @@ def towards(ctx: Context, port: Record, hop: Address, *, is_target: bool) -> Ent
             raise NoWay(f"no port on its network has {hop}", "Check the address.")
         advice = "Add the subnet to a router: `openstack router add subnet ROUTER SUBNET`."
         raise NoWay(f"nothing on its network has the next hop's address, {hop}", advice)
-    return Entry(port.network_id, port.id, port.mac_address, mac or STRANGERS_MAC)
+    # OVN sees the packets of an external port only as they come in from the wire.
+    door = (port.is_external and _wire(ctx, port.network_id)) or port.id
+    return Entry(port.network_id, door, port.mac_address, mac or STRANGERS_MAC)
 
 
 def from_outside(ctx: Context, target: End) -> Entry:
     """On the wire that has the address, or else through a router of the target's network."""
-    holders = _holders(ctx, target.address)
+    holders = holders_of(ctx, target.address)
     if target.port:
         # Other networks may use the same address.
         holders = [
@@ -126,13 +136,21 @@ def from_outside(ctx: Context, target: End) -> Entry:
 
 
 def _mac_of(ctx: Context, network_id: str, address: Address) -> str | None:
-    port = next((p for p in _holders(ctx, address) if p.network_id == network_id), None)
+    port = next((p for p in holders_of(ctx, address) if p.network_id == network_id), None)
     if port and port.device_owner == names.FLOATING_IP_OWNER:
         # Its router answers for it.
         floating = ctx.tx.select(t.floatingips.c.floating_port_id, [port.id])
         others = ctx.tx.select(t.ports.c.router_id, filter(None, (f.router_id for f in floating)))
         port = next((other for other in others if other.network_id == network_id), None)
     return port.mac_address if port else None
+
+
+def beyond_the_wire(ctx: Context, localnet: str, address: Address) -> Record | None:
+    """The external port that gets what leaves by this localnet port."""
+    wires = ctx.tx.select(t.segments.c.id, [localnet.removeprefix(names.LOCALNET_PREFIX)])
+    networks = {segment.network_id for segment in wires}
+    found = (p for p in holders_of(ctx, address) if p.is_external and p.network_id in networks)
+    return next(found, None)
 
 
 def _wire(ctx: Context, network_id: str) -> str | None:

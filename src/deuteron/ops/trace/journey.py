@@ -1,6 +1,6 @@
 """Follows one packet through OVN, and tells each step in the API's terms."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import ip_address, ip_network
@@ -48,12 +48,11 @@ class Journey:
     async def travel(self, entry: Entry, states: Sequence[str]) -> None:
         """ovn-trace stops where a router would ask for a MAC. We answer, and go on from there."""
         for _ in range(_MOST_ROUTERS):
-            pipelines = _main_line(await self.program.run(entry, self.packet, states))
-            for pipeline in pipelines:
-                await self._pass(pipeline)
+            async for last in self._main_line(await self.program.run(entry, self.packet, states)):
+                await self._pass(last)
                 if self.is_stopped:
                     return
-            if not (last := pipelines[-1]).is_unresolved:
+            if not last.is_unresolved:
                 await self._end(last)
                 return
             try:
@@ -62,6 +61,18 @@ class Journey:
                 self.tell("router", broken("no_route", str(error), "Check the router's routes."))
                 return
         self.tell("router", broken("loop", "the routers pass it round", "Check their routes."))
+
+    async def _main_line(self, pipelines: list[Pipeline]) -> AsyncIterator[Pipeline]:
+        """A switch floods what it has no port for. The target's copy counts, or else the wire's."""
+        for number, pipeline in enumerate(pipelines):
+            copies = pipelines[number:]
+            if pipeline.outport and copies[1:] and copies[1].outport:
+                holders = await self.vantage.read(lambda c: ends.holders_of(c, self.packet.target))
+                own = [copy for copy in copies if copy.outport in {port.id for port in holders}]
+                for copy in (own or [copy for copy in copies if copy.output == "localnet"])[:1]:
+                    yield copy
+                return
+            yield pipeline
 
     async def _port(self, name: str | None) -> Record | None:
         port_id = (name or "").removeprefix(names.ROUTER_PORT_PREFIX)
@@ -135,15 +146,10 @@ class Journey:
             self.receiver = port
         elif last.output in (None, "patch", "l3gateway"):
             self.tell(*verdicts.of_a_drop(last, port, self.packet))
-        elif last.output != "localnet":
+        elif last.output == "localnet":
+            find = partial(
+                ends.beyond_the_wire, localnet=last.outport or "", address=self.packet.target
+            )
+            self.receiver = await self.vantage.read(find)
+        else:
             self.receiver = port
-
-
-def _main_line(pipelines: list[Pipeline]) -> list[Pipeline]:
-    """A switch floods what it has no port for. Of those copies, only that for the wire counts."""
-    for number, pipeline in enumerate(pipelines[1:], 1):
-        if pipeline.outport and pipelines[number - 1].outport:
-            copies = pipelines[number - 1 :]
-            wire = [copy for copy in copies if copy.output == "localnet"]
-            return [*pipelines[: number - 1], *wire[:1]]
-    return pipelines

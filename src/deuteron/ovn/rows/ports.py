@@ -157,8 +157,14 @@ def _identity(port: Port) -> str:
     return " ".join([port.mac_address, *(address for address, _ in port.addresses)])
 
 
+def is_balancers_address(port: Any) -> bool:
+    """Of a port's state or its record: it only reserves an address for Octavia."""
+    is_unused = not (port.device_owner or port.host)
+    return bool(is_unused and port.name.startswith(_LOAD_BALANCER_VIP_PREFIX))
+
+
 def _addresses(port: Port, type_: str, is_secured: bool, has_dhcp: bool) -> set[str]:
-    if port.name.startswith(_LOAD_BALANCER_VIP_PREFIX) and not (port.device_owner or port.host):
+    if is_balancers_address(port):
         return set()
     if type_ == "vtep":
         return {"unknown"}

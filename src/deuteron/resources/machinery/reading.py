@@ -119,7 +119,9 @@ def _page(ctx: Context, resource: Resource, query: Query) -> Sequence[Record]:
     )
     if query.marker is not None:
         statement = statement.where(_after(ctx, resource, order, query.lens, query.marker))
-    rows = ctx.tx.all(_sorted(statement, order, query.limit), **params)
+    is_kept = query.marker is None and all(_is_plain(resource, name) for name in query.filters)
+    sort = _sorted if is_kept else _sorted.__wrapped__
+    rows = ctx.tx.all(sort(statement, order, query.limit), **params)
     return rows[::-1] if query.backwards else rows
 
 
@@ -165,12 +167,12 @@ def _select_by_id(resource: Resource, fields: Fields, lens: Lens, sees_all: bool
     return _select(resource, fields, lens, sees_all).where(among(resource.kind.table.c.id))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _narrowed(statement: Select, source: sa.ColumnElement[Any], suffix: str) -> Select:
     return statement.where(among(source, suffix))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _sorted(statement: Select, order: _Order, limit: int | None) -> Select:
     return statement.order_by(*_order_by(order)).limit(limit)
 

@@ -18,7 +18,7 @@ def follow_port(ctx: Context, port: Record, old_policy: str | None, new_policy: 
     if not held or old_policy == new_policy or not _is_a_servers(port):
         return
     old, new = (_guarantees(ctx, policy_id) for policy_id in (old_policy, new_policy))
-    group = requests.group_id(port.id, old)
+    group = requests.group_id(port, old)
     provider = held.get(group) if isinstance(held, dict) else held
     if not (old and isinstance(provider, str) and names.is_uuid(provider)):
         return
@@ -29,7 +29,7 @@ def follow_port(ctx: Context, port: Record, old_policy: str | None, new_policy: 
     profile = {name: value for name, value in port.profile.items() if name != _KEY}
     if isinstance(held, dict):
         profile[_KEY] = {name: value for name, value in held.items() if name != group}
-        profile[_KEY] |= {requests.group_id(port.id, new): provider} if new else {}
+        profile[_KEY] |= {requests.group_id(port, new): provider} if new else {}
     elif new:
         profile[_KEY] = provider
     # Not by way of a port's update, which would bind it again.

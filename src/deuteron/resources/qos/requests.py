@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import permutations
 
 import sqlalchemy as sa
 
@@ -22,7 +23,7 @@ _NETWORKS_POLICY = (
     .scalar_subquery()
 )
 _PORTS = (
-    sa.select(t.ports.c.id, t.ports.c.vnic_type, t.segments.c.physical_network)
+    sa.select(*t.ports.c["id", "vnic_type", "profile"], t.segments.c.physical_network)
     .outerjoin(
         t.segments, (t.segments.c.network_id == t.ports.c.network_id) & (t.segments.c.position == 0)
     )
@@ -30,9 +31,12 @@ _PORTS = (
 )
 
 
-def group_id(port_id: str, rules: Sequence[Record]) -> str:
-    """Nova looks it up again when it detaches the port."""
-    return str(uuid.uuid5(uuid.UUID(port_id), ":".join(sorted(rule.id for rule in rules))))
+def group_id(port: Record, rules: Sequence[Record]) -> str:
+    """Nova looks it up again when it detaches the port. Neutron took the rules in any order."""
+    orders = permutations(sorted(rule.id for rule in rules))
+    ids = [str(uuid.uuid5(uuid.UUID(port.id), ":".join(order))) for order in orders]
+    held = port.profile.get("allocation")
+    return next((id_ for id_ in ids if isinstance(held, dict) and id_ in held), ids[0])
 
 
 def amounts(rules: Iterable[Record]) -> dict[str, int]:
@@ -53,7 +57,7 @@ def _request(ctx: Context, port: Record, rules: Sequence[Record]) -> Json | None
             }
             if not ctx.has(Feature.REQUEST_GROUPS):
                 return group
-            groups.append({"id": group_id(port.id, asking), **group})
+            groups.append({"id": group_id(port, asking), **group})
     return (
         {"request_groups": groups, "same_subtree": [group["id"] for group in groups]}
         if groups

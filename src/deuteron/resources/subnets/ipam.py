@@ -78,11 +78,11 @@ def holder(tx: Tx, subnet_id: str, address: str) -> str | None:
 
 def release(tx: Tx, subnet: Record, address: str) -> None:
     tx.run(_UNASSIGN, subnet=subnet.id, address=address)
+    ahead = _next_free(tx, subnet.id)
+    tx.update(subnets, subnet.id, next_address=_hex(ahead[0]) if ahead else START)
     low = high = number = _number(address)
     if not any(first <= number <= last for first, last in _spans(subnet.allocation_pools)):
         return
-    ahead = _next_free(tx, subnet.id)
-    tx.update(subnets, subnet.id, next_address=_hex(ahead[0]) if ahead else START)
     for first, last in _ranges_from(tx, subnet.id, max(number - 1, 0)):
         if last == number - 1 or first == number + 1:
             low, high = min(low, first), max(high, last)
