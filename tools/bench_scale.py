@@ -101,6 +101,13 @@ def bind_times(stage, is_over):
     return times
 
 
+def timed_sync(lab):
+    started = time.monotonic()
+    if "Traceback" in (errors := deuteron(lab, "sync").stderr):
+        raise LabError(errors)
+    return time.monotonic() - started
+
+
 def at_the_top(stage):
     """Each figure, and its limit."""
     lab = stage.lab
@@ -125,11 +132,9 @@ def at_the_top(stage):
         assert lists.result()
         yield "A bind during lists, times its idle time", statistics.median(beside) / alone, 2
 
-        started, sync = time.monotonic(), pool.submit(deuteron, lab, "sync")
+        sync = pool.submit(timed_sync, lab)
         beside = bind_times(stage, sync.done)
-        if "Traceback" in sync.result().stderr:
-            raise LabError(sync.result().stderr)
-        yield "A full sync beside binds, s", time.monotonic() - started, 30
+        yield "A full sync beside binds, s", sync.result(), 30
         yield "The slowest bind during it, s", max(beside), 1
 
     stage.server.stop()

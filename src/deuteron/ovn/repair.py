@@ -1,6 +1,7 @@
 """Finds the work that no request is waiting for: abandoned keys, and rows that have drifted."""
 
 import asyncio
+import time
 from collections.abc import Collection
 from functools import partial
 from typing import NoReturn
@@ -17,6 +18,7 @@ from deuteron.store import pending
 from deuteron.store.database import Database
 
 _INTERVAL = 0.5
+_BETWEEN_SWEEPS = 0.9
 _SWEEP = 2000
 
 
@@ -38,6 +40,7 @@ class Repairer:
         self._ring = ring
         self._heal_drift = heal_drift
         self._changed: set[Key] = set()
+        self._next_sweep = 0.0
         # Anything may have happened to these while they were not ours, or we were away.
         self._unseen: list[Share] = []
         self._has_unseen = asyncio.Event()
@@ -72,6 +75,11 @@ class Repairer:
         except Exception:
             self._changed |= changed
             raise
+        if time.monotonic() > self._next_sweep:
+            await self._sweep()
+
+    async def _sweep(self) -> None:
+        self._next_sweep = time.monotonic() + _BETWEEN_SWEEPS
         abandoned = partial(pending.pending_keys, older_than=pending.ABANDONED_AFTER, most=_SWEEP)
         ours = (key for key in await self._database.read(abandoned) if self._ring.owns(key.id))
         self._reconciler.recheck(list(ours), first=True)

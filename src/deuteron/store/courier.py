@@ -15,7 +15,7 @@ from deuteron.store.transaction import Record, Tx
 
 _BATCH = 200
 # How soon another worker's messages are found, and how long after its death they are free.
-_POLL = 0.5
+_POLL = 1.0
 _LEASE = 3.0
 _LONGEST_PAUSE = 2.0
 
