@@ -29,7 +29,7 @@ class Cutover:
 
     def __init__(self, stage, database, out, say):
         self._stage, self._lab, self._api = stage, stage.lab, stage.api
-        self._out, self._say = out, say
+        self._out, self._say, self._began = out, say, {"the start": time.monotonic()}
         self._config = merged(stage.config, {"database": {"connection": database}})
         self._own_file = self._lab.home / "own.conf"
         write_config(self._own_file, {"database": {"connection": database}})
@@ -40,6 +40,7 @@ class Cutover:
             self._answers = self._steady(lambda: snapshots.answers(self._api))
             self._rows = self._steady(lambda: snapshots.rows(self._lab))
             for step in self.STEPS:
+                self._began[step] = time.monotonic()
                 try:
                     self._say(f"{step}: {getattr(self, step)()}")
                     verdicts.add(step, "success", "")
@@ -155,7 +156,9 @@ class Cutover:
         self._pinging.close()
         pings, self._pings = self._pings, {}
         self._start_pinging()
-        _require_none([f"{each.lost} lost {name}" for name, each in pings.items() if each.lost])
+        _require_none(
+            [f"{name}: lost {self._when(at)}" for name, p in pings.items() for at in p.lost]
+        )
         return ", ".join(f"{each.sent} pings {name}" for name, each in pings.items())
 
     def way_back(self):
@@ -180,6 +183,10 @@ class Cutover:
         return f"the rows of {len(repaired)} resources are put back, and Neutron boots a guest"
 
     no_loss_on_the_way_back = no_loss
+
+    def _when(self, moment):
+        began, step = max((at, step) for step, at in self._began.items() if at <= moment)
+        return f"{moment - began:.1f} s into {step}"
 
     def _start_pinging(self):
         stage, outside = self._stage, self._lab.outside

@@ -21,7 +21,7 @@ class Pings:
         self._socket = source.namespace.socket(kind=socket.SOCK_RAW, protocol=socket.IPPROTO_ICMP)
         self._address, self._id = address, int.from_bytes(os.urandom(2))
         self._is_over, self._thread = threading.Event(), threading.Thread(target=self._run)
-        self._answered, self.sent = set(), 0
+        self._answered, self._sent_at = set(), []
         # Neighbours are learnt at the cost of the first packets.
         wait_for(f"an answer from {address}", lambda: source.can_ping(address), 120)
 
@@ -36,14 +36,19 @@ class Pings:
         self._socket.close()
 
     @property
+    def sent(self):
+        return len(self._sent_at)
+
+    @property
     def lost(self):
-        return self.sent - len(self._answered)
+        """When each was sent."""
+        return [at for number, at in enumerate(self._sent_at) if number not in self._answered]
 
     def _run(self):
         while not self._is_over.is_set() and self.sent < _MOST:
             checksum = -((_ECHO << 8) + self._id + self.sent) % 0xFFFF
             packet = struct.pack("!BBHHH", _ECHO, 0, checksum, self._id, self.sent)
-            self.sent += 1
+            self._sent_at.append(time.monotonic())
             with contextlib.suppress(OSError):
                 self._socket.sendto(packet, (self._address, 0))
             self._listen(lambda: True, _INTERVAL)
