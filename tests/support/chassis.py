@@ -2,8 +2,11 @@
 
 import time
 import uuid
+from ipaddress import ip_network
 
 from tests.support.northbound import transact
+
+_ADDRESSES = ip_network("198.18.0.0/15").hosts()
 
 
 class FakeChassis:
@@ -23,7 +26,7 @@ class FakeChassis:
         self.host = host or f"fake-{uuid.uuid4().hex[:8]}"
         self.name, self.uuid = name or f"chassis-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
         config = _config(physnets, gateway, zones, **more)
-        ip = "198.18." + ".".join(map(str, uuid.UUID(self.uuid).bytes[:2]))
+        ip = str(next(_ADDRESSES))
         encap = {"type": "geneve", "ip": ip, "chassis_name": self.name}
         chassis = {"name": self.name, "hostname": self.host, "other_config": config}
         private = {

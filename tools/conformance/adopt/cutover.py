@@ -103,7 +103,8 @@ class Cutover:
         self._floating_ip = cloud.make("floatingips", values)
         address = self._floating_ip["floating_ip_address"]
         wait_for("the floating IP", lambda: self._lab.outside.can_ping(address))
-        assert stage.web.lease()["ip"] == stage.web.ip
+        # A guest sets its address anew with each lease, so one that pings would lose a packet.
+        assert stage.bystander.lease()["ip"] == stage.bystander.ip
         return "two guests have addresses and metadata, and a floating IP answers"
 
     def agents_stay_alive(self):

@@ -50,7 +50,7 @@ class Stage:
         self.cloud = full_cloud.FullCloud(self.api, [host.name for host in self.lab.hosts])
         self.web = self.boot(self.cloud.web, 0)
         self.database = self.boot(self.cloud.database, 1)
-        self.boot(self.cloud.parent, 1)
+        self.bystander = self.boot(self.cloud.parent, 1)
 
     def boot(self, port, host):
         """Up to its lease and its metadata."""
