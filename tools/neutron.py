@@ -1,11 +1,12 @@
 """Stock Neutron on a lab's OVN: its API, its maintenance worker and its metadata agents."""
 
 import shutil
+import socket
 from contextlib import closing
 from pathlib import Path
 
 from deuteron.lab.client import ApiClient
-from deuteron.lab.processes import Daemon, run
+from deuteron.lab.processes import Daemon, run, wait_for
 from deuteron.lab.server import merged, write_config
 from tools.conformance.cloud import install
 from tools.metadata_bench.agents import start_neutron
@@ -48,6 +49,8 @@ class Neutron:
         return run(argv, self._env, PATIENCE)
 
     def start(self):
+        # The workers of a killed server hold its port a little longer.
+        wait_for("the port", self._is_port_free)
         self._spawn("neutron-ovn-maintenance-worker", f"--config-file={self.file}")
         api = self._spawn(
             "uwsgi",
@@ -84,6 +87,10 @@ class Neutron:
         self._lab.stack.callback(daemon.kill)
         self.daemons.append(daemon)
         return daemon
+
+    def _is_port_free(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) != 0
 
     def _answers(self):
         try:
