@@ -2,6 +2,7 @@
 
 from ipaddress import ip_network
 
+from deuteron.ovn.loaders import switching
 from deuteron.resources.subnets import ipam
 from deuteron.store import tables
 from deuteron.store.engines import create_engine
@@ -32,9 +33,9 @@ def work_of(connection, action):
     return so_far() - before
 
 
-def test_allocation_in_a_fragmented_64_reads_a_handful_of_rows(lab, project):
+def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, project):
     network, prefix = project.network("fd00::/64"), ip_network("fd00::/64")
-    port = project.port(network, fixed_ips=[])
+    port, other = project.port(network, fixed_ips=[]), project.network("10.0.0.0/24")
     engine = create_engine(lab.server.config["database"]["connection"], writes=True)
     # Never committed.
     with engine.connect() as connection:
@@ -58,4 +59,6 @@ def test_allocation_in_a_fragmented_64_reads_a_handful_of_rows(lab, project):
             ipam.release(tx, subnet, str(prefix[2 * USED + 3]))
 
         assert 0 < work_of(connection, allocate) < USED / 50
+        ids = [subnet.id, *other["subnets"]]
+        assert 0 < work_of(connection, lambda: switching.load_subnets(tx, ids)) < USED / 50
     engine.dispose()

@@ -125,6 +125,8 @@ def _set_mysql_mode(connection: Any, _record: Any) -> None:
         cursor.execute(f"SET SESSION innodb_lock_wait_timeout = {_LOCK_WAIT_SECONDS}")
         # It would silently cut a longer list of a port's addresses short.
         cursor.execute(f"SET SESSION group_concat_max_len = {_LONGEST_LIST}")
+        # For a long list it would go by statistics, which skewed columns mislead into a scan.
+        cursor.execute("SET SESSION eq_range_index_dive_limit = 0")
         if "MariaDB" in connection.get_server_info():
             cursor.execute(f"SET SESSION idle_write_transaction_timeout = {_IDLE_SECONDS}")
         # Without it, a Galera node may not yet show what a request has committed on another.

@@ -1,13 +1,14 @@
 """Each key's wanted and applied generation. A key is pending while the two differ."""
 
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from deuteron.model.keys import Key
 from deuteron.store.tables import generations
-from deuteron.store.transaction import Tx
+from deuteron.store.transaction import Tx, among, chunks
 
 # Younger keys are most likely in their own worker's hands.
 ABANDONED_AFTER = 1.0
@@ -17,11 +18,15 @@ _generation = sa.bindparam("generation", type_=sa.BigInteger)
 _now = sa.bindparam("now", type_=sa.Double)
 
 _THE_KEY = generations.update().where(_c.name == sa.bindparam("key"))
-_CONFIRM = _THE_KEY.where(_c.applied < _generation).values(
-    applied=_generation,
-    applied_at=_now,
-    pending_since=sa.case((_c.wanted == _generation, None), else_=_c.pending_since),
-    gone_since=sa.bindparam("gone"),
+_CONFIRM = (
+    generations.update()
+    .where(among(_c.name), _c.applied < _generation)
+    .values(
+        applied=_generation,
+        applied_at=_now,
+        pending_since=sa.case((_c.wanted == _generation, None), else_=_c.pending_since),
+        gone_since=sa.bindparam("gone"),
+    )
 )
 _PENDING = (
     sa.select(_c.name)
@@ -87,16 +92,12 @@ def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, Generation]:
 
 def confirm(tx: Tx, applied: Mapping[Key, tuple[int, bool]]) -> None:
     """These generations are in NB, some of resources that are gone. Later ones stay pending."""
-    rows = [
-        {
-            "key": str(key),
-            "generation": generation,
-            "now": tx.now,
-            "gone": tx.now if is_gone else None,
-        }
-        for key, (generation, is_gone) in sorted(applied.items())
-    ]
-    tx.run_each(_CONFIRM, rows)
+    # In the order of their names, as `store_marks` locks them. Neighbours are mostly alike.
+    ordered = sorted(applied, key=str)
+    for (generation, is_gone), alike in groupby(ordered, applied.__getitem__):
+        times = {"now": tx.now, "gone": tx.now if is_gone else None}
+        for names in chunks(map(str, alike)):
+            tx.run(_CONFIRM, among=names, generation=generation, **times)
 
 
 def freeze(tx: Tx, in_nb: Mapping[Key, int]) -> None:

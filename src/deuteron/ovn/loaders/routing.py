@@ -28,7 +28,6 @@ _ROUTER_PORTS = (
         t.segments, (t.segments.c.network_id == t.networks.c.id) & (t.segments.c.position == 0)
     )
     .where(among(t.ports.c.router_id))
-    .order_by(t.ports.c.id)
 )
 _gateway = t.ports.alias("gateway")
 _WAY_OUT = (
@@ -80,7 +79,8 @@ _FORWARDINGS = (
 
 
 def load_routers(tx: Tx, ids: Collection[str]) -> dict[str, Router]:
-    records = tx.all_in(_ROUTER_PORTS, ids)
+    # Asked to sort them, MariaDB would walk all ports.
+    records = sorted(tx.all_in(_ROUTER_PORTS, ids), key=lambda port: port.id)
     addresses = load_addresses(tx, [port.id for port in records])
     ports, priorities = defaultdict(list), load_priorities(tx, ids)
     shapings = load_shapings(tx, (port.policy_id for port in records))

@@ -13,22 +13,16 @@ from deuteron.store import port_parts
 from deuteron.store import tables as t
 from deuteron.store.transaction import Tx, among
 
-_METADATA_IP = (
-    sa.select(sa.func.min(t.port_addresses.c.ip_address))
-    .join_from(t.ports, t.port_addresses)
-    .where(
-        t.ports.c.device_id == names.METADATA_PREFIX + t.subnets.c.network_id,
-        t.ports.c.device_owner == names.METADATA_OWNER,
-        # The expression keeps planners from walking all of the subnet's addresses.
-        t.port_addresses.c.subnet_id + "" == t.subnets.c.id,
-    )
-    .scalar_subquery()
+# Joined to the subnets, it would have MariaDB walk all addresses.
+_OF_METADATA_PORTS = (
+    sa.select(port_parts.ADDRESSES)
+    .select_from(t.ports)
+    .where(among(t.ports.c.device_id), t.ports.c.device_owner == names.METADATA_OWNER)
 )
 _SUBNETS = (
     sa.select(
         t.subnets,
         t.networks.c.mtu,
-        _METADATA_IP.label("metadata_ip"),
         t.subnetpools.c.address_scope_id,
     )
     .select_from(t.subnets.join(t.networks).outerjoin(t.subnetpools))
@@ -121,14 +115,23 @@ _RULES = (
 )
 
 
-def load_subnets(tx: Tx, ids: Collection[str]) -> dict[str, subnets.Subnet]:
-    return states(subnets.Subnet, tx.all_in(_SUBNETS, ids))
+def load_subnets(
+    tx: Tx, ids: Collection[str], *, for_dhcp: bool = True
+) -> dict[str, subnets.Subnet]:
+    """Only DHCP's rows need the address of the metadata port."""
+    rows = tx.all_in(_SUBNETS, ids)
+    devices = {names.metadata_name(row.network_id) for row in rows if for_dhcp}
+    ports = tx.all_in(_OF_METADATA_PORTS, devices)
+    held = sorted((entry for (each,) in ports for entry in port_parts.pairs(each)), reverse=True)
+    lowest = {subnet_id: address for address, subnet_id in held}
+    return {row.id: state(subnets.Subnet, row, metadata_ip=lowest.get(row.id)) for row in rows}
 
 
 def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
     records = tx.all_in(_PORTS, ids)
     held = {record.id: port_parts.addresses(record.held) for record in records}
-    subnet = load_subnets(tx, {id_ for entries in held.values() for _, id_ in entries})
+    subnet_ids = {id_ for entries in held.values() for _, id_ in entries}
+    subnet = load_subnets(tx, subnet_ids, for_dhcp=any(r.has_dhcp_opts for r in records))
     parents: dict[str, dict[str, list[str]]] = defaultdict(dict)
     virtual = [r.id for r in records if r.is_virtual and not names.is_trusted(r.device_owner)]
     for port_id, address, parent_id in dict.fromkeys(tx.all_in(_PARENTS_AMONG, virtual)):
@@ -239,7 +242,8 @@ def load_addresses(
     tx: Tx, port_ids: Collection[str]
 ) -> dict[str, list[tuple[str, subnets.Subnet]]]:
     held = tx.grouped(t.port_addresses.c.port_id, port_ids)
-    subnet = load_subnets(tx, {row.subnet_id for rows in held.values() for row in rows})
+    subnet_ids = {row.subnet_id for rows in held.values() for row in rows}
+    subnet = load_subnets(tx, subnet_ids, for_dhcp=False)
     return {
         port_id: [
             (row.ip_address, subnet[row.subnet_id]) for row in sorted(rows, key=t.address_order)
