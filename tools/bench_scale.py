@@ -22,7 +22,7 @@ from tools.versus.stage import PATIENCE, Stage, send
 _PORTS_A_NETWORK, _PORTS_A_ROUTER, _PORTS_A_CHASSIS = 10, 50, 50
 _GATEWAY_HOSTS = 6
 _SAMPLE = 200
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 20
 
 
 class Estate:
@@ -69,25 +69,41 @@ class Estate:
             return False
 
 
+def idle_shares(parts):
+    """Of a core, for each."""
+    before = [usage.cpu_seconds(part) for part in parts]
+    time.sleep(_IDLE_SECONDS)
+    return [
+        (usage.cpu_seconds(p) - old) / _IDLE_SECONDS for p, old in zip(parts, before, strict=True)
+    ]
+
+
 def costs(stage):
-    """CPU milliseconds for each port, of Deuteron, the two ovsdb-servers and northd."""
+    """CPU milliseconds for each port, of Deuteron, the two ovsdb-servers and northd.
+
+    What they would have used idle does not count: at the top, most of the time is northd's.
+    """
     central, found, ids = stage.lab.central, {}, []
     parts = stage.processes(), usage.family(central.nb, central.sb), usage.family(central.northd)
+    stage.rest()
+    idle = idle_shares(parts)
     for name, work in {
         "create": lambda: ids.extend(stage.create() for _ in range(_SAMPLE)),
         "bind": lambda: [stage.bind(port_id) for port_id in ids],
         "plug": lambda: stage.plug(ids),
     }.items():
-        stage.rest()
-        before = [usage.cpu_seconds(part) for part in parts]
+        started, before = time.monotonic(), [usage.cpu_seconds(part) for part in parts]
         work()
         stage.rest()
-        spent = (usage.cpu_seconds(part) - old for part, old in zip(parts, before, strict=True))
-        found[name] = [seconds * 1000 / _SAMPLE for seconds in spent]
+        took = time.monotonic() - started
+        found[name] = [
+            (usage.cpu_seconds(part) - old - share * took) * 1000 / _SAMPLE
+            for part, old, share in zip(parts, before, idle, strict=True)
+        ]
         print(
             f"  CPU of a {name:<8}" + "".join(f"{ms:>10.2f} ms" for ms in found[name]), flush=True
         )
-    return found
+    return found, idle[0]
 
 
 def bind_times(stage, is_over):
@@ -108,12 +124,9 @@ def timed_sync(lab):
     return time.monotonic() - started
 
 
-def at_the_top(stage):
+def at_the_top(stage, idle):
     """Each figure, and its limit."""
     lab = stage.lab
-    before = usage.cpu_seconds(stage.processes())
-    time.sleep(_IDLE_SECONDS)
-    idle = (usage.cpu_seconds(stage.processes()) - before) / _IDLE_SECONDS
     yield "An idle server, % of a core", idle * 100, 2
     workers = [{Path(f"/proc/{pid}")} for pid in fleet.workers(lab.server)]
     yield "The largest worker, MiB", max(map(usage.mebibytes, workers)), 400
@@ -156,9 +169,9 @@ def main(argv):
             heading = f"{ports:,} ports, OVN {stage.lab.ovn.version}"
             print(f"{heading:<24}{'Deuteron':>9}{'OVSDB':>13}{'northd':>13}", flush=True)
             measured.append(costs(stage))
-        small, large = measured
+        (small, _), (large, idle) = measured
         growth = [(f"Growth of a {n}'s CPU", large[n][0] / small[n][0], 1.5) for n in small]
-        for title, figure, limit in itertools.chain(growth, at_the_top(stage)):
+        for title, figure, limit in itertools.chain(growth, at_the_top(stage, idle)):
             verdicts.append(figure <= limit)
             print(
                 f"  {title:<44}{figure:>8.2f}{limit:>8g}{'  missed' * (figure > limit)}", flush=True

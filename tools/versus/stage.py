@@ -28,6 +28,8 @@ _OVERRIDES = {
         "notify_nova_on_port_status_changes": True,
         "notify_nova_on_port_data_changes": True,
     },
+    # A write that waits long for OVN is measured, and not answered early.
+    "deuteron": {"ovn_wait": 60},
     "ml2_type_geneve": {"vni_ranges": "1:65535"},
     "quotas": {f"quota_{name}": -1 for name in ("port", "network", "subnet", "router")},
 }
