@@ -1,10 +1,8 @@
 import uuid
-from types import SimpleNamespace
 
 import pytest
 
 from deuteron.lab.processes import wait_for
-from deuteron.resources.qos.requests import group_id
 from tests.support.chassis import FakeChassis
 from tests.support.northbound import transact
 from tests.support.project import refusal
@@ -194,13 +192,6 @@ def test_a_change_that_fails_leaves_every_allocation_as_it_was(lab, project, hos
     held = [each["resources"] for c in consumers for each in c["allocations"].values()]
     assert held == [{EGRESS: 100}] * 2
     assert sorted(each["consumer_generation"] for each in consumers) == [1, 3]
-
-
-def test_a_groups_id_does_not_depend_on_the_order_of_its_rules():
-    port_id, rules = str(uuid.uuid4()), [SimpleNamespace(id=name) for name in "ab"]
-    assert (
-        group_id(port_id, rules) == group_id(port_id, rules[::-1]) != group_id(port_id, rules[1:])
-    )
 
 
 def test_a_routed_segment_has_its_addresses_and_its_hosts(lab, project, host):

@@ -14,4 +14,5 @@ def test_a_group_keeps_the_id_under_which_nova_holds_it():
         ({"allocation": "a provider"}, ours),
         ({"allocation": {neutrons: "a provider"}}, neutrons),
     ):
-        assert group_id(SimpleNamespace(id=PORT, profile=profile), RULES) == expected
+        port = SimpleNamespace(id=PORT, profile=profile)
+        assert group_id(port, RULES) == group_id(port, RULES[::-1]) == expected
