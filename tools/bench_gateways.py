@@ -8,7 +8,7 @@ from collections import Counter
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
-from deuteron.resources.routers.scheduling import HIGHEST_PRIORITY, MOST_CHASSIS
+from deuteron.model.hosts import HIGHEST_PRIORITY, MOST_CHASSIS
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
 from tests.support.command import deuteron_json
