@@ -56,6 +56,10 @@ class Cloud(NamedTuple):
 
 def add_arguments(parser):
     parser.add_argument("--database", choices=SQL_SERVERS, default="sqlite")
+    add_out_argument(parser)
+
+
+def add_out_argument(parser):
     parser.add_argument(
         "--out",
         type=Path,

@@ -42,6 +42,9 @@ _BATCH = 500
 _TRIES_AT_THE_END = 3
 _ANY_GENERATION = 2**62
 
+_OURS = sa.select(*lineage.c["id", "clock", "examined"])
+_TICK = lineage.update().values(clock=lineage.c.clock + 1, examined=None)
+
 
 class _Mark(NamedTuple):
     id: str
@@ -205,7 +208,7 @@ def _doubt(text: str, in_nb: set[Key], tx: Tx) -> str:
 
 
 def _read(tx: Tx) -> tuple[_Mark, str | None, bool]:
-    ((id_, clock, examined),) = tx.all(sa.select(*lineage.c["id", "clock", "examined"]))
+    ((id_, clock, examined),) = tx.all(_OURS)
     return _Mark(id_, clock), examined, bool(pending.frozen_keys(tx, most=1))
 
 
@@ -215,7 +218,7 @@ def _clock(text: str) -> int:
 
 
 def _tick(tx: Tx) -> _Mark:
-    tx.run(lineage.update().values(clock=lineage.c.clock + 1, examined=None))
+    tx.run(_TICK)
     return _read(tx)[0]
 
 

@@ -15,13 +15,7 @@ from tools.conformance.verdicts import Verdicts
 
 
 def add_arguments(parser):
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("conformance-results"),
-        metavar="FOLDER",
-        help="for verdicts and logs (default: %(default)s)",
-    )
+    cloud.add_out_argument(parser)
 
 
 def run(args):

@@ -95,7 +95,7 @@ def as_sql(condition: Condition, resource: Resource) -> sa.ColumnElement[bool]:
         return _test_as_sql(condition, resource)
     if isinstance(condition, Not):
         return ~as_sql(condition.inner, resource)
-    parts = [as_sql(part, resource) for part in sorted(condition.parts, key=repr)]
+    parts = [as_sql(part, resource) for part in condition.parts]
     return sa.and_(*parts) if condition.needs_all else sa.or_(*parts)
 
 
