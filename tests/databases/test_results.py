@@ -1,11 +1,16 @@
 """Every database gives the answers that Python's own comparisons predict."""
 
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import pytest
 
 from deuteron.config.load import server_settings
+from deuteron.model import names
+from deuteron.ovn.loaders import switching
 from deuteron.resources import catalog
+from deuteron.store.database import transact
+from deuteron.store.engines import create_engine
 from tests.support.project import Project, addresses, refusal
 
 # Some collation, or LIKE, takes each of these for another.
@@ -141,3 +146,14 @@ def test_every_declared_sort_key_and_filter_is_valid_sql(lab, project):
             for value in odd:
                 path = f"{resource.path}?limit=1&fields=id&{name}={quote(value)}"
                 assert project.request("GET", path).status in (200, 400), path
+
+
+def test_a_port_named_after_another_networks_metadata_port_is_none(lab, project):
+    first, second = (project.network(cidr) for cidr in ("10.0.0.0/24", "10.1.0.0/24"))
+    posing = {"device_owner": names.METADATA_OWNER, "device_id": names.metadata_name(first["id"])}
+    project.port(second, posing, fixed_ips=[{"ip_address": "10.1.0.100"}])
+    engine = create_engine(lab.server.config["database"]["connection"], writes=False)
+    load = partial(switching.load_subnets, ids=first["subnets"] + second["subnets"])
+    found = transact(engine, load).result.values()
+    engine.dispose()
+    assert sorted(subnet.metadata_ip for subnet in found) == ["10.0.0.2", "10.1.0.2"]

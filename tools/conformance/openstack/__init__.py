@@ -2,7 +2,6 @@
 
 import time
 import traceback
-from pathlib import Path
 
 from deuteron.lab.cloud import Lab
 from tests.support.keystone import Keystone

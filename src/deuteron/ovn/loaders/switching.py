@@ -14,11 +14,9 @@ from deuteron.store import tables as t
 from deuteron.store.transaction import Tx, among
 
 # Joined to the subnets, it would have MariaDB walk all addresses.
-_OF_METADATA_PORTS = (
-    sa.select(port_parts.ADDRESSES)
-    .select_from(t.ports)
-    .where(among(t.ports.c.device_id), t.ports.c.device_owner == names.METADATA_OWNER)
-)
+_OF_METADATA_PORTS = sa.select(
+    t.ports.c.network_id, t.ports.c.device_id, port_parts.ADDRESSES
+).where(among(t.ports.c.device_id), t.ports.c.device_owner == names.METADATA_OWNER)
 _SUBNETS = (
     sa.select(
         t.subnets,
@@ -121,8 +119,13 @@ def load_subnets(
     """Only DHCP's rows need the address of the metadata port."""
     rows = tx.all_in(_SUBNETS, ids)
     devices = {names.metadata_name(row.network_id) for row in rows if for_dhcp}
-    ports = tx.all_in(_OF_METADATA_PORTS, devices)
-    held = sorted((entry for (each,) in ports for entry in port_parts.pairs(each)), reverse=True)
+    # A port on another network may carry the name too.
+    own = (
+        joined
+        for network_id, device_id, joined in tx.all_in(_OF_METADATA_PORTS, devices)
+        if device_id == names.metadata_name(network_id)
+    )
+    held = sorted((entry for each in own for entry in port_parts.pairs(each)), reverse=True)
     lowest = {subnet_id: address for address, subnet_id in held}
     return {row.id: state(subnets.Subnet, row, metadata_ip=lowest.get(row.id)) for row in rows}
 
