@@ -93,6 +93,8 @@ def test_an_empty_database_takes_nothing_out_of_nb(own_lab, tmp_path):
     lab.start_server(REPAIR)
     with Project(lab) as api:
         api.port(api.network("10.0.0.0/24"))
+    # A key that changed soon after its insert is written once more, with a new generation.
+    nb.assert_in_sync(lab)
     fleet.stop(lab.server)
     before, whole = nb.contents(lab), tmp_path / "whole"
     copy_database(lab, whole)
