@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from contextlib import closing
 
 import sqlalchemy as sa
 
@@ -9,6 +10,7 @@ import deuteron
 from deuteron.store import schema, statements
 from deuteron.store.engines import create_engine
 from deuteron.store.transaction import Tx
+from deuteron.store.trips import Line
 
 
 def kept_queries():
@@ -34,12 +36,12 @@ def test_every_query_runs_and_reads_the_tables_that_sqlalchemy_would(sql):
     engine, queries = create_engine(sql.new_database(), writes=True), dict(kept_queries())
     schema.upgrade(engine)
     assert len(queries) > 50
-    with engine.begin() as connection:
+    with closing(Line(engine)) as line:
         for name, query in queries.items():
             plain = query.compile(engine)
             params = {key: stand_in(each) for key, each in plain.binds.items() if each.required}
             ours = statements.compiled(engine.dialect, query, params).sql
             assert sources(ours) == sources(str(plain)), name
-            widths = {len(row) for row in Tx(connection).all(query, **params)}
+            widths = {len(row) for row in Tx(line).all(query, **params)}
             assert widths <= {len(query.selected_columns)}, name
     engine.dispose()

@@ -1,5 +1,6 @@
 """The work of an allocation, as each database counts it."""
 
+from contextlib import closing
 from ipaddress import ip_network
 
 from deuteron.ovn.loaders import switching
@@ -7,6 +8,7 @@ from deuteron.resources.subnets import ipam
 from deuteron.store import tables
 from deuteron.store.engines import create_engine
 from deuteron.store.transaction import Tx
+from deuteron.store.trips import Errand, Line
 
 USED = 5000
 ROWS_READ = {
@@ -16,17 +18,17 @@ ROWS_READ = {
 }
 
 
-def work_of(connection, action):
+def work_of(tx, line, action):
     """Rows read or, on SQLite, hundreds of instructions. A scan takes one for every 20 rows."""
-    if connection.dialect.name == "sqlite":
-        ticks = []
-        connection.connection.set_progress_handler(lambda: ticks.append(1), 100)
-        action()
-        return len(ticks)
+    ticks = []
 
     def so_far():
-        rows = connection.exec_driver_sql(ROWS_READ[connection.dialect.name])
-        return sum(int(count) for _, count in rows)
+        line.send(tx.unsent())
+        if line.dialect.name == "sqlite":
+            line._driver.set_progress_handler(lambda: ticks.append(1), 100)
+            return len(ticks)
+        line.send([errand := Errand(ROWS_READ[line.dialect.name])])
+        return sum(int(count) for _, count in errand.rows)
 
     before = so_far()
     action()
@@ -38,9 +40,8 @@ def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, proj
     port, other = project.port(network, fixed_ips=[]), project.network("10.0.0.0/24")
     engine = create_engine(lab.server.config["database"]["connection"], writes=True)
     # Never committed.
-    with engine.connect() as connection:
-        connection.begin()
-        tx = Tx(connection)
+    with closing(Line(engine)) as line:
+        tx = Tx(line)
         (subnet,) = tx.select(tables.subnets.c.id, network["subnets"])
         # A solid block, and then every other address.
         numbers = [*range(1, USED), *range(USED + 1, 3 * USED, 2)]
@@ -58,7 +59,7 @@ def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, proj
             ipam.assign(tx, subnet, port["id"], str(prefix[2**63]))
             ipam.release(tx, subnet, str(prefix[2 * USED + 3]))
 
-        assert 0 < work_of(connection, allocate) < USED / 50
+        assert 0 < work_of(tx, line, allocate) < USED / 50
         ids = [subnet.id, *other["subnets"]]
-        assert 0 < work_of(connection, lambda: switching.load_subnets(tx, ids)) < USED / 50
+        assert 0 < work_of(tx, line, lambda: switching.load_subnets(tx, ids)) < USED / 50
     engine.dispose()

@@ -1,6 +1,7 @@
 """Random rules mean the same to us as to oslo.policy, and the same in SQL as in Python."""
 
 import itertools
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -21,6 +22,7 @@ from deuteron.resources import catalog
 from deuteron.resources.machinery.context import Caller, Context
 from deuteron.store.engines import create_engine
 from deuteron.store.transaction import Tx
+from deuteron.store.trips import Line
 from tests.support.project import Project
 
 # `field:` is Neutron's own check, so oslo.policy cannot vouch for it.
@@ -107,8 +109,8 @@ def rows(_shared_lab):
                 ids[resource].append(made["id"])
     server = server_settings([_shared_lab.server.file])
     engine = create_engine(server.database.connection, writes=False)
-    with engine.begin() as connection:
-        yield Context(Tx(connection), server, None, Caller(a.id, True, True)), ids
+    with closing(Line(engine)) as line:
+        yield Context(Tx(line), server, None, Caller(a.id, True, True)), ids
     engine.dispose()
 
 

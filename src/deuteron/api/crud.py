@@ -1,4 +1,4 @@
-"""Show, create, update, delete and the actions, for any declared resource."""
+"""Show, update, delete and the actions, for any declared resource."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,13 +9,12 @@ from falcon.asgi import Request, Response
 from deuteron.api import bodies, queries, wire
 from deuteron.api.policy.authority import Authority
 from deuteron.model.errors import PreconditionFailed, bad_request
-from deuteron.resources.machinery import notifications, reading, records, tags
+from deuteron.resources.machinery import notifications, reading, records
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Action, Resource
 from deuteron.store.transaction import Record
 
-_OWNERS = ("project_id", "ext_parent:project_id")
 # Of the actions, Neutron announces only these.
 _INTERFACE_EVENTS = {
     "add_router_interface": "router.interface.create",
@@ -38,46 +37,6 @@ class Crud:
         )
         wire.send(resp, {resource.name: item})
 
-    async def create(self, req: Request, resp: Response, id: str = "") -> None:
-        resource, authority = self._resource, req.context.authority
-        body = await wire.read_json(req, self._limits)
-        is_bulk = isinstance(body, dict) and resource.collection in body
-        if is_bulk and resource.collection == resource.name:
-            is_bulk = isinstance(body[resource.name], list)
-        if is_bulk:
-            most = self._limits.max_bulk_size
-            given = bodies.unwrap_bulk(resource, body[resource.collection], most)
-        else:
-            given = [bodies.unwrap(resource.name, body)]
-        batch = [bodies.for_create(resource, item, authority) for item in given]
-        if parent := resource.under:
-            batch = [{**values, f"{parent.kind.name}_id": id} for values in batch]
-        if is_bulk and resource.check_bulk:
-            resource.check_bulk(batch)
-
-        def work(ctx: Context) -> Sequence[Json]:
-            assert resource.create
-            if parent and not records.find(ctx, parent.kind, [id]):
-                # Whoever may not create one anywhere hears that first.
-                own = dict.fromkeys(_OWNERS, authority.caller.project_id)
-                authority.require(resource.rule("create"), own)
-            if parent:
-                records.lock(ctx, parent.kind, id)
-            ids = []
-            for values, item in zip(batch, given, strict=True):
-                authority.check_create(ctx, resource, values, item)
-                ids.append(resource.create(ctx, values).id)
-                if values.get("tags"):
-                    tags.attach(ctx, resource.kind, ids[-1], values["tags"])
-            items = self._replies(ctx, authority, ids)
-            if notifications.are_wanted(ctx):
-                done = {resource.collection: items} if is_bulk else {resource.name: items[0]}
-                notifications.post_pair(ctx, ids[0], f"{resource.name}.create", body, done)
-            return items
-
-        items = wire.result_of(resp, await self._cloud.write(authority.caller, work))
-        wire.send(resp, {resource.collection: items} if is_bulk else {resource.name: items[0]}, 201)
-
     async def update(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         body = await wire.read_json(req, self._limits)
@@ -91,7 +50,7 @@ class Crud:
             resource.update(
                 ctx, claim(ctx, req, resource, own, resource.rule("update"), values), values
             )
-            done = {resource.name: self._replies(ctx, authority, [own])[0]}
+            done = {resource.name: replies(ctx, authority, resource, [own])[own]}
             if notifications.are_wanted(ctx):
                 asked = {**body, "id": own}
                 notifications.post_pair(ctx, own, f"{resource.name}.update", asked, done)
@@ -128,9 +87,9 @@ class Crud:
             if action.name in _INTERFACE_EVENTS and notifications.are_wanted(ctx):
                 event = _INTERFACE_EVENTS[action.name]
                 notifications.post(ctx, id, event, {"router_interface": reply})
-            return (
-                {resource.name: self._replies(ctx, authority, [id])[0]} if reply is None else reply
-            )
+            if reply is None:
+                return {resource.name: replies(ctx, authority, resource, [id])[id]}
+            return reply
 
         wire.send(resp, wire.result_of(resp, await self._cloud.write(authority.caller, work)))
 
@@ -147,11 +106,10 @@ class Crud:
             raise resource.kind.not_found(child, id_)
         return child
 
-    def _replies(self, ctx: Context, authority: Authority, ids: Sequence[str]) -> Sequence[Json]:
-        """Whoever has written a resource sees it, but only the fields that policy shows."""
-        lens = authority.lens(self._resource).on_any_row
-        items = reading.by_id(ctx.elevated(), self._resource, ids, lens=lens)
-        return [items[id_] for id_ in ids]
+
+def replies(ctx: Context, authority: Authority, resource: Resource, ids: Sequence[str]) -> Json:
+    """By id. Whoever has written a resource sees it, but only the fields that policy shows."""
+    return reading.by_id(ctx.elevated(), resource, ids, lens=authority.lens(resource).on_any_row)
 
 
 def claim(

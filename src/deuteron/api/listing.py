@@ -1,7 +1,9 @@
 """Lists of any length. A long one is built and sent a part at a time, between the writes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -20,11 +22,14 @@ PART = 256
 # Under a steady stream of writes, a list still gets a part this often.
 _LONGEST_WAIT_FOR_A_LULL = 0.05
 
+_ReadPart = Callable[[Sequence[str]], Awaitable[bytes]]
+
 
 class Lister:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self._one_at_a_time = asyncio.Lock()
+        self._streams = 0
 
     async def list(self, resource: Resource, req: Request, resp: Response, id: str = "") -> None:
         authority, params = req.context.authority, queries.parameters(req)
@@ -35,19 +40,19 @@ class Lister:
             await self._cloud.read(authority.caller, lambda ctx: records.get(ctx, parent.kind, id))
             query = replace(query, parent_id=id)
         await self._prepare(resource, req, params)
-        short = partial(reading.search_if_few, resource=resource, query=query, few=PART)
-        items = await self._cloud.read(authority.caller, short)
-        if items is None:
+        first = partial(reading.search_first, resource=resource, query=query, most=PART)
+        items, has_more = await self._cloud.read(authority.caller, first)
+        ids = [*items]
+        if has_more:
             find = partial(reading.search_ids, resource=resource, query=query)
             async with self._one_at_a_time:
                 ids = await self._cloud.read(authority.caller, find)
-        else:
-            ids = [*items]
-        body: Json = {resource.collection: [*(items or {}).values()]}
+        body: Json = {resource.collection: [] if has_more else [*items.values()]}
         if links := queries.page_links(req.context.url, params, query, ids):
             body[f"{resource.collection}_links"] = links
-        if items is None:
-            resp.stream = self._stream(resource, authority.caller, query, ids, body)
+        if has_more:
+            read = partial(self._read_part, resource, authority.caller, query, items)
+            resp.stream = _framed(body, self._parts(read, ids))
         else:
             wire.send(resp, body)
 
@@ -62,17 +67,44 @@ class Lister:
             if await self._cloud.read(caller, lambda ctx: first_use.is_due(ctx, project_id)):
                 await self._cloud.write(caller, lambda ctx: first_use.run(ctx, project_id))
 
-    async def _stream(
-        self, resource: Resource, caller: Caller, query: Query, ids: Sequence[str], body: Json
-    ) -> AsyncIterator[bytes]:
-        opening, _, closing = wire.encode(body).partition(b"[]")
-        separator = opening + b"["
-        for part in chunks(ids, PART):
-            async with self._one_at_a_time:
-                await loops.wait(self._cloud.writes.is_idle, _LONGEST_WAIT_FOR_A_LULL)
-                read = partial(reading.search_among, resource=resource, query=query, ids=part)
-                items = await self._cloud.read(caller, read)
-            if items:
-                yield separator + wire.encode([items[id_] for id_ in part if id_ in items])[1:-1]
+    async def _read_part(
+        self, resource: Resource, caller: Caller, query: Query, known: Json, ids: Sequence[str]
+    ) -> bytes:
+        """The items that still match, encoded and without brackets."""
+        items = {id_: known.pop(id_) for id_ in ids if id_ in known}
+        if missing := [id_ for id_ in ids if id_ not in items]:
+            read = partial(reading.search_among, resource=resource, query=query, ids=missing)
+            items |= await self._cloud.read(caller, read)
+        return wire.encode([items[id_] for id_ in ids if id_ in items])[1:-1]
+
+    async def _parts(self, read: _ReadPart, ids: Sequence[str]) -> AsyncGenerator[bytes]:
+        """While nothing else wants this worker, SQL finds one part as we build another."""
+        parts, ahead = deque(chunks(ids, PART)), None
+        self._streams += 1
+        try:
+            while parts or ahead:
+                current = ahead or asyncio.ensure_future(self._in_turn(read, parts.popleft()))
+                is_alone = self._streams == 1 and self._cloud.writes.are_long_over()
+                ahead = asyncio.ensure_future(read(parts.popleft())) if parts and is_alone else None
+                yield await current
+        finally:
+            self._streams -= 1
+            if ahead:
+                ahead.cancel()
+
+    async def _in_turn(self, read: _ReadPart, ids: Sequence[str]) -> bytes:
+        async with self._one_at_a_time:
+            await loops.wait(self._cloud.writes.is_idle, _LONGEST_WAIT_FOR_A_LULL)
+            return await read(ids)
+
+
+async def _framed(body: Json, parts: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
+    """The body, with the parts in its empty list."""
+    opening, _, closing = wire.encode(body).partition(b"[]")
+    separator = opening + b"["
+    async with aclosing(parts):
+        async for part in parts:
+            if part:
+                yield separator + part
                 separator = b","
-        yield (b"" if separator == b"," else separator) + b"]" + closing
+    yield (b"" if separator == b"," else separator) + b"]" + closing

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deuteron.api import discovery, endpoints, explanations
+from deuteron.api.creating import Creator
 from deuteron.api.crud import Crud
 from deuteron.api.listing import Lister
 from deuteron.api.quotas import Quotas
@@ -97,7 +98,14 @@ def _resource_routes(resource: Resource) -> Iterator[Route]:
     yield route("GET", one, to(Crud.show), rule("get"))
     if resource.create:
         body = resource.body(Write.ON_CREATE)
-        yield route("POST", many, to(Crud.create), rule("create"), 201, body)
+        yield route(
+            "POST",
+            many,
+            lambda parts: Creator(parts.cloud, resource).create,
+            rule("create"),
+            201,
+            body,
+        )
     if resource.update:
         body = resource.body(Write.ON_UPDATE)
         yield route("PUT", one, to(Crud.update), rule("update"), 200, body)

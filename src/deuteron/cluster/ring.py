@@ -123,7 +123,7 @@ class Ring:
 
     def _renew(self, tx: Tx) -> None:
         news = {"roles": self._offered, "beat_at": tx.now}
-        if not (tx.run(_RENEW, node=self._id, **news) or self._has_left):
+        if not (tx.count(_RENEW, node=self._id, **news) or self._has_left):
             who = {"id": self._id, "host": socket.gethostname(), "pid": os.getpid()}
             tx.insert(nodes, who | news)
 

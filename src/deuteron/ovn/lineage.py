@@ -173,7 +173,7 @@ class Lineage:
 
         def freeze(tx: Tx) -> None:
             # Another worker may have done it, and written since.
-            if tx.run(
+            if tx.count(
                 lineage.update().where(lineage.c.examined.is_distinct_from(text)), examined=text
             ):
                 pending.freeze(tx, differing)

@@ -4,8 +4,10 @@ The files that were saved last win. Whoever changes the settings marks every key
 """
 
 import logging
+from functools import lru_cache
 
 import msgspec
+import sqlalchemy as sa
 
 from deuteron.config.settings import RowSettings
 from deuteron.model.keys import GLOBAL_KEY
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _NAME = "rows"
 _c = published_settings.c
+_CURRENT = sa.select(_c.projection_version, sa.cast(_c.body, sa.String)).where(_c.name == _NAME)
 
 
 class Outdated(Exception):
@@ -50,7 +53,7 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
         _c.saved_at == current.saved_at,
         _c.projection_version == current.projection_version,
     )
-    if not tx.run(unchanged.values(ours)):
+    if not tx.count(unchanged.values(ours)):
         raise Contended
     if (ours["body"], PROJECTION_VERSION) != (current.body, current.projection_version):
         pending.mark_all(tx)
@@ -61,8 +64,17 @@ def is_published(tx: Tx) -> bool:
     return bool(tx.select(_c.name, [_NAME]))
 
 
+def expect(tx: Tx) -> None:
+    tx.expect(_CURRENT)
+
+
 def load(tx: Tx) -> RowSettings:
-    (current,) = tx.select(_c.name, [_NAME])
-    if current.projection_version > PROJECTION_VERSION:
+    ((version, body),) = tx.all(_CURRENT)
+    if version > PROJECTION_VERSION:
         raise Outdated("a newer release writes the rows")
-    return msgspec.convert(current.body, RowSettings)
+    return _decode(body)
+
+
+@lru_cache(maxsize=1)
+def _decode(body: str) -> RowSettings:
+    return msgspec.json.decode(body, type=RowSettings)

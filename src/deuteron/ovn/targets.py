@@ -24,25 +24,24 @@ class Snapshot:
 
 
 def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
-    settings = published.load(tx)
-    generations = pending.read(tx, keys)
     by_kind: dict[KeyKind, list[str]] = defaultdict(list)
-    for kind, id_ in generations:
+    for kind, id_ in keys:
         by_kind[kind].append(id_)
+    published.expect(tx)
+    pending.expect(tx, keys)
+    found = {kind: PROJECTIONS[kind].load(tx, ids) for kind, ids in by_kind.items()}
+    settings, generations = published.load(tx), pending.read(tx, keys)
     snapshot = Snapshot(generations=generations)
-    for kind, ids in by_kind.items():
-        projection = PROJECTIONS[kind]
-        states = projection.load(tx, ids)
-        for id_ in ids:
-            key = Key(kind, id_)
-            try:
-                rows = []
-                if id_ in states:
-                    rows = projection.project(projection.inform(states[id_], foreign), settings)
-            except Exception as error:
-                snapshot.failures[key] = f"its projection failed: {error!r}"
-            else:
-                snapshot.targets[key] = Target(
-                    rows, generations[key].wanted, generations[key].is_pending, id_ not in states
-                )
+    for key, generation in generations.items():
+        projection, states = PROJECTIONS[key.kind], found[key.kind]
+        try:
+            rows = []
+            if key.id in states:
+                rows = projection.project(projection.inform(states[key.id], foreign), settings)
+        except Exception as error:
+            snapshot.failures[key] = f"its projection failed: {error!r}"
+        else:
+            snapshot.targets[key] = Target(
+                rows, generation.wanted, generation.is_pending, is_gone=key.id not in states
+            )
     return snapshot

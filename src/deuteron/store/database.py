@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -20,6 +21,7 @@ from deuteron.store import pending
 from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
 from deuteron.store.transaction import Contended, Tx
+from deuteron.store.trips import Line
 
 log = logging.getLogger(__name__)
 
@@ -85,13 +87,16 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
         attempt += 1
         committing = False
         try:
-            with engine.begin() as connection:
-                tx = Tx(connection)
+            with closing(Line(engine)) as line:
+                tx = Tx(line, is_retry=attempt > 1)
                 result = work(tx)
-                tx.send_inserts()
                 _store_given_back(tx)
                 pending.store_marks(tx)
+                if not line.trips:
+                    # Or a connection that died in the pool would look like a lost commit.
+                    tx.send()
                 committing = True
+                line.send(tx.unsent(), and_commit=True)
             return Committed(result, tx.marked, tx.posted_to)
         except (Contended, sa.exc.IntegrityError) as error:
             lost: Exception = error

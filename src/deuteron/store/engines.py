@@ -4,6 +4,7 @@ A read sees one snapshot. A write sees whatever has been committed, so it locks 
 relies on what belongs to that row. A commit is on disk. Text is compared by code point.
 """
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -26,8 +27,13 @@ _DEFAULTS = {
     _MYSQL: {"connect_timeout": "5"},
     _POSTGRESQL: {"connect_timeout": "5"},
 }
+# MySQL's CLIENT_MULTI_STATEMENTS.
+_SEVERAL_STATEMENTS = 1 << 16
 # Neutron's URLs often say `charset=utf8`, which has no room for 4-byte characters.
-_ENCODINGS = {_MYSQL: {"charset": "utf8mb4"}, _POSTGRESQL: {"client_encoding": "utf8"}}
+_FIXED = {
+    _MYSQL: {"charset": "utf8mb4", "client_flag": str(_SEVERAL_STATEMENTS)},
+    _POSTGRESQL: {"client_encoding": "utf8"},
+}
 # Galera's bits for reads, for updates and deletes, and for inserts.
 _CAUSAL = 7
 # A transaction that waits longer starts again. The server's 50 s would outlast a client's patience.
@@ -35,6 +41,10 @@ _LOCK_WAIT_SECONDS = 5
 # The server ends a silent writer's transaction, so that a frozen host does not keep its locks.
 _IDLE_SECONDS = 8
 _LONGEST_LIST = 2**24
+
+# In a connection's `info`: the statement that starts a transaction, if one is needed, and whether
+# several statements may travel together.
+BEGIN, TAKES_SEVERAL = "begin", "takes several"
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
@@ -44,6 +54,8 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         "max_overflow": 0,
         # The connection that was used last is the one whose server thread is warm.
         "pool_use_lifo": True,
+        # Whoever uses a connection ends its transaction. A rollback more costs a round trip.
+        "pool_reset_on_return": None,
         "json_serializer": lambda value: msgspec.json.encode(value).decode(),
         "json_deserializer": msgspec.json.decode,
         # Users' data stays out of error messages and logs.
@@ -52,8 +64,6 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
     if url.drivername == _SQLITE:
         options["connect_args"] = {"isolation_level": None}
     else:
-        # A server ends a transaction even if its commit fails. A rollback costs a round trip.
-        options["pool_reset_on_return"] = None
         options["paramstyle"] = "format"
         options["isolation_level"] = "READ COMMITTED" if writes else "REPEATABLE READ"
     try:
@@ -68,6 +78,7 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         # SQLAlchemy's own handlers look at the SQL mode, and reset the collation.
         sa.event.listen(engine, "connect", _set_mysql_mode, insert=True)
         sa.event.listen(engine, "connect", _set_mysql_collation)
+        sa.event.listen(engine, "connect", partial(_choose_mysql_trips, writes))
     elif writes:
         sa.event.listen(engine, "connect", _set_postgresql_timeout)
     if url.drivername != _SQLITE:
@@ -92,7 +103,7 @@ def _parse(connection: str) -> sa.URL:
             raise _refusal(f"SQLite takes no option {min(unknown)}")
     elif driver == _MYSQL and not url.database:
         raise _refusal("the URL names no database")
-    query = {**_DEFAULTS[driver], **url.query, **_ENCODINGS.get(driver, {})}
+    query = {**_DEFAULTS[driver], **url.query, **_FIXED.get(driver, {})}
     query.pop("collation", None)
     return url.set(drivername=driver, query=query)
 
@@ -102,8 +113,12 @@ def _refusal(reason: str) -> CannotStart:
 
 
 def _set_up_sqlite(engine: sa.Engine, writes: bool) -> None:
+    # A writer that starts as a reader fails, instead of waiting, when another has written.
+    statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
+
     @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: Any) -> None:
+    def configure(connection: Any, record: Any) -> None:
+        record.info[BEGIN] = statement
         for pragma in (
             "journal_mode = WAL",
             "synchronous = FULL",
@@ -114,9 +129,8 @@ def _set_up_sqlite(engine: sa.Engine, writes: bool) -> None:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        # A writer that starts as a reader fails, instead of waiting, when another has written.
         driver: Any = connection.connection.driver_connection
-        driver.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        driver.execute(statement)
 
 
 def _set_mysql_mode(connection: Any, _record: Any) -> None:
@@ -139,6 +153,15 @@ def _set_mysql_collation(connection: Any, _record: Any) -> None:
     collation = exact_collation("MariaDB" in connection.get_server_info())
     with connection.cursor() as cursor:
         cursor.execute(f"SET SESSION collation_connection = {collation}")
+
+
+def _choose_mysql_trips(writes: bool, connection: Any, record: Any) -> None:
+    """Galera may undo a writer between two statements, and the later ones must then not run."""
+    with connection.cursor() as cursor:
+        is_galera = cursor.execute(
+            "SHOW GLOBAL VARIABLES WHERE Variable_name = 'wsrep_on' AND Value = 'ON'"
+        )
+    record.info[TAKES_SEVERAL] = not (writes and is_galera)
 
 
 def _set_postgresql_timeout(connection: Any, _record: Any) -> None:

@@ -50,7 +50,7 @@ def take(tx: Tx, peer: str, holder: str, lease: float, most: int) -> Sequence[Re
     messages = tx.all(_READY, to=peer, now=tx.now, most=most)
     ids = [message.id for message in messages]
     lease_terms = {"holder": holder, "held_until": tx.now + lease}
-    if ids and tx.run(_HOLD, among=ids, now=tx.now, **lease_terms) != len(ids):
+    if ids and tx.count(_HOLD, among=ids, now=tx.now, **lease_terms) != len(ids):
         raise Contended
     return messages
 

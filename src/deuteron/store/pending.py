@@ -17,6 +17,11 @@ _c = generations.c
 _generation = sa.bindparam("generation", type_=sa.BigInteger)
 _now = sa.bindparam("now", type_=sa.Double)
 
+_STANDING = (
+    sa.select(*_c["name", "wanted", "applied", "frozen_since"])
+    .where(among(_c.name))
+    .order_by(_c.name)
+)
 _THE_KEY = generations.update().where(_c.name == sa.bindparam("key"))
 _CONFIRM = (
     generations.update()
@@ -82,11 +87,16 @@ def mark_all(tx: Tx) -> None:
     tx.run(_MARK_ALL, now=tx.now)
 
 
+def expect(tx: Tx, keys: Iterable[Key]) -> None:
+    tx.expect_in(_STANDING, map(str, keys))
+
+
 def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, Generation]:
     """Of each key that SQL has heard of."""
+    named = {str(key): key for key in keys}
     return {
-        Key.parse(row.name): Generation(row.wanted, row.applied, row.frozen_since is not None)
-        for row in tx.select(_c.name, map(str, keys))
+        named[name]: Generation(wanted, applied, frozen_since is not None)
+        for name, wanted, applied, frozen_since in tx.all_in(_STANDING, named)
     }
 
 

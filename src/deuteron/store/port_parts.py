@@ -27,7 +27,8 @@ PAIRS = _joined(t.address_pairs, "mac_address", "ip_address")
 
 def addresses(joined: str | None) -> list[list[str]]:
     """Each address and its subnet's id, IPv4 first."""
-    return sorted(pairs(joined), key=lambda entry: ":" in entry[0])
+    entries = pairs(joined)
+    return sorted(entries, key=lambda entry: ":" in entry[0]) if len(entries) > 1 else entries
 
 
 def groups(joined: str | None) -> list[str]:
@@ -35,4 +36,4 @@ def groups(joined: str | None) -> list[str]:
 
 
 def pairs(joined: str | None) -> list[list[str]]:
-    return [entry.split(" ") for entry in groups(joined)]
+    return [entry.split(" ") for entry in sorted(joined.split(","))] if joined else []

@@ -1,4 +1,4 @@
-"""Runs SQLAlchemy's statements on the driver itself, compiling each only once.
+"""Turns SQLAlchemy's statements into what the driver itself runs, compiling each only once.
 
 SQLAlchemy's own execution costs more than the database takes for most of ours. A statement that is
 built for one call is compiled for that call, so those on a request's usual path are kept.
@@ -26,6 +26,8 @@ _MOST_SHAPES = 64
 _FIT_FOR_JSON = (sa.String, sa.Integer, sa.Float, sa.Boolean, sa.JSON)
 # In a JSON array, MariaDB quotes the value of an EXISTS.
 _BOOLEANS = {None: None, 0: False, 1: True, "0": False, "1": True}
+
+_decode = msgspec.json.Decoder().decode
 
 
 class Record(tuple[Any, ...]):
@@ -80,14 +82,7 @@ class Compiled:
             elif name in params and slot == state.parameter_expansion[name][0]:
                 self._lists.append((at, name, len(state.parameter_expansion[name])))
 
-    def query(self, connection: sa.Connection, params: Params) -> list[Record]:
-        return self._records(_execute(connection, self.sql, [self._arguments(params)], _fetch))
-
-    def change(self, connection: sa.Connection, rows: Sequence[Params]) -> int:
-        """Runs it once for each row, all with the same names. Of one, returns the matches."""
-        return int(_execute(connection, self.sql, [*map(self._arguments, rows)], _count))
-
-    def _arguments(self, params: Params) -> list[Any]:
+    def arguments(self, params: Params) -> list[Any]:
         arguments = self._constants.copy()
         for at, name, write in self._values:
             arguments[at] = write(params[name]) if write else params[name]
@@ -96,9 +91,9 @@ class Compiled:
             arguments[at : at + length] = [*given, *[given[-1]] * (length - len(given))]
         return arguments
 
-    def _records(self, rows: Sequence[Any]) -> list[Record]:
+    def records(self, rows: Sequence[Any]) -> list[Record]:
         if self._is_packed:
-            rows = [msgspec.json.decode(packed) for (packed,) in rows]
+            rows = _decode(f"[{','.join([packed for (packed,) in rows])}]")
         elif self._readers:
             rows = [*map(list, rows)]
         for at, read in self._readers:
@@ -130,7 +125,7 @@ def _reader(dialect: sa.Dialect, type_: sa.types.TypeEngine[Any]) -> _Convert | 
     if dialect.name == "postgresql":
         return None
     if isinstance(type_, sa.JSON):
-        return lambda text: msgspec.json.decode(text) if isinstance(text, str | bytes) else text
+        return lambda text: _decode(text) if isinstance(text, (str, bytes)) else text
     if isinstance(type_, sa.Boolean):
         return _BOOLEANS.__getitem__
     if isinstance(type_, sa.Float):
@@ -152,36 +147,3 @@ def _as_one_column(statement: sa.Select[Any]) -> sa.Select[Any]:
         for column in statement.selected_columns
     ]
     return statement.with_only_columns(sa.func.json_array(*values))
-
-
-def _fetch(cursor: Any) -> Any:
-    return cursor.fetchall()
-
-
-def _count(cursor: Any) -> Any:
-    return cursor.rowcount
-
-
-def _execute(
-    connection: sa.Connection, sql: str, rows: Sequence[list[Any]], finish: _Convert
-) -> Any:
-    """Raises what SQLAlchemy would."""
-    dialect, driver = connection.dialect, connection.connection
-    try:
-        cursor = driver.cursor()
-        if len(rows) == 1:
-            cursor.execute(sql, rows[0])
-        else:
-            cursor.executemany(sql, rows)
-        return finish(cursor)
-    except dialect.loaded_dbapi.Error as error:
-        if is_lost := dialect.is_disconnect(error, driver, None):
-            connection.invalidate(error)
-        raise sa.exc.DBAPIError.instance(
-            sql,
-            None,
-            error,
-            dialect.loaded_dbapi.Error,
-            connection_invalidated=is_lost,
-            dialect=dialect,
-        ) from error

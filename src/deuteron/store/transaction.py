@@ -1,6 +1,7 @@
 """One SQL transaction, with the handful of statements that most rules need.
 
-Building a statement costs more than running it, so these are built once for each table.
+Building a statement costs more than running it, so these are built once for each table. A write
+waits, in order, for the next statement whose answer is needed, and fails only then.
 """
 
 import time
@@ -17,12 +18,14 @@ from deuteron.store import statements
 from deuteron.store.statements import Params
 from deuteron.store.statements import Record as Record
 from deuteron.store.tables import locks
+from deuteron.store.trips import Errand, Line
 
 T = TypeVar("T")
 Change = sa.Insert | sa.Update | sa.Delete
 
 # Well below every database's limit on parameters.
 _CHUNK = 2048
+_MOST_WAITING = 64
 
 
 class Contended(Exception):
@@ -30,9 +33,10 @@ class Contended(Exception):
 
 
 class Tx:
-    def __init__(self, connection: sa.Connection) -> None:
-        self.connection = connection
+    def __init__(self, line: Line, *, is_retry: bool = False) -> None:
         self.now = time.time()
+        # An earlier run of the same work has lost a race.
+        self.is_retry = is_retry
         # Keys whose NB rows this transaction may have changed. Stored just before the commit.
         self.marked: set[Key] = set()
         self.hands_over = False
@@ -41,13 +45,24 @@ class Tx:
         self.given_back: Counter[tuple[str, str]] = Counter()
         # The table and key of each row that nobody else can write until the commit.
         self.locked: set[tuple[sa.Table, Hashable]] = set()
+        self._line = line
+        self._waiting: list[Errand] = []
+        self._expected: list[Errand] = []
         self._remembered: dict[object, dict[Hashable, Any]] = {}
-        self._unsent: dict[sa.Table, list[Params]] = {}
+        self._gathered: dict[sa.Table, list[Params]] = {}
 
     def all(self, statement: sa.Executable, **params: Any) -> list[Record]:
-        compiled = statements.compiled(self.connection.dialect, statement, params)
-        self._send_inserts_for(compiled.sql)
-        return compiled.query(self.connection, params)
+        compiled = statements.compiled(self._line.dialect, statement, params)
+        arguments = [compiled.arguments(params)]
+        for errand in self._expected:
+            if errand.sql is compiled.sql and errand.arguments == arguments:
+                self._expected.remove(errand)
+                break
+        else:
+            errand = self._queue(compiled.sql, arguments)
+        if errand in self._waiting:
+            self.send()
+        return compiled.records(errand.rows)
 
     def first(self, statement: sa.Executable, **params: Any) -> Record | None:
         return next(iter(self.all(statement, **params)), None)
@@ -55,21 +70,71 @@ class Tx:
     def values(self, statement: sa.Executable, **params: Any) -> Sequence[Any]:
         return [row[0] for row in self.all(statement, **params)]
 
-    def run(self, statement: Change, **params: Any) -> int:
-        """The number of rows that matched."""
-        return self.run_each(statement, [params])
+    def expect(self, statement: sa.Executable, **params: Any) -> None:
+        """Ask now, so that the query shares a round trip. Take the locks that it relies on first.
 
-    def run_each(self, statement: Change, rows: Sequence[Params]) -> int:
-        if not rows:
-            return 0
-        compiled = statements.compiled(self.connection.dialect, statement, rows[0])
-        if statement.is_delete:
+        The same query then gets that answer, unless we have written to one of its tables since.
+        """
+        compiled = statements.compiled(self._line.dialect, statement, params)
+        self._expected.append(self._queue(compiled.sql, [compiled.arguments(params)]))
+
+    def expect_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> None:
+        """For a later `all_in`."""
+        for part in chunks(ids):
+            self.expect(statement, among=part, **params)
+
+    def run(self, statement: Change, **params: Any) -> None:
+        self._change(statement, [params])
+
+    def run_each(self, statement: Change, rows: Sequence[Params]) -> None:
+        """All rows have the same names."""
+        if rows:
+            self._change(statement, rows)
+
+    def count(self, statement: Change, **params: Any) -> int:
+        """Run it now, and return the number of rows that matched."""
+        errand = self._change(statement, [params])
+        self.send()
+        return errand.matches
+
+    def send(self) -> None:
+        if errands := self._waiting:
+            self._waiting = []
+            self._line.send(errands)
+
+    def unsent(self) -> list[Errand]:
+        """All that has yet to go to the database, for whoever commits."""
+        self._queue_gathered()
+        errands, self._waiting = self._waiting, []
+        return errands
+
+    def _change(self, statement: Change, rows: Sequence[Params]) -> Errand:
+        compiled = statements.compiled(self._line.dialect, statement, rows[0])
+        if statement.is_delete and _is_referred_to(statement.table):
             # It may cascade, or be held back by a reference.
-            self.send_inserts()
+            self._queue_gathered()
             self._remembered.clear()
-        self._send_inserts_for(compiled.sql)
-        self._remembered.pop(statement.table, None)
-        return compiled.change(self.connection, rows)
+            self._expected.clear()
+        self._forget(cast(sa.Table, statement.table))
+        return self._queue(compiled.sql, [*map(compiled.arguments, rows)])
+
+    def _forget(self, table: sa.Table) -> None:
+        self._remembered.pop(table, None)
+        if self._expected:
+            self._expected = [errand for errand in self._expected if table.name not in errand.sql]
+
+    def _queue(self, sql: str, arguments: Sequence[Sequence[Any]]) -> Errand:
+        if self._gathered:
+            self._queue_gathered(sql)
+        # A server ends a transaction that stays silent for long.
+        if len(self._waiting) >= _MOST_WAITING:
+            self.send()
+        self._waiting.append(errand := Errand(sql, arguments))
+        return errand
+
+    def _queue_gathered(self, for_sql: str | None = None) -> None:
+        for table in [each for each in self._gathered if for_sql is None or each.name in for_sql]:
+            self.insert(table, *self._gathered.pop(table, ()))
 
     def recall(self, table: sa.Table, key: Hashable, read: Callable[[], T]) -> T:
         """Reads only once, until we write to the table. For what others' writes cannot outdate."""
@@ -84,7 +149,7 @@ class Tx:
 
     def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
         """The rows that have one of these values, in primary key order."""
-        return self.all_in(_select(column), values)
+        return self.all_in(rows_with(column), values)
 
     def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
         groups: dict[str, list[Record]] = {value: [] for value in values}
@@ -97,15 +162,8 @@ class Tx:
 
     def insert_later(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
         """With the table's other new rows, before its next use. Nothing may refer to them."""
-        self._unsent.setdefault(table, []).extend(rows)
-
-    def send_inserts(self) -> None:
-        for table in [*self._unsent]:
-            self.insert(table, *self._unsent.pop(table, ()))
-
-    def _send_inserts_for(self, sql: str) -> None:
-        for table in [table for table in self._unsent if table.name in sql]:
-            self.insert(table, *self._unsent.pop(table, ()))
+        self._gathered.setdefault(table, []).extend(rows)
+        self._forget(table)
 
     def update(self, table: sa.Table, id_: str, **values: Any) -> None:
         self.run(_update(table), the_id=id_, **values)
@@ -116,7 +174,7 @@ class Tx:
 
     def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
         """Insert the rows; where one exists, add its `counter` to the stored one instead."""
-        self.run_each(_add_to(counter, self.connection.dialect.name), rows)
+        self.run_each(_add_to(counter, self._line.dialect.name), rows)
 
     def take_turn(self, name: str) -> None:
         """Keep other writers that name the same thing waiting, where no one row stands for it."""
@@ -134,8 +192,14 @@ def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
 
 
 @cache
-def _select(column: sa.Column[Any]) -> sa.Executable:
+def rows_with(column: sa.Column[Any]) -> sa.Executable:
     return sa.select(column.table).where(among(column)).order_by(*column.table.primary_key)
+
+
+@cache
+def _is_referred_to(table: sa.Table) -> bool:
+    others = table.metadata.tables.values()
+    return any(key.references(table) for other in others for key in other.foreign_keys)
 
 
 @cache

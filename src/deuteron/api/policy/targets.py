@@ -69,6 +69,11 @@ class Target:
             return None
         # A parent that the caller names must be one that the caller can see.
         ctx = self._ctx.elevated() if self._id else self._ctx
+        kind = parent.kind
+        is_column = field in parent.sortable and parent.sortable[field] is kind.table.c.get(field)
+        if is_column and field not in parent.fills and (kind.table, parent_id) in ctx.tx.locked:
+            # The rule needs that record anyway.
+            return getattr(records.lock(ctx, kind, parent_id), field)
         fetch = partial(self._fetch, ctx, parent, parent_id, field)
         # The items of a bulk request are judged as of one moment.
         return ctx.tx.recall(parent.kind.table, (parent, parent_id, field, ctx.caller), fetch)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from deuteron.model import names
 from deuteron.ovn.loaders.policies import load_shapings
 from deuteron.ovn.loaders.states import state
-from deuteron.ovn.loaders.switching import load_addresses, load_priorities
+from deuteron.ovn.loaders.switching import HELD, load_addresses, load_priorities
 from deuteron.ovn.rows.floating import FloatingIp, Forwarding
 from deuteron.ovn.rows.routers import Router, RouterPort
 from deuteron.store import tables as t
@@ -18,6 +18,7 @@ _floating = t.floatingips.c
 _ROUTER_PORTS = (
     sa.select(
         t.ports,
+        HELD,
         t.networks.c.mtu,
         t.segments.c.physical_network,
         sa.func.coalesce(t.routers.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
@@ -81,7 +82,7 @@ _FORWARDINGS = (
 def load_routers(tx: Tx, ids: Collection[str]) -> dict[str, Router]:
     # Asked to sort them, MariaDB would walk all ports.
     records = sorted(tx.all_in(_ROUTER_PORTS, ids), key=lambda port: port.id)
-    addresses = load_addresses(tx, [port.id for port in records])
+    addresses = load_addresses(tx, records)
     ports, priorities = defaultdict(list), load_priorities(tx, ids)
     shapings = load_shapings(tx, (port.policy_id for port in records))
     for port in records:

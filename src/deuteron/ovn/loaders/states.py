@@ -8,6 +8,10 @@ from deuteron.store.transaction import Record, Tx
 T = TypeVar("T")
 
 
+def columns_for(state_type: Any, table: sa.Table) -> list[sa.Column[Any]]:
+    return [column for column in table.c if column.name in state_type.__dataclass_fields__]
+
+
 def state(state_type: type[T], record: Record, **extra: Any) -> T:
     """The state's fields are the record's columns of the same names, and `extra`."""
     fields = state_type.__dataclass_fields__  # type: ignore[attr-defined]

@@ -5,13 +5,15 @@ import sqlalchemy as sa
 
 from deuteron.model import names
 from deuteron.ovn.loaders.policies import load_logged, load_shapings
-from deuteron.ovn.loaders.states import state, states
+from deuteron.ovn.loaders.states import columns_for, state, states
 from deuteron.ovn.rows import dns, networks, ports, security_groups, subnets
 from deuteron.ovn.rows.external import Surroundings
 from deuteron.resources.routers import placement
 from deuteron.store import port_parts
 from deuteron.store import tables as t
-from deuteron.store.transaction import Tx, among
+from deuteron.store.transaction import Record, Tx, among
+
+HELD = port_parts.ADDRESSES.label("held")
 
 # Joined to the subnets, it would have MariaDB walk all addresses.
 _OF_METADATA_PORTS = sa.select(
@@ -19,7 +21,7 @@ _OF_METADATA_PORTS = sa.select(
 ).where(among(t.ports.c.device_id), t.ports.c.device_owner == names.METADATA_OWNER)
 _SUBNETS = (
     sa.select(
-        t.subnets,
+        *columns_for(subnets.Subnet, t.subnets),
         t.networks.c.mtu,
         t.subnetpools.c.address_scope_id,
     )
@@ -47,12 +49,13 @@ _PARENTS = (
 _PARENTS_AMONG = _PARENTS.where(among(t.ports.c.id)).order_by(_parent.c.id)
 _PORTS = (
     sa.select(
-        t.ports,
+        *columns_for(ports.Port, t.ports),
+        t.ports.c.is_external,
         t.networks.c.mtu,
         _FLOATING_IP.label("floating_ip"),
         sa.func.coalesce(t.ports.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
         sa.and_(t.ports.c.host == "", _PARENTS.exists()).label("is_virtual"),
-        port_parts.ADDRESSES.label("held"),
+        HELD,
         port_parts.GROUPS.label("groups"),
         port_parts.PAIRS.label("allowed"),
     )
@@ -132,9 +135,7 @@ def load_subnets(
 
 def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
     records = tx.all_in(_PORTS, ids)
-    held = {record.id: port_parts.addresses(record.held) for record in records}
-    subnet_ids = {id_ for entries in held.values() for _, id_ in entries}
-    subnet = load_subnets(tx, subnet_ids, for_dhcp=any(r.has_dhcp_opts for r in records))
+    addresses = load_addresses(tx, records, for_dhcp=any(r.extra_dhcp_opts for r in records))
     parents: dict[str, dict[str, list[str]]] = defaultdict(dict)
     virtual = [r.id for r in records if r.is_virtual and not names.is_trusted(r.device_owner)]
     for port_id, address, parent_id in dict.fromkeys(tx.all_in(_PARENTS_AMONG, virtual)):
@@ -148,7 +149,7 @@ def load_ports(tx: Tx, ids: Collection[str]) -> dict[str, ports.Port]:
         record.id: state(
             ports.Port,
             record,
-            addresses=[(address, subnet[id_]) for address, id_ in held[record.id]],
+            addresses=addresses[record.id],
             pairs=[(mac, address) for mac, address in port_parts.pairs(record.allowed)],
             security_group_ids=port_parts.groups(record.groups),
             parents=parents[record.id],
@@ -242,17 +243,13 @@ def _surroundings(tx: Tx, network_ids: Collection[str]) -> dict[str, Surrounding
 
 
 def load_addresses(
-    tx: Tx, port_ids: Collection[str]
+    tx: Tx, records: Collection[Record], *, for_dhcp: bool = False
 ) -> dict[str, list[tuple[str, subnets.Subnet]]]:
-    held = tx.grouped(t.port_addresses.c.port_id, port_ids)
-    subnet_ids = {row.subnet_id for rows in held.values() for row in rows}
-    subnet = load_subnets(tx, subnet_ids, for_dhcp=False)
-    return {
-        port_id: [
-            (row.ip_address, subnet[row.subnet_id]) for row in sorted(rows, key=t.address_order)
-        ]
-        for port_id, rows in held.items()
-    }
+    """Of ports that were selected with `HELD`."""
+    held = {record.id: port_parts.addresses(record.held) for record in records}
+    subnet_ids = {id_ for entries in held.values() for _, id_ in entries}
+    subnet = load_subnets(tx, subnet_ids, for_dhcp=for_dhcp)
+    return {port: [(address, subnet[id_]) for address, id_ in held[port]] for port in held}
 
 
 def load_priorities(tx: Tx, router_ids: Collection[str]) -> dict[str, dict[str, int]]:

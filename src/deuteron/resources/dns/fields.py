@@ -8,6 +8,7 @@ from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, Field
 from deuteron.store import tables as t
+from deuteron.store.transaction import Record
 
 KEYWORDS = ("project_id", "project_name", "user_name", "user_id")
 
@@ -75,16 +76,18 @@ def _fill_assignments(ctx: Context, ports: Mapping[str, Json]) -> None:
     unread = ctx.tx.grouped(
         t.port_addresses.c.port_id, [i for i in ports if "fixed_ips" not in ports[i]]
     )
+    own_domain = ctx.settings.rows.dns_domain
     for id_, port in ports.items():
-        entries = port.get("fixed_ips") or [
-            row._asdict() for row in sorted(unread.get(id_, ()), key=t.address_order)
-        ]
-        domain, name = zones.get(id_, ctx.settings.rows.dns_domain), port["dns_assignment"]
-        hostnames = {e["ip_address"]: name or dns.nameless(e["ip_address"]) for e in entries}
-        port["dns_assignment"] = [
-            {"ip_address": address, "hostname": hostname, "fqdn": dns.full_name(hostname, domain)}
-            for address, hostname in hostnames.items()
-        ]
+        name, domain, assigned = port["dns_assignment"], zones.get(id_, own_domain), []
+        for entry in port.get("fixed_ips") or _in_order(unread.get(id_, ())):
+            hostname = name or dns.nameless(entry["ip_address"])
+            fqdn = dns.full_name(hostname, domain)
+            assigned.append({"ip_address": entry["ip_address"], "hostname": hostname, "fqdn": fqdn})
+        port["dns_assignment"] = assigned
+
+
+def _in_order(addresses: Sequence[Record]) -> list[Json]:
+    return [row._asdict() for row in sorted(addresses, key=t.address_order)]
 
 
 # A name needs room before it.

@@ -1,6 +1,8 @@
 """Runs rules as transactions, and sees that OVN and the outbox hear of what they committed."""
 
 import asyncio
+import math
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +20,8 @@ from deuteron.store.database import Committed, Database
 
 T = TypeVar("T")
 
+_QUIET_AFTER = 1.0
+
 
 @dataclass(frozen=True)
 class Written(Generic[T]):
@@ -31,8 +35,12 @@ class Writes:
 
     def __init__(self) -> None:
         self._count = 0
+        self._last_ended = -math.inf
         self.is_idle = asyncio.Event()
         self.is_idle.set()
+
+    def are_long_over(self) -> bool:
+        return not self._count and time.monotonic() - self._last_ended > _QUIET_AFTER
 
     def __enter__(self) -> None:
         self._count += 1
@@ -40,6 +48,7 @@ class Writes:
 
     def __exit__(self, *_: object) -> None:
         self._count -= 1
+        self._last_ended = time.monotonic()
         if not self._count:
             self.is_idle.set()
 
@@ -58,15 +67,19 @@ class Cloud:
         return result
 
     async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
-        if caller is not SYSTEM and await self.wake.may_meet_frozen_keys():
-            work = partial(_unless_frozen, work)
+        return await self.land(self.commit(caller, work))
+
+    async def land(self, committing: Awaitable[Committed[T]]) -> Written[T]:
+        """Wait for a commit, and then for its rows in OVN."""
         with self.writes:
-            committed = await self.commit(caller, work)
+            committed = await committing
             is_in_ovn = not committed.marked or await self.wake.reconcile(committed.marked)
         return Written(committed.result, is_in_ovn)
 
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
         """Like `write`, but the marked keys are the caller's to see to."""
+        if caller is not SYSTEM and await self.wake.may_meet_frozen_keys():
+            work = partial(_unless_frozen, work)
         run = partial(self._with_hosts, self.database.write, caller)
         committed: Committed[T] = await (
             with_consent(self.allocations, run, work) if self.allocations else run(work)

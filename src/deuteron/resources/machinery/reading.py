@@ -70,11 +70,13 @@ def search(ctx: Context, resource: Resource, query: Query) -> dict[str, Json]:
     return _build(ctx, resource, _page(ctx, resource, query), query)
 
 
-def search_if_few(
-    ctx: Context, resource: Resource, query: Query, few: int
-) -> dict[str, Json] | None:
-    rows = _page(ctx, resource, replace(query, limit=min(query.limit or few + 1, few + 1)))
-    return _build(ctx, resource, rows, query) if len(rows) <= few else None
+def search_first(
+    ctx: Context, resource: Resource, query: Query, most: int
+) -> tuple[dict[str, Json], bool]:
+    """One end of the page, and whether the page may have more."""
+    limit = min(query.limit or most, most)
+    items = search(ctx, resource, replace(query, limit=limit))
+    return items, len(items) == limit != query.limit
 
 
 def search_ids(ctx: Context, resource: Resource, query: Query) -> list[str]:

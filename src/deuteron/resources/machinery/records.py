@@ -50,7 +50,8 @@ def lock_all(ctx: Context, kind: Kind, ids: Iterable[str]) -> None:
     """Those that exist, in one order for all writers."""
     tx = ctx.tx
     for id_ in sorted(set(ids)):
-        if (kind.table, id_) not in tx.locked and tx.run(_take_turns(kind), among=[id_]):
+        if (kind.table, id_) not in tx.locked:
+            tx.run(_take_turns(kind), among=[id_])
             tx.locked.add((kind.table, id_))
 
 
@@ -115,7 +116,7 @@ def touch(ctx: Context, kind: Kind, record: Record, *changed: str) -> None:
 
 def remove(ctx: Context, kind: Kind, record: Record) -> None:
     _mark(ctx, kind, [record], None)
-    if ctx.tx.run(_delete(kind), the_id=record.id) and "project_id" in kind.table.c:
+    if ctx.tx.count(_delete(kind), the_id=record.id) and "project_id" in kind.table.c:
         usage.give_back(ctx, kind.name, record.project_id)
 
 

@@ -6,6 +6,7 @@ from ipaddress import ip_address, ip_network
 
 import sqlalchemy as sa
 
+from deuteron.config.features import Feature
 from deuteron.model import names
 from deuteron.model.addresses import eui64
 from deuteron.model.errors import BadRequest, Conflict, invalid_input
@@ -37,6 +38,9 @@ def is_automatic(subnet: Record) -> bool:
 
 def choose_mac(ctx: Context, network_id: str, requested: str | None) -> str:
     base = ctx.settings.networking.base_mac
+    # A constraint catches the rare clash, and the next run then looks first.
+    if not (requested or ctx.tx.is_retry):
+        return random_mac(base)
     for _ in range(1 if requested else _MAC_TRIES):
         mac = requested or random_mac(base)
         if not ctx.tx.first(_MAC_HOLDER, network=network_id, mac=mac):
@@ -45,6 +49,14 @@ def choose_mac(ctx: Context, network_id: str, requested: str | None) -> str:
         "MacAddressInUse",
         f"Unable to complete operation for network {network_id}. The mac address {mac} is in use.",
     )
+
+
+def look_ahead(ctx: Context, network_id: str) -> None:
+    """With one subnet of a version, the next address is sure to be sought there."""
+    subnets = [subnet for subnet in _subnets(ctx, network_id) if not is_automatic(subnet)]
+    if len(subnets) == len({subnet.ip_version for subnet in subnets}):
+        for subnet in subnets:
+            ipam.expect_assigning(ctx.tx, subnet)
 
 
 def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -> bool:
@@ -66,6 +78,11 @@ def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -
         _assign_requested(ctx, port, subnets, requested)
     _assign_automatic(ctx, port, subnets)
     return True
+
+
+def expect_host_check(ctx: Context, port: Record) -> None:
+    if ctx.has(Feature.SEGMENTS):
+        ctx.tx.expect(_HELD_SUBNETS, port=port.id)
 
 
 def check_host(ctx: Context, port: Record, host: str) -> bool:
@@ -181,11 +198,15 @@ def serves(subnet: Record, port: Record) -> bool:
     return is_for_all or port.device_owner in subnet.service_types
 
 
+def _subnets(ctx: Context, network_id: str) -> list[Record]:
+    read = partial(ctx.tx.select, t.subnets.c.network_id, [network_id])
+    is_locked = (t.networks, network_id) in ctx.tx.locked
+    return ctx.tx.recall(t.subnets, network_id, read) if is_locked else read()
+
+
 def _subnets_for(ctx: Context, port: Record, *, is_explicit: bool) -> list[Record]:
     """Those reserved for the port's kind of owner come first, then the oldest."""
-    read = partial(ctx.tx.select, t.subnets.c.network_id, [port.network_id])
-    is_locked = (t.networks, port.network_id) in ctx.tx.locked
-    subnets = ctx.tx.recall(t.subnets, port.network_id, read) if is_locked else read()
+    subnets = _subnets(ctx, port.network_id)
     serving = [subnet for subnet in subnets if serves(subnet, port)]
     if subnets and not serving and not is_explicit:
         raise Conflict(

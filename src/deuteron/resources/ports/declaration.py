@@ -189,6 +189,8 @@ PORTS = Resource(
         subports.DETAILS,
     ),
     create=rules.create,
+    before_create=rules.before_create,
+    queues_on="network_id",
     update=rules.update,
     delete=rules.delete,
     lock_first=rules.lock_first,

@@ -88,7 +88,7 @@ def _link(ctx: Context, call: Call) -> Json:
 
 
 def _unlink(ctx: Context, call: Call) -> None:
-    if not ctx.tx.run(_UNLINK, flavor=call.args["id"], profile=call.args["child"]):
+    if not ctx.tx.count(_UNLINK, flavor=call.args["id"], profile=call.args["child"]):
         raise _not_linked(call.args["id"], call.args["child"])
 
 

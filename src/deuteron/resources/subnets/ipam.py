@@ -45,6 +45,10 @@ def set_pools(tx: Tx, subnet_id: str, pools: Pools) -> None:
     tx.insert(free_ranges, *(_row(subnet_id, *span) for span in spans))
 
 
+def expect_assigning(tx: Tx, subnet: Record) -> None:
+    tx.expect(_RANGE_AHEAD, subnet=subnet.id)
+
+
 def assign_any(tx: Tx, subnet: Record, port_id: str) -> str | None:
     """None if the pools are used up."""
     if not (found := _next_free(tx, subnet.id)):

@@ -1,0 +1,78 @@
+"""Lets requests that would only wait for each other's locks share one transaction.
+
+Nobody waits for company: a request joins others only while an earlier transaction is under way.
+"""
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from deuteron.model.errors import Unavailable
+from deuteron.store.database import Committed
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST = 32
+
+
+class _Waiter(NamedTuple, Generic[T, R]):
+    request: T
+    outcome: asyncio.Future[Committed[R]]
+    # It holds the request's id, for the log.
+    context: contextvars.Context
+
+
+class Together(Generic[T, R]):
+    """`commit` stores all of some requests or none, and gives a result for each."""
+
+    def __init__(self, commit: Callable[[Sequence[T]], Awaitable[Committed[list[R]]]]) -> None:
+        self._commit = commit
+        self._queues: dict[Hashable, list[_Waiter[T, R]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def commit(self, company: Hashable, request: T) -> Committed[R]:
+        if (queue := self._queues.get(company)) is not None:
+            outcome: asyncio.Future[Committed[R]] = asyncio.Future()
+            queue.append(_Waiter(request, outcome, contextvars.copy_context()))
+            return await outcome
+        self._queues[company] = []
+        try:
+            return _share(await self._commit([request]), 0)
+        finally:
+            self._go_on(company)
+
+    def _go_on(self, company: Hashable) -> None:
+        queue = self._queues[company]
+        waiters, queue[:] = queue[:_MOST], queue[_MOST:]
+        if waiters:
+            self._start(waiters).add_done_callback(lambda _: self._go_on(company))
+        else:
+            del self._queues[company]
+
+    def _start(self, waiters: Sequence[_Waiter[T, R]]) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._serve(waiters), context=waiters[0].context.copy())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _serve(self, waiters: Sequence[_Waiter[T, R]]) -> None:
+        try:
+            committed = await self._commit([waiter.request for waiter in waiters])
+        except Exception as error:
+            # One request's fault is not the others'. But a lost commit must not be repeated.
+            is_final = len(waiters) == 1 or isinstance(error, Unavailable)
+            for waiter in waiters:
+                if not is_final:
+                    await self._start([waiter])
+                elif not waiter.outcome.done():
+                    waiter.outcome.set_exception(error)
+        else:
+            for number, waiter in enumerate(waiters):
+                if not waiter.outcome.done():
+                    waiter.outcome.set_result(_share(committed, number))
+
+
+def _share(committed: Committed[list[R]], number: int) -> Committed[R]:
+    return Committed(committed.result[number], committed.marked, committed.posted_to)

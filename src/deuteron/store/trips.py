@@ -1,0 +1,126 @@
+"""Carries statements to the database, several in one round trip where that is safe.
+
+A round trip costs more than most of our statements do. The server runs those of one trip in order,
+and stops at the first that fails.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from deuteron.store.engines import BEGIN, TAKES_SEVERAL
+
+# Of a trip, in characters: far below any server's `max_allowed_packet`.
+_LONGEST_TEXT = 2**17
+# For more, the driver has a better way: it merges them into one INSERT.
+_FEW_ROWS = 4
+
+
+class Errand:
+    """A statement, to be run once with each list of arguments."""
+
+    __slots__ = ("arguments", "matches", "rows", "sql")
+
+    def __init__(self, sql: str, arguments: Sequence[Sequence[Any]] = ((),)) -> None:
+        self.sql = sql
+        self.arguments = arguments
+        # Its answer, once it has been sent.
+        self.rows: Sequence[Any] = ()
+        self.matches = 0
+
+
+class Line:
+    """One of the engine's connections, for one transaction. It raises what SQLAlchemy would."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self.dialect = engine.dialect
+        self.trips = 0
+        try:
+            self._pooled = engine.raw_connection()
+        except self.dialect.loaded_dbapi.Error as error:
+            raise self._translated(error, is_lost=False) from error
+        self._driver: Any = self._pooled.dbapi_connection
+        self._takes_several = self._pooled.info.get(TAKES_SEVERAL, False)
+        self._begin: str | None = self._pooled.info.get(BEGIN)
+        self._is_open = False
+
+    def send(self, errands: Sequence[Errand], *, and_commit: bool = False) -> None:
+        self.trips += 1
+        self._is_open = True
+        try:
+            cursor = self._driver.cursor()
+            if self._begin and self.trips == 1:
+                cursor.execute(self._begin)
+            if self._takes_several:
+                _run_together(cursor, [*errands, Errand("COMMIT")] if and_commit else errands)
+            else:
+                for errand in errands:
+                    _run_alone(cursor, errand)
+                if and_commit:
+                    self._driver.commit()
+        except self.dialect.loaded_dbapi.Error as error:
+            if is_lost := self.dialect.is_disconnect(error, self._pooled, None):
+                self._pooled.invalidate(error)
+            raise self._translated(error, is_lost) from error
+        self._is_open = not and_commit
+
+    def close(self) -> None:
+        """Whatever has not been committed is undone."""
+        if self._is_open and self._pooled.is_valid:
+            try:
+                self._driver.rollback()
+            except self.dialect.loaded_dbapi.Error as error:
+                self._pooled.invalidate(error)
+        self._pooled.close()
+
+    def _translated(self, error: Exception, is_lost: bool) -> Exception:
+        return sa.exc.DBAPIError.instance(
+            None,
+            None,
+            error,
+            self.dialect.loaded_dbapi.Error,
+            connection_invalidated=is_lost,
+            dialect=self.dialect,
+        )
+
+
+def _run_alone(cursor: Any, errand: Errand) -> None:
+    if len(errand.arguments) == 1:
+        cursor.execute(errand.sql, errand.arguments[0])
+    else:
+        cursor.executemany(errand.sql, errand.arguments)
+    _take_answer(cursor, errand)
+
+
+def _run_together(cursor: Any, errands: Sequence[Errand]) -> None:
+    texts: list[str] = []
+    askers: list[Errand] = []
+
+    def go() -> None:
+        if texts:
+            cursor.execute(";".join(texts))
+            for errand in askers:
+                _take_answer(cursor, errand)
+                cursor.nextset()
+            texts.clear()
+            askers.clear()
+
+    for errand in errands:
+        if len(errand.arguments) > _FEW_ROWS:
+            go()
+            _run_alone(cursor, errand)
+            continue
+        for arguments in errand.arguments:
+            texts.append(cursor.mogrify(errand.sql, arguments))
+            askers.append(errand)
+            if sum(map(len, texts)) > _LONGEST_TEXT:
+                go()
+    go()
+
+
+def _take_answer(cursor: Any, errand: Errand) -> None:
+    if cursor.description is None:
+        errand.matches += cursor.rowcount
+    else:
+        errand.rows = cursor.fetchall()
