@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from deuteron.lab.cloud import Lab
+from deuteron.lab.compute import Compute
 from deuteron.lab.namespaces import LabSocket
 from deuteron.store import schema
 from deuteron.store.engines import create_engine
@@ -88,3 +89,12 @@ def own_lab(request, _empty_database):
 def project(lab):
     with Project(lab) as project:
         yield project
+
+
+@pytest.fixture
+def compute(lab, project):
+    """Boots the project's guests, in a folder whose `lab` has hosts."""
+    compute = Compute(project, lab.nova, lab.central)
+    yield compute
+    for port_id in list(compute.guests):
+        compute.destroy(port_id)

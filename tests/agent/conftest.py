@@ -1,9 +1,6 @@
-import re
-
 import pytest
 
 from deuteron.lab.cloud import Lab
-from deuteron.lab.compute import Compute
 from tests.agent.support import FRONTENDS, reconfigure
 from tests.support.watch import watched
 
@@ -22,16 +19,9 @@ def _lab_with_hosts():
 @pytest.fixture
 def lab(_lab_with_hosts, request):
     """The agents' logs are held to the same rule as the server's."""
-    logs = {host.agent.log: host.agent.log.stat().st_size for host in _lab_with_hosts.hosts}
-    with watched(_lab_with_hosts, request):
+    logs = (host.agent.log for host in _lab_with_hosts.hosts)
+    with watched(_lab_with_hosts, request, *logs):
         yield _lab_with_hosts
-    expected = [pattern for mark in request.node.iter_markers("warns") for pattern in mark.args]
-    lines = [line for log, start in logs.items() for line in log.read_bytes()[start:].splitlines()]
-    assert not [
-        line
-        for line in map(bytes.decode, lines)
-        if " INFO " not in line and not any(re.search(pattern, line) for pattern in expected)
-    ]
 
 
 @pytest.fixture(params=FRONTENDS)
@@ -42,14 +32,6 @@ def either_host(lab, request):
 @pytest.fixture
 def host(lab):
     return lab.hosts[0]
-
-
-@pytest.fixture
-def compute(lab, project):
-    compute = Compute(project, lab.nova, lab.central)
-    yield compute
-    for port_id in list(compute.guests):
-        compute.destroy(port_id)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
-from deuteron.lab.compute import Compute
 from tests.support.project import Project
 from tests.support.watch import watched
 
@@ -40,14 +39,6 @@ def public(_lab_with_hosts):
 def lab(_lab_with_hosts, request):
     with watched(_lab_with_hosts, request):
         yield _lab_with_hosts
-
-
-@pytest.fixture
-def compute(lab, project):
-    compute = Compute(project, lab.nova, lab.central)
-    yield compute
-    for port_id in list(compute.guests):
-        compute.destroy(port_id)
 
 
 @pytest.fixture
