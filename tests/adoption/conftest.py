@@ -1,9 +1,7 @@
 """A Deuteron stands in for Neutron: the API and the rows are the same. Its own keys are removed."""
 
-import json
 import os
 import shutil
-import sys
 import uuid
 
 import pytest
@@ -11,11 +9,12 @@ import pytest
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
-from deuteron.lab.processes import attempt, wait_for
+from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, free_port, merged, write_config
 from deuteron.ovn.endpoints import NORTHBOUND
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
+from tests.support.command import deuteron, deuteron_json
 from tests.support.full_cloud import CONFIG, FullCloud
 
 _OUR_KEYS = ["set", ["deuteron:generation", "deuteron:database"]]
@@ -84,13 +83,10 @@ class Site:
         write_config(self.file, self._new_config)
 
     def run(self, *args, env=None):
-        argv = [sys.executable, "-m", "deuteron", *args, f"--config-file={self.file}"]
-        return attempt(argv, {"XDG_CACHE_HOME": str(self.lab.home), **(env or {})}, 120)
+        return deuteron(self.lab, *args, file=self.file, env=env)
 
     def json(self, *args):
-        done = self.run(*args, "--json")
-        assert done.stdout, done.stderr
-        return json.loads(done.stdout)
+        return deuteron_json(self.lab, *args, file=self.file)
 
     def adopt(self, *args, url=None):
         return self.json("adopt", f"--endpoint={url or self.url}", *args)

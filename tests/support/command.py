@@ -1,19 +1,17 @@
 """Runs `deuteron` as an operator would, on a lab's files."""
 
 import json
-import subprocess
 import sys
 
-from deuteron.lab.processes import environment
+from deuteron.lab.processes import attempt
 
 
-def deuteron(lab, *args):
-    argv = [sys.executable, "-m", "deuteron", *args, f"--config-file={lab.server.file}"]
-    env = environment({"XDG_CACHE_HOME": str(lab.home)})
-    return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=120)
+def deuteron(lab, *args, file=None, env=None):
+    argv = [sys.executable, "-m", "deuteron", *args, f"--config-file={file or lab.server.file}"]
+    return attempt(argv, {"XDG_CACHE_HOME": str(lab.home), **(env or {})}, timeout=120)
 
 
-def deuteron_json(lab, *args):
-    done = deuteron(lab, *args, "--json")
+def deuteron_json(lab, *args, file=None):
+    done = deuteron(lab, *args, "--json", file=file)
     assert done.stdout, done.stderr
     return json.loads(done.stdout)
