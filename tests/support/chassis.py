@@ -61,26 +61,17 @@ class FakeChassis:
         self._set_bindings([port_id], row)
 
     def answer(self, nb_cfg):
-        where = [["name", "==", self.name]]
-        self._transact(
-            {"op": "update", "table": "Chassis_Private", "where": where, "row": {"nb_cfg": nb_cfg}}
-        )
+        self._update("Chassis_Private", nb_cfg=nb_cfg)
 
     def release(self, *port_ids):
         self._set_bindings(port_ids, {"chassis": ["set", []], "up": False})
 
     def rename(self, host):
-        self.host, where = host, [["name", "==", self.name]]
-        self._transact(
-            {"op": "update", "table": "Chassis", "where": where, "row": {"hostname": host}}
-        )
+        self.host = host
+        self._update("Chassis", hostname=host)
 
     def reconfigure(self, physnets=(), gateway=True, zones=()):
-        row, where = (
-            {"other_config": _config(physnets, gateway, zones)},
-            [["name", "==", self.name]],
-        )
-        self._transact({"op": "update", "table": "Chassis", "where": where, "row": row})
+        self._update("Chassis", other_config=_config(physnets, gateway, zones))
 
     def remove(self):
         where = [["name", "==", self.name]]
@@ -89,9 +80,11 @@ class FakeChassis:
         )
 
     def fall_silent(self):
-        row = {"nb_cfg": -5, "nb_cfg_timestamp": 0}
+        self._update("Chassis_Private", nb_cfg=-5, nb_cfg_timestamp=0)
+
+    def _update(self, table, **row):
         where = [["name", "==", self.name]]
-        self._transact({"op": "update", "table": "Chassis_Private", "where": where, "row": row})
+        self._transact({"op": "update", "table": table, "where": where, "row": row})
 
     def _set_bindings(self, port_ids, row):
         exists = {"op": "wait", "timeout": 20000, "columns": [], "until": "!=", "rows": []}
