@@ -45,7 +45,6 @@ def _lab_with_peers(_empty_database):
         lab.start_server(settings, program=[sys.executable, "-P", bus_server.__file__, door])
         lab.peers, lab.bus = peers, Bus(door)
         yield lab
-        peers.shutdown()
 
 
 @pytest.fixture

@@ -1,18 +1,15 @@
 """Stands in for the zones and record sets of Designate's API."""
 
-import json
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.stand_in import StandIn
 
 
-class Designate(ThreadingHTTPServer):
+class Designate(StandIn):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__()
         self.zones, self.is_away, self.refused = {}, False, 0
-        self.url = f"http://127.0.0.1:{self.server_port}/v2"
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        self.url += "/v2"
 
     def add_zone(self, name, project_id):
         zone = {"id": str(uuid.uuid4()), "name": name, "project_id": project_id, "sets": {}}
@@ -22,7 +19,10 @@ class Designate(ThreadingHTTPServer):
         sets = [each for zone in list(self.zones.values()) for each in list(zone["sets"].values())]
         return {(each["name"], each["type"]): each["records"] for each in sets}
 
-    def answer(self, method, steps, query, project_id, body):
+    def respond(self, request):
+        method, steps, query, headers, body = request
+        project_id = headers.get("X-Auth-Sudo-Project-ID", "service")
+
         def matching(items):
             return [item for item in items if query.items() <= item.items()]
 
@@ -30,7 +30,7 @@ class Designate(ThreadingHTTPServer):
             self.refused += 1
             return 503, {}
         own = {id_: zone for id_, zone in self.zones.items() if zone["project_id"] == project_id}
-        match method, steps:
+        match method, steps[1:]:
             case "GET", ["zones"]:
                 return 200, {"zones": matching(own.values())}
             case _, ["zones", zone, *_] if own.get(zone, {}).get("is_failing"):
@@ -47,23 +47,3 @@ class Designate(ThreadingHTTPServer):
             case "DELETE", ["zones", zone, "recordsets", id_] if zone in own:
                 return 202, own[zone]["sets"].pop(id_)
         return 404, {}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def respond(self):
-        url, text = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
-        status, reply = self.server.answer(
-            self.command,
-            url.path.split("/")[2:],
-            dict(parse_qsl(url.query)),
-            self.headers.get("X-Auth-Sudo-Project-ID", "service"),
-            text and json.loads(text),
-        )
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    do_GET = do_POST = do_DELETE = respond
-
-    def log_message(self, *_):
-        pass

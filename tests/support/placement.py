@@ -1,10 +1,8 @@
 """Stands in for Placement, Nova's aggregates, Ironic's events, and the Keystone before them."""
 
-import json
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.stand_in import StandIn
 
 _SERVICES = ("placement", "compute", "baremetal")
 _GENERATION = "resource_provider_generation"
@@ -15,20 +13,18 @@ def _error(status, detail, code="placement.undefined_code"):
     return status, {"errors": [{"status": status, "detail": detail, "code": code}]}
 
 
-class Peers(ThreadingHTTPServer):
+class Peers(StandIn):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__()
         self.providers, self.consumers, self.aggregates, self.traits = {}, {}, {}, set()
-        self.ironic_events, self.lock = [], threading.Lock()
+        self.ironic_events = []
         # While this is set, every request is answered with it.
         self.outage, self.refused = None, 0
         # So many of the next writes find that somebody else has written first.
         self.races = 0
         self.tokens, self.nova_events, self.malformed_servers = set(), [], set()
-        self.url = f"http://127.0.0.1:{self.server_port}"
         login = {"auth_url": f"{self.url}/v3", "user_id": "deuteron", "password": "secret"}
         self.section = {"auth_type": "v3password", **login}
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def add_provider(self, name, id_=None, parent=None):
         id_ = id_ or str(uuid.uuid4())
@@ -42,14 +38,22 @@ class Peers(ThreadingHTTPServer):
     def allocate(self, consumer, allocations):
         self.consumers[consumer] = {"allocations": allocations, "consumer_generation": 1}
 
-    def log_in(self):
+    def respond(self, request):
+        method, steps, query, headers, body = request
+        if steps == ["v3", "auth", "tokens"]:
+            return self._log_in()
+        if headers["X-Auth-Token"] not in self.tokens:
+            return 401, {}
+        return self._answer(method, steps, query, body)
+
+    def _log_in(self):
         endpoints = [{"interface": "public", "url": self.url}]
         catalog = [{"type": type_, "endpoints": endpoints} for type_ in _SERVICES]
         self.tokens.add(token := uuid.uuid4().hex)
         about = {"methods": ["password"], "expires_at": "2999-01-01T00:00:00Z", "catalog": catalog}
-        return token, {"token": about}
+        return 201, {"token": about}, [("X-Subject-Token", token)]
 
-    def answer(self, method, steps, query, body):
+    def _answer(self, method, steps, query, body):
         if self.outage:
             self.refused += 1
             return self.outage, {}
@@ -159,26 +163,3 @@ class Peers(ThreadingHTTPServer):
                 del self.aggregates[steps[0]]
                 return 200, None
         return 404, {"itemNotFound": {"message": "Not found"}}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def respond(self):
-        url, text = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
-        with self.server.lock:
-            token, status, reply = "", 401, {}
-            if url.path == "/v3/auth/tokens":
-                status, (token, reply) = 201, self.server.log_in()
-            elif self.headers["X-Auth-Token"] in self.server.tokens:
-                steps, query = url.path.split("/")[1:], dict(parse_qsl(url.query))
-                body = text and json.loads(text)
-                status, reply = self.server.answer(self.command, steps, query, body)
-            data = b"" if reply is None else json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("X-Subject-Token", token)
-        self.end_headers()
-        self.wfile.write(data)
-
-    do_GET = do_POST = do_PUT = do_DELETE = respond
-
-    def log_message(self, *_):
-        pass

@@ -29,7 +29,7 @@ class Services:
         names = ("rabbitmq", "epmd", "erlang", "placement", "nova-api", "nova-metadata")
         self.ports = {name: free_port() for name in names}
         self.bus_url = f"rabbit://guest:guest@127.0.0.1:{self.ports['rabbitmq']}/"
-        self.glance = Glance(lab.stack)
+        self.glance = lab.stack.enter_context(Glance())
         self.daemons = {}
         self.user = user = keystone.user("admin", "service")
         self.credentials = {
