@@ -13,6 +13,7 @@ from tests.support import northbound
 from tests.support.chassis import FakeChassis
 from tests.support.command import deuteron_json
 from tests.support.project import Project
+from tools.arguments import between
 from tools.bench_ports import report, timed
 
 CHASSIS = 6
@@ -22,7 +23,7 @@ MOST_GROWTH = 2
 
 def main(argv):
     parser = argparse.ArgumentParser("scripts/bench gateways", description=__doc__)
-    parser.add_argument("--routers", type=int, default=1000, choices=range(10, 5001), metavar="N")
+    parser.add_argument("--routers", type=between(10, 5000), default=1000, metavar="N")
     count = parser.parse_args(argv).routers
     with Lab() as lab:
         lab.start_server({"DEFAULT": {"api_workers": 2}, "quotas": {"quota_router": -1}})

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import Daemon, LabError, wait_for
 from tools import usage
+from tools.arguments import between
 from tools.metadata_bench import agents
 from tools.metadata_bench.site import Site
 
@@ -139,11 +140,11 @@ def misses(ours: Figures, theirs: Figures) -> list[str]:
 
 def _arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench metadata", description=__doc__)
-    number = partial(parser.add_argument, type=int, metavar="N")
-    number("--networks", default=100, choices=range(1, 401), help="on the host")
-    number("--new-networks", default=10, choices=range(1, 101), help="to time")
-    number("--bindings", default=20_000, choices=range(200_001), help="in SB")
-    number("--seconds", default=10, choices=range(1, 121), help="of load on each agent")
+    number = partial(parser.add_argument, metavar="N")
+    number("--networks", default=100, type=between(1, 400), help="on the host")
+    number("--new-networks", default=10, type=between(1, 100), help="to time")
+    number("--bindings", default=20_000, type=between(0, 200_000), help="in SB")
+    number("--seconds", default=10, type=between(1, 120), help="of load on each agent")
     parser.add_argument(
         "--neutron", type=Path, metavar="PROGRAM", help="neutron-ovn-metadata-agent; needs root"
     )
@@ -171,7 +172,3 @@ def main(argv: Sequence[str]) -> int:
     for target in (missed := misses(ours, theirs)):
         print(f"Missed: {target}", file=sys.stderr)
     return 1 if missed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))

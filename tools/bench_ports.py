@@ -9,6 +9,7 @@ from deuteron.api.wire import PENDING_HEADER
 from deuteron.lab.cloud import Lab
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
+from tools.arguments import between
 
 CREATE_TARGET_MS = 20
 
@@ -33,7 +34,7 @@ def report(work, times):
 
 def main(argv):
     parser = argparse.ArgumentParser("scripts/bench ports", description=__doc__)
-    parser.add_argument("--ports", type=int, default=500, choices=range(1, 20001), metavar="N")
+    parser.add_argument("--ports", type=between(1, 20_000), default=500, metavar="N")
     count = parser.parse_args(argv).ports
     with Lab() as lab:
         lab.start_server({"DEFAULT": {"api_workers": 2}, "quotas": {"quota_port": -1}})

@@ -12,6 +12,7 @@ from pathlib import Path
 from deuteron.lab.cloud import Lab
 from tests.support import fleet, northbound
 from tests.support.chassis import FakeChassis
+from tools.arguments import between
 from tools.bench_ports import report, timed
 
 MOST_SLOWDOWN = 2
@@ -41,7 +42,7 @@ def peak_megabytes(server):
 
 def main(argv):
     parser = argparse.ArgumentParser("scripts/bench scrapes", description=__doc__)
-    parser.add_argument("--ports", type=int, default=5000, choices=range(_BULK, 50001), metavar="N")
+    parser.add_argument("--ports", type=between(_BULK, 50_000), default=5000, metavar="N")
     bulks = parser.parse_args(argv).ports // _BULK
     with Lab() as lab, ThreadPoolExecutor(_SCRAPERS) as pool:
         lab.start_server({"quotas": {"quota_port": -1, "quota_network": -1}})

@@ -5,8 +5,10 @@ import contextlib
 import shutil
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
+from tools.arguments import between
 from tools.chaos import recoveries
 from tools.chaos.run import Outcome, Run
 from tools.chaos.stage import Stage
@@ -18,19 +20,10 @@ _MOST_SHOWN = 10
 def main() -> int:
     parser = argparse.ArgumentParser("scripts/chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    for name, default, choices in (
-        ("operations", 10_000, range(100, 1_000_001)),
-        ("faults", 200, range(10_001)),
-        ("workers", 2, range(1, 9)),
-    ):
-        parser.add_argument(
-            f"--{name}",
-            type=int,
-            default=default,
-            choices=choices,
-            metavar="N",
-            help=f"({default})",
-        )
+    number = partial(parser.add_argument, metavar="N", help="(default: %(default)s)")
+    number("--operations", type=between(100, 1_000_000), default=10_000)
+    number("--faults", type=between(0, 10_000), default=200)
+    number("--workers", type=between(1, 8), default=2)
     parser.add_argument("--sql", choices=("postgresql", "mariadb"), default="postgresql")
     parser.add_argument("--without", choices=GUARDS, default="", help="patch this guard out")
     parser.add_argument("--recoveries", action="store_true", help="time single faults instead")

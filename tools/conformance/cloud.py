@@ -3,7 +3,6 @@
 import contextlib
 import shutil
 import subprocess
-from pathlib import Path
 from typing import NamedTuple
 
 from deuteron.lab.client import ApiClient
@@ -52,21 +51,6 @@ class Cloud(NamedTuple):
     keystone: Keystone
     admin: ApiClient
     public_network: dict
-
-
-def add_arguments(parser):
-    parser.add_argument("--database", choices=SQL_SERVERS, default="sqlite")
-    add_out_argument(parser)
-
-
-def add_out_argument(parser):
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("conformance-results"),
-        metavar="FOLDER",
-        help="for verdicts and logs (default: %(default)s)",
-    )
 
 
 def install(environment):

@@ -12,6 +12,7 @@ from deuteron.lab.processes import environment
 from deuteron.lab.server import merged
 from tests.support.sql_servers import SQL_SERVERS
 from tests.support.world import EVERY_FEATURE, ROUTES, World
+from tools import arguments
 from tools.conformance import cloud
 
 _LIMITS = ("network", "subnet", "port", "security_group", "security_group_rule", "router")
@@ -24,11 +25,12 @@ def add_arguments(parser):
     )
     parser.add_argument("--seed", type=int, default=1, help="(default: %(default)s)")
     parser.add_argument("--regex", default="/", help="only routes whose paths match")
-    cloud.add_arguments(parser)
+    arguments.add_database(parser)
+    arguments.add_out(parser)
 
 
 def run(args):
-    python, out = cloud.install("schemathesis"), args.out.resolve()
+    python, out = cloud.install("schemathesis"), args.out
     out.mkdir(parents=True, exist_ok=True)
     log, cases = out / "deuteron.log", out / "cases.tsv"
     log.unlink(missing_ok=True)

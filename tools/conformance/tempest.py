@@ -11,6 +11,7 @@ from pathlib import Path
 from deuteron.lab.processes import LabError, environment
 from deuteron.lab.server import write_config
 from tests.support.keystone import REGION
+from tools import arguments
 from tools.conformance import cloud
 from tools.conformance.verdicts import Verdicts
 
@@ -23,9 +24,13 @@ def add_arguments(parser):
         "--only", type=Path, metavar="FILE", help="test ids, one a line; each must succeed"
     )
     parser.add_argument(
-        "--concurrency", type=_count, default=4, help="classes at a time (default: %(default)s)"
+        "--concurrency",
+        type=arguments.between(1, 64),
+        default=4,
+        help="classes at a time (default: %(default)s)",
     )
-    cloud.add_arguments(parser)
+    arguments.add_database(parser)
+    arguments.add_out(parser)
 
 
 def run(args):
@@ -34,7 +39,7 @@ def run(args):
     required = [test.partition("[")[0] for test in listed if re.search(args.regex, test)]
     if args.only and not required:
         raise LabError(f"{args.only} names no test that matches")
-    python, out = cloud.install("tempest"), args.out.resolve()
+    python, out = cloud.install("tempest"), args.out
     out.mkdir(parents=True, exist_ok=True)
     (out / "tempest.log").unlink(missing_ok=True)
     verdicts = Verdicts(out, required)
@@ -106,9 +111,3 @@ def _pattern(text):
         return re.compile(text).pattern
     except re.error as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _count(text):
-    if not (text.isdecimal() and 1 <= int(text) <= 64):
-        raise argparse.ArgumentTypeError("must be a number from 1 to 64")
-    return int(text)

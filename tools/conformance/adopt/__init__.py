@@ -3,19 +3,21 @@
 import time
 from contextlib import ExitStack
 
-from tools.conformance import cloud
+from tests.support.sql_servers import SQL_SERVERS
+from tools import arguments
 from tools.conformance.adopt.cutover import Cutover
 from tools.conformance.adopt.stage import Stage
 from tools.conformance.verdicts import Verdicts
 
 
 def add_arguments(parser):
-    cloud.add_arguments(parser)
+    arguments.add_database(parser)
+    arguments.add_out(parser)
     parser.add_argument("--distributed", action="store_true", help="with distributed floating IPs")
 
 
 def run(args):
-    out, started = args.out.resolve(), time.monotonic()
+    out, started = args.out, time.monotonic()
     out.mkdir(parents=True, exist_ok=True)
 
     def say(text):
@@ -28,6 +30,6 @@ def run(args):
         )
         say("Building the cloud")
         stage.build()
-        sql = stack.enter_context(cloud.SQL_SERVERS[args.database]())
+        sql = stack.enter_context(SQL_SERVERS[args.database]())
         Cutover(stage, sql.new_database(), out, say).run(verdicts)
     return 0 if verdicts.conclude() else 1

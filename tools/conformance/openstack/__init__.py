@@ -6,6 +6,7 @@ import traceback
 from deuteron.lab.cloud import Lab
 from tests.support.keystone import Keystone
 from tests.support.sql_servers import MariaDb
+from tools import arguments
 from tools.conformance import cloud
 from tools.conformance.openstack import checks
 from tools.conformance.openstack.services import Services
@@ -14,13 +15,13 @@ from tools.conformance.verdicts import Verdicts
 
 
 def add_arguments(parser):
-    cloud.add_out_argument(parser)
+    arguments.add_out(parser)
 
 
 def run(args):
     for environment in ("nova", "neutron"):
         cloud.install(environment)
-    out = args.out.absolute() / "openstack"
+    out = args.out / "openstack"
     out.mkdir(parents=True, exist_ok=True)
     verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
     print("Starting Keystone, RabbitMQ, Placement and Nova", flush=True)
