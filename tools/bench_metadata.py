@@ -16,6 +16,7 @@ from tools import usage
 from tools.arguments import between
 from tools.metadata_bench import agents
 from tools.metadata_bench.site import Site
+from tools.neutron import start_metadata_agent
 
 RATE_TARGET = 10
 MEMORY_TARGET = 5
@@ -104,7 +105,7 @@ def compare(
     """Ours comes second, and must take the other's namespaces over as they are."""
     host, others = site.host, agents.processes(site.host)
     rival = (
-        agents.start_neutron(host, neutron) if neutron else agents.start_deuteron(host, "haproxy")
+        start_metadata_agent(host, neutron) if neutron else agents.start_deuteron(host, "haproxy")
     )
     site.lab.stack.callback(rival.kill)
     wait_until_served(site, rival)

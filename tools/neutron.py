@@ -6,10 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from deuteron.lab.client import ApiClient
-from deuteron.lab.processes import Daemon, run, wait_for
+from deuteron.lab.processes import Daemon, environment, run, wait_for
 from deuteron.lab.server import merged, write_config
-from tools.conformance.cloud import install
-from tools.metadata_bench.agents import start_neutron
+from tools.conformance.environments import install
 
 PATIENCE = 900
 
@@ -74,7 +73,7 @@ class Neutron:
     def replace_agent(self, host):
         """Neutron's metadata agent takes the place of the lab's."""
         host.agent.kill()
-        agent = start_neutron(host, self._programs / "neutron-ovn-metadata-agent")
+        agent = start_metadata_agent(host, self._programs / "neutron-ovn-metadata-agent")
         self._lab.stack.callback(agent.kill)
         return agent
 
@@ -98,3 +97,22 @@ class Neutron:
                 return client.request("GET", "/").status == 200
         except OSError:
             return False
+
+
+def start_metadata_agent(host, program):
+    """From the same file as ours, and otherwise with its defaults."""
+    extra = host.home / "neutron.ini"
+    # It is root already.
+    write_config(
+        extra, {"agent": {"root_helper": "env"}, "oslo_concurrency": {"lock_path": "/run/agent"}}
+    )
+    # It looks its haproxies up by id, and so needs the lab's own /proc. Its namespaces are shared.
+    host.namespace.script(
+        "mkdir -p /run/netns /run/agent", "mount --bind --make-shared /run/netns /run/netns"
+    )
+    argv = [
+        *("unshare", "--mount-proc", "--propagation=unchanged", program),
+        *(f"--config-file={file}" for file in (host.agent_config, extra)),
+    ]
+    env = {"PATH": f"{program.parent}:{environment()['PATH']}", "XDG_CACHE_HOME": str(host.home)}
+    return Daemon(host.namespace.command(argv), host.home / "neutron.log", env)

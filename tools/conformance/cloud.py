@@ -2,13 +2,11 @@
 
 import contextlib
 import shutil
-import subprocess
 from typing import NamedTuple
 
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
-from deuteron.lab.processes import LabError
-from tests.support.keystone import TOOLS, Keystone
+from tests.support.keystone import Keystone
 from tests.support.sql_servers import SQL_SERVERS
 
 # Close to the settings with which OpenStack's own gate tests ML2/OVN.
@@ -51,13 +49,6 @@ class Cloud(NamedTuple):
     keystone: Keystone
     admin: ApiClient
     public_network: dict
-
-
-def install(environment):
-    """The Python of one of `environments/`."""
-    if subprocess.run([TOOLS.with_name("scripts") / "setup", "--dev", environment]).returncode:
-        raise LabError(f"Cannot install {environment}")
-    return TOOLS / environment / "bin/python"
 
 
 @contextlib.contextmanager

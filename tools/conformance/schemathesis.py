@@ -13,7 +13,7 @@ from deuteron.lab.server import merged
 from tests.support.sql_servers import SQL_SERVERS
 from tests.support.world import EVERY_FEATURE, ROUTES, World
 from tools import arguments
-from tools.conformance import cloud
+from tools.conformance import environments
 
 _LIMITS = ("network", "subnet", "port", "security_group", "security_group_rule", "router")
 _SETTINGS = {"quotas": {f"quota_{name}": -1 for name in (*_LIMITS, "rbac_policy", "floatingip")}}
@@ -30,7 +30,7 @@ def add_arguments(parser):
 
 
 def run(args):
-    python, out = cloud.install("schemathesis"), args.out
+    python, out = environments.install("schemathesis"), args.out
     out.mkdir(parents=True, exist_ok=True)
     log, cases = out / "deuteron.log", out / "cases.tsv"
     log.unlink(missing_ok=True)

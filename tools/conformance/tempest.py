@@ -12,7 +12,7 @@ from deuteron.lab.processes import LabError, environment
 from deuteron.lab.server import write_config
 from tests.support.keystone import REGION
 from tools import arguments
-from tools.conformance import cloud
+from tools.conformance import cloud, environments
 from tools.conformance.verdicts import Verdicts
 
 _ABSENT_SERVICES = ("nova", "glance", "cinder", "swift", "horizon")
@@ -39,7 +39,7 @@ def run(args):
     required = [test.partition("[")[0] for test in listed if re.search(args.regex, test)]
     if args.only and not required:
         raise LabError(f"{args.only} names no test that matches")
-    python, out = cloud.install("tempest"), args.out
+    python, out = environments.install("tempest"), args.out
     out.mkdir(parents=True, exist_ok=True)
     (out / "tempest.log").unlink(missing_ok=True)
     verdicts = Verdicts(out, required)

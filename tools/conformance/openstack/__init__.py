@@ -7,7 +7,7 @@ from deuteron.lab.cloud import Lab
 from tests.support.keystone import Keystone
 from tests.support.sql_servers import MariaDb
 from tools import arguments
-from tools.conformance import cloud
+from tools.conformance import environments
 from tools.conformance.openstack import checks
 from tools.conformance.openstack.services import Services
 from tools.conformance.openstack.stage import Stage
@@ -20,7 +20,7 @@ def add_arguments(parser):
 
 def run(args):
     for environment in ("nova", "neutron"):
-        cloud.install(environment)
+        environments.install(environment)
     out = args.out / "openstack"
     out.mkdir(parents=True, exist_ok=True)
     verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
