@@ -5,6 +5,8 @@ from deuteron.config.load import server_settings
 from deuteron.model.errors import CannotStart
 
 DATABASE = "[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = sqlite:///x.db\n"
+# Root passes every closed folder, but cannot look at this either.
+OUT_OF_REACH = "/" + "x" * 300
 OPERATORS = f"""# Réseau
 [DEFAULT]
 core_plugin = ml2
@@ -77,6 +79,14 @@ def test_later_files_and_folders_win(tmp_path):
     assert server_settings([folder, first]).api.bind_port == 1
 
 
+def test_a_folders_hidden_files_are_not_read(tmp_path):
+    (tmp_path / "a.conf").write_text(DATABASE)
+    (tmp_path / ".old.conf").write_text("[DEFAULT]\nbind_port = 1\n")
+    # An editor's lock.
+    (tmp_path / ".#a.conf").symlink_to("nowhere")
+    assert server_settings([tmp_path]).api.bind_port == 9696
+
+
 def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
     text = f"{DATABASE}[DEFAULT]\nbind_port =\n[ml2_type_flat]\nflat_networks =\n"
     settings = load(tmp_path, text)
@@ -111,6 +121,11 @@ def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
         ("ovn", "ovn_dhcp4_global_options", "ntp_server:pool.example", "ntp_server cannot take"),
         ("oslo_policy", "policy_file", "absent.yaml", "there is no file"),
         ("nova", "timeout", "soon", "soon"),
+        ("ovn", "ovn_nb_private_key", OUT_OF_REACH, "name too long"),
+        ("nova", "cafile", OUT_OF_REACH, "name too long"),
+        ("DEFAULT", "log_dir", OUT_OF_REACH, "name too long"),
+        ("oslo_policy", "policy_file", OUT_OF_REACH, "name too long"),
+        ("oslo_policy", "policy_dirs", OUT_OF_REACH, "name too long"),
     ],
 )
 def test_a_bad_value_names_its_file_option_and_cause(tmp_path, section, option, value, cause):
@@ -125,6 +140,8 @@ def test_a_broken_or_missing_file_is_named(tmp_path):
         load(tmp_path, f"{DATABASE}what is this\n")
     with pytest.raises(CannotStart, match=r"absent\.conf: No such file"):
         agent_settings([tmp_path / "absent.conf"])
+    with pytest.raises(CannotStart, match="x: File name too long"):
+        agent_settings([tmp_path / OUT_OF_REACH])
     with pytest.raises(CannotStart, match=r"\[database\] connection: is required"):
         load(tmp_path, "")
 

@@ -202,9 +202,12 @@ def _config_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _folder(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"{text} is not a folder")
-    return Path(text)
+    try:
+        if Path(text).is_dir():
+            return Path(text)
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{text}: {error.strerror}") from None
+    raise argparse.ArgumentTypeError(f"{text} is not a folder")
 
 
 def _ovn_prefix_option(parser: argparse.ArgumentParser) -> None:

@@ -27,7 +27,7 @@ class ConfigFiles:
     """Later files override earlier ones; a folder counts as its `*.conf` files, sorted."""
 
     def __init__(self, sources: Sequence[Path]) -> None:
-        paths = [path for source in sources for path in _expand(source)]
+        paths = [path for source in sources for path in expand(source, ".conf")]
         self._texts = texts = [_for_the_locale(path) for path in paths]
         self.saved_at = max((path.stat().st_mtime for path in paths), default=0.0)
         self.folders = [source if source.is_dir() else source.parent for source in sources]
@@ -74,6 +74,8 @@ class ConfigFiles:
             raise self.refusal(section, name, reason) from None
         except (ValueError, cfg.Error) as error:
             raise self.refusal(section, name, str(error)) from None
+        except OSError as error:
+            raise self.refusal(section, name, f"{error.filename}: {error.strerror}") from None
 
     def refusal(self, section: str, name: str, reason: str) -> CannotStart:
         origin = self._origins.get((section, name))
@@ -133,8 +135,16 @@ def _can_be_empty(option: Option) -> bool:
         return False
 
 
-def _expand(source: Path) -> list[Path]:
-    return sorted(source.glob("*.conf")) if source.is_dir() else [source]
+def expand(source: Path, suffix: str = "") -> list[Path]:
+    """A file itself, or a folder's entries in order, without the hidden ones."""
+    try:
+        if not source.is_dir():
+            return [source]
+        # `glob` would take a folder that we may not read for an empty one.
+        entries = sorted(source.iterdir())
+    except OSError as error:
+        raise CannotStart(f"{source}: {error.strerror}") from None
+    return [e for e in entries if e.name.endswith(suffix) and not e.name.startswith(".")]
 
 
 def read_text(path: Path) -> str:

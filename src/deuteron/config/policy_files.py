@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from deuteron.config.files import ConfigFiles, read_text
+from deuteron.config.files import ConfigFiles, expand, read_text
 from deuteron.config.settings import PolicyOptions
 from deuteron.model.errors import CannotStart
 
@@ -25,8 +25,7 @@ class PolicyFiles:
         return {name: (rule, path) for path in self._paths() for name, rule in _rules(path).items()}
 
     def _paths(self) -> list[Path]:
-        listed = (sorted(p.glob("[!.]*")) if p.is_dir() else [p] for p in self.places)
-        return [path for paths in listed for path in paths if path.is_file()]
+        return [path for place in self.places for path in expand(place) if path.is_file()]
 
 
 def _rules(path: Path) -> dict[str, object]:
@@ -61,7 +60,9 @@ def policy_files(files: ConfigFiles) -> PolicyFiles:
         candidates = [folder / name for folder in reversed(files.folders)] or [Path(name)]
         return next((path for path in candidates if path.exists()), candidates[-1]).absolute()
 
-    main = locate(options.policy_file or "policy.yaml")
-    if options.policy_file and not main.is_file():
-        raise files.refusal("oslo_policy", "policy_file", f"there is no file {main}")
-    return PolicyFiles([main, *map(locate, options.policy_dirs)])
+    with files.blaming("oslo_policy", "policy_file"):
+        main = locate(options.policy_file or "policy.yaml")
+        if options.policy_file and not main.is_file():
+            raise ValueError(f"there is no file {main}")
+    with files.blaming("oslo_policy", "policy_dirs"):
+        return PolicyFiles([main, *map(locate, options.policy_dirs)])
