@@ -1,6 +1,7 @@
 """Corners of Neutron's API that its clients rely on."""
 
 import uuid
+from functools import partial
 
 import pytest
 
@@ -54,3 +55,21 @@ def test_a_project_filters_only_its_own_networks_by_their_wire(member):
     assert [n["id"] for n in member.get("networks", wire, project_id=member.id)] == [network["id"]]
     assert refusal(member.get, "networks", wire).status == 403
     assert refusal(member.get, "networks", wire, project_id=[member.id, "other"]).status == 403
+
+
+@pytest.mark.parametrize(
+    ("inner_tags", "network_type", "error"),
+    [
+        ("qinq", "geneve", "VlanQinqDriverError"),
+        ("vlan_transparent", "flat", "VlanTransparencyDriverError"),
+    ],
+)
+def test_a_later_segment_must_carry_inner_tags_too(project, inner_tags, network_type, error):
+    network = project.network(**{"provider:network_type": "vlan", inner_tags: True}, mtu=1400)
+    add = partial(project.create, "segments", network_id=network["id"])
+    physnet = "elsewhere" if network_type == "flat" else None
+    refused = refusal(add, network_type=network_type, physical_network=physnet)
+    assert (refused.status, refused.type) == (400, error)
+    add(network_type="vlan")
+    segments = project.get("segments", network_id=network["id"])
+    assert [segment["network_type"] for segment in segments] == ["vlan", "vlan"]

@@ -1,11 +1,9 @@
 """A network's row is the lock for all addressing on it: subnets, ports and their addresses."""
 
-from collections.abc import Sequence
-
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.errors import BadRequest, Conflict, bad_request, invalid_input
+from deuteron.model.errors import Conflict
 from deuteron.resources import zones
 from deuteron.resources.floating import rules as floating_rules
 from deuteron.resources.kinds import EXTERNAL, FLOATING_IP, NETWORK
@@ -39,9 +37,9 @@ _USERS_PORTS = (
 def create(ctx: Context, values: Json) -> Record:
     zones.check(ctx, values["availability_zone_hints"])
     chosen = segments.allocate(ctx, values["project_id"], segments.requested(ctx, values))
-    mtu = _mtu(values["mtu"], segments.largest_mtu(ctx.settings.segments, chosen))
+    mtu = segments.fitting_mtu(ctx.settings.segments, chosen, values["mtu"])
     groups.default_group(ctx, values["project_id"])
-    _check_inner_tags(values, chosen)
+    segments.check_inner_tags(values, chosen)
     derived = {"mtu": mtu, "is_default": False, "qos_policy_id": qos.for_new_network(ctx, values)}
     network = records.add(ctx, NETWORK, {**values, **derived})
     qos.check_network(ctx, network)
@@ -65,7 +63,7 @@ def update(ctx: Context, network: Record, values: Json) -> None:
         also.append("segments")
     if "mtu" in values:
         carriers = segments.of_network(ctx, network.id)
-        mtu = _mtu(values["mtu"], segments.largest_mtu(ctx.settings.segments, carriers))
+        mtu = segments.fitting_mtu(ctx.settings.segments, carriers, values["mtu"])
         for subnet in ctx.tx.select(t.subnets.c.network_id, [network.id]):
             subnet_checks.check_mtu(network.id, mtu, subnet.ip_version)
         values = {**values, "mtu": mtu}
@@ -109,21 +107,6 @@ def delete(ctx: Context, network: Record) -> None:
     records.remove(ctx, NETWORK, network)
 
 
-def _check_inner_tags(values: Json, carriers: Sequence[segments.Segment]) -> None:
-    types = {segment.network_type for segment in carriers}
-    if values["vlan_transparent"] and values["qinq"]:
-        raise bad_request(
-            "network",
-            "Attributes 'vlan_transparent' and 'qinq' can not be set to True for the same network.",
-        )
-    if values["vlan_transparent"] and "flat" in types:
-        raise BadRequest(
-            "VlanTransparencyDriverError", "Backend does not support VLAN Transparency."
-        )
-    if values["qinq"] and types != {"vlan"}:
-        raise BadRequest("VlanQinqDriverError", "Backend does not support VLAN QinQ.")
-
-
 def _share(ctx: Context, network: Record, is_shared: bool) -> bool:
     if is_shared:
         return grants.publish(ctx, NETWORK, network)
@@ -138,9 +121,3 @@ def _require_no_other_default(ctx: Context, network: Record) -> None:
                 "DefaultExternalNetworkExists",
                 f"A default external network already exists: {other.id}.",
             )
-
-
-def _mtu(requested: int, largest: int) -> int:
-    if requested > largest:
-        raise invalid_input(f"Requested MTU is too big, maximum is {largest}")
-    return requested or largest

@@ -6,7 +6,6 @@ from deuteron.config.features import Feature
 from deuteron.model.errors import (
     Conflict,
     bad_request,
-    invalid_input,
 )
 from deuteron.resources.kinds import (
     NETWORK,
@@ -38,14 +37,12 @@ _BOUND = sa.select(sa.func.count()).where(
 def _create(ctx: Context, values: Json) -> Record:
     network = records.lock(ctx, NETWORK, values["network_id"])
     wanted = segments.checked(ctx, {f"provider:{name}": value for name, value in values.items()})
-    (chosen,), others = (
-        segments.allocate(ctx, network.project_id, [wanted]),
-        segments.of_network(ctx, network.id),
-    )
+    (chosen,) = segments.allocate(ctx, network.project_id, [wanted])
+    others = segments.of_network(ctx, network.id)
     if len(others) >= _MOST_SEGMENTS:
         raise bad_request("segment", f"A network has at most {_MOST_SEGMENTS} segments")
-    if network.mtu > (largest := segments.largest_mtu(ctx.settings.segments, [chosen])):
-        raise invalid_input(f"Requested MTU is too big, maximum is {largest}")
+    segments.fitting_mtu(ctx.settings.segments, [chosen], network.mtu)
+    segments.check_inner_tags(network._asdict(), [chosen])
     segment = segments.store(
         ctx, network, chosen, {**values, "position": len(others), "revision_number": 1}
     )

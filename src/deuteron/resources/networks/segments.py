@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from deuteron.config.parsers import MAX_VLAN, MAX_VNI
 from deuteron.config.settings import Segments
-from deuteron.model.errors import BadRequest, Conflict, Unavailable, invalid_input
+from deuteron.model.errors import BadRequest, Conflict, Unavailable, bad_request, invalid_input
 from deuteron.resources.kinds import SEGMENT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
@@ -123,7 +123,25 @@ def release(ctx: Context, network_id: str) -> None:
         records.remove(ctx, SEGMENT, segment)
 
 
-def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int:
+def check_inner_tags(network: Json, carriers: Sequence[Segment]) -> None:
+    """The segments must be able to carry the guests' own tags, if the network promises that."""
+    types = {segment.network_type for segment in carriers}
+    if network["vlan_transparent"] and network["qinq"]:
+        raise bad_request(
+            "network",
+            "Attributes 'vlan_transparent' and 'qinq' can not be set to True for the same network.",
+        )
+    if network["vlan_transparent"] and "flat" in types:
+        raise BadRequest(
+            "VlanTransparencyDriverError", "Backend does not support VLAN Transparency."
+        )
+    if network["qinq"] and types != {"vlan"}:
+        raise BadRequest("VlanQinqDriverError", "Backend does not support VLAN QinQ.")
+
+
+def fitting_mtu(settings: Segments, carriers: Sequence[Segment | Record], requested: int) -> int:
+    """0 asks for the largest that all of the segments carry."""
+
     def mtu(segment: Segment | Record) -> int:
         headers = {"geneve": settings.max_header_size, "vxlan": _VXLAN_HEADER}
         if segment.network_type in headers:
@@ -132,7 +150,10 @@ def largest_mtu(settings: Segments, carriers: Sequence[Segment | Record]) -> int
         own = settings.physical_network_mtus.get(segment.physical_network or "")
         return min(settings.global_physnet_mtu, own or 65535)
 
-    return min(map(mtu, carriers), default=settings.global_physnet_mtu)
+    largest = min(map(mtu, carriers), default=settings.global_physnet_mtu)
+    if requested > largest:
+        raise invalid_input(f"Requested MTU is too big, maximum is {largest}")
+    return requested or largest
 
 
 def checked(ctx: Context, values: Json) -> Segment:
