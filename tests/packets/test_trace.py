@@ -153,6 +153,11 @@ def test_floods_metadata_and_addresses_that_mean_other_ports(
     lab, project, public, behind_a_gateway, settle
 ):
     guest, trace = behind_a_gateway, tracer(lab)
+    # Users can give any port the metadata port's device id.
+    network_id = project.get(f"ports/{guest.port_id}")["network_id"]
+    place = {"network_id": network_id, "fixed_ips": [{"ip_address": "10.0.0.100"}]}
+    project.create("ports", place, device_id=names.metadata_name(network_id))
+    settle()
     # This only asks ovn-trace: no packet is sent.
     assert trace(guest.port_id, names.METADATA_IPV4, "tcp", 80).passes
 

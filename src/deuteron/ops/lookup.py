@@ -1,10 +1,12 @@
-"""Finds what an operator has named."""
+"""Finds resources by the names that operators, or Neutron, have given them."""
 
+from deuteron.model import names
 from deuteron.model.errors import Conflict, NotFound
 from deuteron.model.text import listed
 from deuteron.resources.kinds import FLOATING_IP
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.kind import Kind
+from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
 
@@ -19,6 +21,13 @@ def named(ctx: Context, kind: Kind, name: str) -> Record:
         ids = listed(row.id for row in found)
         raise Conflict("AmbiguousName", f"{name} names several; give one of the ids {ids}.")
     return found[0]
+
+
+def metadata_ports(ctx: Context, network_id: str) -> list[Record]:
+    """Users can give any port the same device id."""
+    ports = ctx.tx.select(t.ports.c.device_id, [names.metadata_name(network_id)])
+    own = network_id, names.METADATA_OWNER
+    return [port for port in ports if (port.network_id, port.device_owner) == own]
 
 
 def label(row: Record) -> str:

@@ -5,6 +5,7 @@ from ipaddress import ip_address, ip_network
 from deuteron.model import dhcp, names, protocols
 from deuteron.model.findings import Finding, broken, ok, skipped, warning
 from deuteron.model.text import listed
+from deuteron.ops import lookup
 from deuteron.ovn import published
 from deuteron.resources import agents
 from deuteron.resources.machinery.context import Context
@@ -77,7 +78,7 @@ def metadata(ctx: Context, port: Record, host_name: str | None) -> Finding:
         return skipped(_NOT_A_SERVERS)
     if not published.load(ctx.tx).ovn_metadata_enabled:
         return skipped("[ovn] ovn_metadata_enabled is off")
-    own = ctx.tx.select(t.ports.c.device_id, [names.metadata_name(port.network_id)])
+    own = lookup.metadata_ports(ctx, port.network_id)
     reached = {subnet.id for each in own for subnet in _subnets(ctx, each).values()}
     ipv4 = {subnet.id for subnet in _subnets(ctx, port).values() if subnet.ip_version == 4}
     if not own or (ipv4 and not ipv4 & reached):

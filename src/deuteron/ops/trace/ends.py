@@ -86,7 +86,7 @@ def from_port(ctx: Context, port: Record, target: Address) -> Entry:
         *((anywhere, s.gateway_ip) for s in subnets if s.gateway_ip),
     ]
     if str(target) == names.METADATA_IPV4:
-        own = ctx.tx.select(t.ports.c.device_id, [names.metadata_name(port.network_id)])
+        own = lookup.metadata_ports(ctx, port.network_id)
         held = ctx.tx.select(t.port_addresses.c.port_id, (each.id for each in own))
         near = {s.id for s in subnets}
         routes += [(f"{target}/32", row.ip_address) for row in held if row.subnet_id in near]
