@@ -95,6 +95,21 @@ def test_a_virtual_function_is_up_when_its_agent_says_so(lab, project, host):
     assert not ask(lab, "update_device_down", host, device=device)["exists"]
 
 
+def test_an_accelerator_is_explained_by_its_agent_alone(lab, project, host):
+    port = function(project, vlan(project), host, "accelerator-direct")
+
+    def explained(cause):
+        found = project.get(f"explanations/port/{port['id']}")
+        return found["cause"] == cause and {e["name"]: e for e in found["chains"][0]["links"]}
+
+    links = wait_for("the block", lambda: explained("blocked"))
+    assert f"agent for accelerator-direct ports runs on {host}" in links["status"]["advice"]
+    ask(lab, "update_device_up", host, device=port["id"])
+    links = wait_for("a whole chain", lambda: explained(None))
+    states = [links[name]["state"] for name in ("binding", "claim", "status", "DHCP", "metadata")]
+    assert states == ["ok", "skipped", "ok", "skipped", "skipped"]
+
+
 def test_a_whole_card_needs_no_agent(project):
     port = function(project, vlan(project), "bare", "direct-physical")
     assert (port["binding:vif_type"], port["status"]) == ("hostdev_physical", "ACTIVE")

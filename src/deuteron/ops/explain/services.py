@@ -6,6 +6,7 @@ from deuteron.model import dhcp, names, protocols
 from deuteron.model.findings import Finding, broken, ok, skipped, warning
 from deuteron.model.text import listed
 from deuteron.ops import lookup
+from deuteron.ops.explain.wiring import UNSEEN, is_unseen
 from deuteron.ovn import published
 from deuteron.resources import agents
 from deuteron.resources.machinery.context import Context
@@ -50,6 +51,8 @@ def nova(ctx: Context, port: Record) -> Finding:
 def leases(ctx: Context, port: Record) -> Finding:
     if names.is_network_device(port.device_owner) or not port.host:
         return skipped("such a port asks for no lease")
+    if is_unseen(port):
+        return skipped(UNSEEN)
     if not (subnets := _subnets(ctx, port)):
         advice = f"Run `openstack port set --fixed-ip subnet=SUBNET {port.id}`."
         return broken("no_address", "it has no address", advice)
@@ -76,6 +79,8 @@ def leases(ctx: Context, port: Record) -> Finding:
 def metadata(ctx: Context, port: Record, host_name: str | None) -> Finding:
     if not port.device_owner.startswith(names.COMPUTE_OWNER_PREFIX):
         return skipped(_NOT_A_SERVERS)
+    if is_unseen(port):
+        return skipped(UNSEEN)
     if not published.load(ctx.tx).ovn_metadata_enabled:
         return skipped("[ovn] ovn_metadata_enabled is off")
     own = lookup.metadata_ports(ctx, port.network_id)

@@ -22,8 +22,15 @@ from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
+UNSEEN = "OVN does not see a port on such a card"
+
 _ON_NO_HOST = ("localport", "vtep", "load balancer")
 _BIND_AGAIN = "Then update the port, or boot the server again."
+
+
+def is_unseen(port: Record) -> bool:
+    """It is on a card, and no host answers for it as for an external port."""
+    return port.vif_type in cards.VIF_TYPES and not port.is_external
 
 
 @dataclass
@@ -130,8 +137,8 @@ class Wiring:
         port, host = self.port, self.vantage.sb.host_with_port(self.port.id)
         if self.type in _ON_NO_HOST:
             return skipped(f"no host claims a {self.type} port")
-        if self._is_outside_ovn and not self.type:
-            return skipped("OVN does not see a port on such a card")
+        if is_unseen(port):
+            return skipped(UNSEEN)
         if host is None:
             return self._unclaimed(self.vantage.hosts.view().by_name.get(self._host))
         is_here = self._host in (
