@@ -16,7 +16,7 @@ METRICS_PORT = 9697
 IPV6_RATE_LIMIT = 30
 # Short enough to be waited for.
 _OPTIONS = {
-    "deuteron": {"agent_metrics_port": METRICS_PORT, "metadata_max_connections": 4},
+    "deuteron": {"agent_monitor_port": METRICS_PORT, "metadata_max_connections": 4},
     "DEFAULT": {"agent_down_time": 6},
     "metadata_haproxy": {"timeout_http_request": 2, "timeout_server": 2},
     "metadata_rate_limiting": {

@@ -52,7 +52,7 @@ class MetadataAgent:
             client.on_change.append(lambda _changes: self._note_change())
         metrics.SOUTHBOUND.set_function(self._south.connected.is_set)
         metrics.BINDINGS.set_function(partial(len, self._south.replica.tables[PORT_BINDING]))
-        metrics.publish(settings.liveness)
+        metrics.publish(settings.monitor)
 
     async def run(self) -> None:
         await self._proxy.start()

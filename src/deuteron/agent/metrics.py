@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
-from deuteron.config.agent import Liveness
+from deuteron.config.agent import Monitor
 from deuteron.model.errors import CannotStart
 
 _REGISTRY = CollectorRegistry()
@@ -32,9 +32,9 @@ BINDINGS = _gauge("port_bindings", "Port_Binding rows in the replica of SB")
 SOUTHBOUND = _gauge("southbound_connected", "1 while connected to SB")
 
 
-def publish(settings: Liveness) -> None:
-    if settings.metrics_port:
+def publish(monitor: Monitor) -> None:
+    if monitor.port:
         try:
-            start_http_server(settings.metrics_port, settings.metrics_host, _REGISTRY)
+            start_http_server(monitor.port, monitor.host, _REGISTRY)
         except OSError as error:
-            raise CannotStart(f"[deuteron] agent_metrics_port: {error.strerror}") from None
+            raise CannotStart(f"[deuteron] agent_monitor_port: {error.strerror}") from None

@@ -69,8 +69,14 @@ class Liveness:
     # Only the files of neutron-ovn-agent have any.
     extensions: tuple[str, ...] = option("agent", p.some_of("metadata"), ())
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
-    metrics_host: str = option("deuteron", p.host, "127.0.0.1", "agent_metrics_host")
-    metrics_port: int | None = option("deuteron", p.port, None, "agent_metrics_port")
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """Named apart from the server's, since both may read one file on one host."""
+
+    host: str = option("deuteron", p.host, "127.0.0.1", "agent_monitor_host")
+    port: int | None = option("deuteron", p.port, None, "agent_monitor_port")
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,7 @@ class AgentSettings:
     # Whatever reads guests' bytes runs as this.
     account: Account
     liveness: Liveness
+    monitor: Monitor
     notices: tuple[str, ...]
 
 
@@ -121,6 +128,7 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         serving=serving,
         account=_account(files, serving),
         liveness=liveness,
+        monitor=files.read(Monitor),
         notices=tuple(files.ignored()),
     )
 
