@@ -39,6 +39,20 @@ def test_serve_says_in_one_line_why_it_does_not_start(deuteron, config, complain
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("args", "complaint"),
+    [
+        (["gateways", "rebalance", "--dry"], "unrecognized arguments: --dry"),
+        (["dev", "--port=70000"], "70000 is not a number from 1 to 65535"),
+        (["doctor", f"--config-dir=/{'x' * 300}"], "x: File name too long"),
+    ],
+)
+def test_a_bad_argument_is_named(deuteron, args, complaint):
+    done = deuteron(*args)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].endswith(complaint)
+
+
 def workers(server):
     done = subprocess.run(["pgrep", "-P", str(server.process.pid)], capture_output=True, text=True)
     return set(map(int, done.stdout.split()))

@@ -40,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("deuteron", description="OpenStack Networking on OVN.")
+    parser = argparse.ArgumentParser(
+        "deuteron", description="OpenStack Networking on OVN.", allow_abbrev=False
+    )
     parser.add_argument("--version", action="version", version=f"deuteron {version('deuteron')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -56,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         "--mode", choices=("log", "repair", "migrate"), default="log", help=_SYNC_MODES
     )
     sync.add_argument("resource", nargs="?", metavar="ID", help="only this resource")
+    sync.epilog = "The exit status is 1 if a difference is left."
     _adopt_options(_command(commands, "adopt", "adopt:run", "Take a cloud over from Neutron."))
     db = _command(commands, "db", "", "Manage the SQL database.")
     db_commands = db.add_subparsers(required=True, metavar="COMMAND")
@@ -135,11 +138,12 @@ def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
     drain = _command(commands, "drain", "gateways:drain", "Move all routers off a host.")
     undrain = _command(commands, "undrain", "gateways:drain", "Let a host be a standby again.")
     rebalance = _command(commands, "rebalance", "gateways:rebalance", "Even out the routers.")
+    drain.epilog = "The exit status is 1 if a router stays, because no other host can carry it."
     for command in (show, drain, undrain, rebalance):
         _config_options(command)
         _json_option(command)
     for command in (drain, undrain):
-        command.add_argument("host", metavar="HOST")
+        command.add_argument("host", metavar="HOST", help="as `gateways list` names it")
         command.set_defaults(is_drained=command is drain)
     for command in (drain, undrain, rebalance):
         command.add_argument("--dry-run", action="store_true", help="only say what would move")
@@ -168,8 +172,10 @@ def _seconds(text: str) -> float:
 
 def _dev_commands(dev: argparse.ArgumentParser) -> None:
     _ovn_prefix_option(dev)
-    dev.add_argument("--port", type=int, default=9696, help="on 127.0.0.1 (default: 9696)")
-    dev.add_argument("--hosts", type=int, default=2, choices=range(9), help="(default: 2)")
+    port = "the API's, on 127.0.0.1 (default: 9696)"
+    dev.add_argument("--port", type=_port, default=9696, metavar="N", help=port)
+    hosts = "how many hosts for guests, from 0 to 8 (default: 2)"
+    dev.add_argument("--hosts", type=int, default=2, choices=range(9), metavar="N", help=hosts)
     data_help = "where the cloud is kept (default: ~/.local/share/deuteron/dev)"
     dev.add_argument("--data", type=Path, metavar="DIR", help=data_help)
     commands = dev.add_subparsers(metavar="COMMAND")
@@ -186,7 +192,10 @@ def _dev_commands(dev: argparse.ArgumentParser) -> None:
 
 
 def _command(commands: Any, name: str, action: str, summary: str) -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    # An abbreviation that works today would break when a later release adds a similar option.
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=summary, allow_abbrev=False
+    )
     parser.set_defaults(action=action)
     return parser
 
