@@ -113,9 +113,9 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
     liveness, serving = files.read(Liveness), files.read(Serving)
     southbound, switch = files.read(Southbound), files.read(LocalSwitch)
     keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
-    _require_keys(files, southbound, "ovn", "ovn_sb_connection", keys)
+    files.require_ssl_keys(southbound, "ovn", "ovn_sb_connection", keys)
     keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"
-    _require_keys(files, switch, "ovs", "ovsdb_connection", keys)
+    files.require_ssl_keys(switch, "ovs", "ovsdb_connection", keys)
     if not switch.ovsdb_connection:
         default = _SWITCH_OF_OVN_AGENT if liveness.extensions else _SWITCH_OF_METADATA_AGENT
         switch = dataclasses.replace(switch, ovsdb_connection=default)
@@ -131,15 +131,6 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         monitor=files.read(Monitor),
         notices=tuple(files.ignored()),
     )
-
-
-def _require_keys(
-    files: ConfigFiles, group: object, section: str, connection: str, keys: Sequence[str]
-) -> None:
-    if any(remote.startswith("ssl:") for remote in getattr(group, connection)):
-        for name in keys:
-            if not getattr(group, name):
-                raise files.refusal(section, connection, f"ssl: needs {name}")
 
 
 def _account(files: ConfigFiles, serving: Serving) -> Account:

@@ -46,7 +46,7 @@ class ConfigFiles:
                 self._register(section, name)
 
     def read(self, group: type[T]) -> T:
-        """Fill one of the dataclasses in `settings`."""
+        """Fill a dataclass whose fields are made by `settings.option`."""
         values = {}
         for field in dataclasses.fields(group):  # type: ignore[arg-type]
             option: Option = field.metadata["option"]
@@ -80,6 +80,15 @@ class ConfigFiles:
     def refusal(self, section: str, name: str, reason: str) -> CannotStart:
         origin = self._origins.get((section, name))
         return CannotStart(f"{f'{origin}: ' if origin else ''}[{section}] {name}: {reason}")
+
+    def require_ssl_keys(
+        self, group: object, section: str, connection: str, keys: Iterable[str]
+    ) -> None:
+        """`connection` and `keys` name fields of a group that has been read."""
+        if any(remote.startswith("ssl:") for remote in getattr(group, connection)):
+            for name in keys:
+                if not getattr(group, name):
+                    raise self.refusal(section, connection, f"ssl: needs {name}")
 
     def for_a_library(self, options: Iterable[tuple[str, Sequence[Any]]]) -> cfg.ConfigOpts:
         """The same files again, since we have registered as text what it gives types."""

@@ -71,11 +71,8 @@ def _database(files: ConfigFiles) -> s.Database:
 def _ovsdb(files: ConfigFiles) -> s.Ovsdb:
     ovsdb = files.read(s.Ovsdb)
     for database in ("nb", "sb"):
-        connection = f"ovn_{database}_connection"
-        if any(remote.startswith("ssl:") for remote in getattr(ovsdb, connection)):
-            for part in ("private_key", "certificate", "ca_cert"):
-                if not getattr(ovsdb, name := f"ovn_{database}_{part}"):
-                    raise files.refusal("ovn", connection, f"ssl: needs {name}")
+        keys = (f"ovn_{database}_{part}" for part in ("private_key", "certificate", "ca_cert"))
+        files.require_ssl_keys(ovsdb, "ovn", f"ovn_{database}_connection", keys)
     return ovsdb
 
 

@@ -1,4 +1,4 @@
-"""Every option that Deuteron reads. Names, sections and defaults are Neutron's."""
+"""The server's options. Outside of [deuteron], names, sections and defaults are Neutron's."""
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
