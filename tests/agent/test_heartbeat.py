@@ -9,7 +9,7 @@ from deuteron.agent.switch import Switch
 from deuteron.config.agent import Liveness, LocalSwitch
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_AGENT_PING_KEY
+from deuteron.model.names import METADATA_AGENT_KEYS
 from deuteron.ovsdb.client import Endpoint
 from tests.support.chassis import FakeChassis
 
@@ -46,7 +46,7 @@ def test_hosts_answer_a_ping_at_different_times():
         async def answered(number):
             while not (
                 (row := south.replica.only_row(CHASSIS_PRIVATE))
-                and row["external_ids"].get(METADATA_AGENT_PING_KEY) == number
+                and row["external_ids"].get(METADATA_AGENT_KEYS.last_ping_answered) == number
             ):
                 changed.clear()
                 await changed.wait()

@@ -21,9 +21,7 @@ _MOST_MISPLUGGED = 50
 class _Species(NamedTuple):
     """One of Neutron's two agents. We keep the id of the one whose files we are given."""
 
-    id_key: str
-    ping_key: str
-    description_key: str
+    keys: names.AgentKeys
     name: str
     # Makes a UUID of a chassis name that is none.
     namespace: uuid.UUID
@@ -37,18 +35,10 @@ class _Species(NamedTuple):
 
 
 _METADATA_AGENT = _Species(
-    names.METADATA_AGENT_ID_KEY,
-    names.METADATA_AGENT_PING_KEY,
-    "neutron:description-metadata",
-    "metadata_agent",
-    uuid.UUID("d34bf9f6-da32-4871-9af8-15a4626b41ab"),
+    names.METADATA_AGENT_KEYS, "metadata_agent", uuid.UUID("d34bf9f6-da32-4871-9af8-15a4626b41ab")
 )
 _OVN_AGENT = _Species(
-    "neutron:ovn-neutron-agent-id",
-    "neutron:ovn-neutron-agent-sb-cfg",
-    "neutron:description-neutron-agent",
-    "ovn_agent",
-    uuid.UUID("fd7e0970-7164-11ed-80f0-00000003158a"),
+    names.OVN_AGENT_KEYS, "ovn_agent", uuid.UUID("fd7e0970-7164-11ed-80f0-00000003158a")
 )
 
 
@@ -76,20 +66,20 @@ class Heartbeat:
         if not (private and cloud):
             await self.changed.wait()
             return
-        notes, other = private["external_ids"], self._other
+        notes, keys = private["external_ids"], self._ours.keys
         wanted: dict[str, str | None] = {
-            self._ours.id_key: self._ours.id_on(private["name"]),
-            self._ours.ping_key: str(cloud["nb_cfg"]),
+            keys.id: self._ours.id_on(private["name"]),
+            keys.last_ping_answered: str(cloud["nb_cfg"]),
             # The server passes it on to Nova in each binding.
             names.BRIDGE_KEY: self._switch.bridge_name,
             names.MISPLUGGED_KEY: self._misplugged(),
-            **dict.fromkeys((other.id_key, other.ping_key, other.description_key)),
+            **dict.fromkeys(self._other.keys),
         }
         edits = {key: value for key, value in wanted.items() if notes.get(key) != value}
         if not edits:
             self._due = None
             await self.changed.wait()
-        elif edits.keys() == {self._ours.ping_key} and (delay := self._delay()) > 0:
+        elif edits.keys() == {keys.last_ping_answered} and (delay := self._delay()) > 0:
             await loops.wait(self.changed, delay)
         else:
             mutation = ops.map_edits("external_ids", edits)

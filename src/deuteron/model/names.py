@@ -1,6 +1,7 @@
 """Names that Neutron gave to things in OVN and in the API. Other programs depend on them."""
 
 import re
+from typing import NamedTuple
 
 SWITCH_PREFIX = "neutron-"
 LOCALNET_PREFIX = "provnet-"
@@ -13,10 +14,8 @@ EXTERNAL_PORT_PREFIX = "neutron-extport-"
 DROP_GROUP = "neutron_pg_drop"
 PVLAN_DROP_GROUP = "pvlan_pg_drop"
 DEFAULT_BRIDGE = "br-int"
-# In Chassis_Private: where the agent's host plugs ports, who it is, and the last ping it answered.
+# In Chassis_Private: where the agent's host plugs ports.
 BRIDGE_KEY = "neutron:ovn-bridge"
-METADATA_AGENT_ID_KEY = "neutron:ovn-metadata-id"
-METADATA_AGENT_PING_KEY = "neutron:ovn-metadata-sb-cfg"
 # Also there: ports whose interface ovn-controller will not claim, as JSON of ids and reasons.
 MISPLUGGED_KEY = "deuteron:misplugged"
 
@@ -40,6 +39,24 @@ ROUTER_OWNERS = (*ROUTER_INTERFACE_OWNERS, ROUTER_GATEWAY_OWNER)
 SELF_DELETING_OWNERS = ("network:dhcp", METADATA_OWNER, "network:floatingip_agent_gateway")
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class AgentKeys(NamedTuple):
+    """Where in Chassis_Private one of Neutron's two agents is noted."""
+
+    id: str
+    last_ping_answered: str
+    description: str
+
+
+METADATA_AGENT_KEYS = AgentKeys(
+    "neutron:ovn-metadata-id", "neutron:ovn-metadata-sb-cfg", "neutron:description-metadata"
+)
+OVN_AGENT_KEYS = AgentKeys(
+    "neutron:ovn-neutron-agent-id",
+    "neutron:ovn-neutron-agent-sb-cfg",
+    "neutron:description-neutron-agent",
+)
 
 
 def is_uuid(text: str) -> bool:

@@ -20,30 +20,18 @@ from deuteron.resources.sriov import registry
 class _Species(NamedTuple):
     agent_type: str
     binary: str
-    # The keys in the chassis' notes.
-    description: str
-    id: str = ""
-    last_ping_answered: str = ""
+    keys: names.AgentKeys
 
 
-_CONTROLLER = _Species("OVN Controller agent", "ovn-controller", "neutron:description")
+# The chassis itself has its id, and its answers to pings.
+_CONTROLLER = _Species(
+    "OVN Controller agent", "ovn-controller", names.AgentKeys("", "", "neutron:description")
+)
 _GATEWAY = _CONTROLLER._replace(agent_type="OVN Controller Gateway agent")
 # The first that a chassis has: Neutron's newer agent replaces its older one.
 _BESIDE_THE_CONTROLLER = (
-    _Species(
-        "OVN Neutron agent",
-        "neutron-ovn-agent",
-        "neutron:description-neutron-agent",
-        "neutron:ovn-neutron-agent-id",
-        "neutron:ovn-neutron-agent-sb-cfg",
-    ),
-    _Species(
-        "OVN Metadata agent",
-        "neutron-ovn-metadata-agent",
-        "neutron:description-metadata",
-        names.METADATA_AGENT_ID_KEY,
-        names.METADATA_AGENT_PING_KEY,
-    ),
+    _Species("OVN Neutron agent", "neutron-ovn-agent", names.OVN_AGENT_KEYS),
+    _Species("OVN Metadata agent", "neutron-ovn-metadata-agent", names.METADATA_AGENT_KEYS),
 )
 METADATA_BINARIES = tuple(species.binary for species in _BESIDE_THE_CONTROLLER)
 
@@ -61,8 +49,8 @@ def _on(ctx: Context, host: Host) -> Iterator[Json]:
     is_alive = ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time)
     yield _agent(host, _GATEWAY if host.is_gateway else _CONTROLLER, is_alive)
     for species in _BESIDE_THE_CONTROLLER:
-        if host.notes.get(species.id):
-            answered = host.notes.get(species.last_ping_answered, "")
+        if host.notes.get(species.keys.id):
+            answered = host.notes.get(species.keys.last_ping_answered, "")
             # Its answers carry no time. Two pings take `agent_down_time`.
             expected = min(ctx.hosts.last_ping_sent - 2, ctx.hosts.overdue_ping)
             is_current = answered.isdecimal() and int(answered) >= expected
@@ -72,14 +60,14 @@ def _on(ctx: Context, host: Host) -> Iterator[Json]:
 
 def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
     return {
-        "id": host.notes[species.id] if species.id else host.chassis,
+        "id": host.notes[species.keys.id] if species.keys.id else host.chassis,
         "agent_type": species.agent_type,
         "binary": species.binary,
         "host": host.name,
         "alive": is_alive,
         "heartbeat_timestamp": time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(host.answered_at)),
         "availability_zone": ", ".join(sorted(host.zones)),
-        "description": host.notes.get(species.description, ""),
+        "description": host.notes.get(species.keys.description, ""),
         "configurations": {"chassis_name": host.chassis, "bridge-mappings": host.bridge_mappings},
         "topic": "n/a",
         "start_flag": True,
@@ -89,8 +77,12 @@ def _agent(host: Host, species: _Species, is_alive: bool) -> Json:
 
 def _named(ctx: Context, call: Call) -> Json:
     if (agent := of_every_kind(ctx).get(call.args["agent_id"])) is None:
-        raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
+        raise _not_found(call)
     return agent
+
+
+def _not_found(call: Call) -> NotFound:
+    return NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
 
 
 def _edited(ctx: Context, call: Call) -> Json:
@@ -111,10 +103,12 @@ def _removed(ctx: Context, call: Call) -> Json:
 async def _describe(hosts: Hosts, agent: Json) -> Json:
     if agent["agent_type"] == registry.AGENT_TYPE:
         return {"agent": agent}
-    (key,) = (
-        s.description for s in (_CONTROLLER, *_BESIDE_THE_CONTROLLER) if s.binary == agent["binary"]
+    (keys,) = (
+        s.keys for s in (_CONTROLLER, *_BESIDE_THE_CONTROLLER) if s.binary == agent["binary"]
     )
-    await hosts.note(agent["configurations"]["chassis_name"], key, agent["description"])
+    await hosts.note(
+        agent["configurations"]["chassis_name"], keys.description, agent["description"]
+    )
     return {"agent": agent}
 
 
@@ -129,7 +123,7 @@ def _none(_ctx: Context, _call: Call) -> list[Json]:
 
 
 def _no_dhcp_agent(_ctx: Context, call: Call) -> Any:
-    raise NotFound("AgentNotFound", f"Agent {call.args['agent_id']} could not be found.")
+    raise _not_found(call)
 
 
 _ONE = "agents/{agent_id}"
