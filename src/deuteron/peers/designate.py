@@ -11,6 +11,7 @@ from keystoneauth1.exceptions import ClientException
 
 from deuteron.config.settings import Designate
 from deuteron.model import dns
+from deuteron.peers.trouble import Trouble
 from deuteron.resources.dns.publishing import PEER
 from deuteron.store.courier import Courier
 from deuteron.store.database import Database
@@ -76,7 +77,7 @@ class _Sender:
     def __init__(self, api: Adapter, settings: Designate) -> None:
         self._api = api
         self._settings = settings
-        self._last_trouble = ""
+        self._trouble = Trouble(log, "Cannot tell Designate, so its names wait")
 
     def send(self, messages: Sequence[Record]) -> list[int]:
         settled, waiting = [], set()
@@ -88,16 +89,14 @@ class _Sender:
             except _Refused as error:
                 log.warning("Designate does not take %s: %s", message.subject, error)
             except (_Fault, ClientException, ValueError, KeyError) as error:
-                if str(error) != self._last_trouble:
-                    log.warning("Cannot tell Designate, so its names wait: %s", error)
-                self._last_trouble = str(error)
+                self._trouble.report(str(error))
                 waiting.add(message.subject)
                 if isinstance(error, _Fault):
                     continue
                 break
             settled.append(message.id)
         if not waiting:
-            self._last_trouble = ""
+            self._trouble.clear()
         return settled
 
     def _apply(self, entry: Mapping[str, Any]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from keystoneauth1.adapter import Adapter
 from keystoneauth1.exceptions import ClientException
 
+from deuteron.peers.trouble import Trouble
 from deuteron.resources.ports import peer_events
 from deuteron.store.courier import Courier
 from deuteron.store.database import Database
@@ -25,18 +26,16 @@ def courier(database: Database, api: Adapter) -> Courier:
 class _Sender:
     def __init__(self, api: Adapter) -> None:
         self._api = api
-        self._last_trouble = ""
+        self._trouble = Trouble(log, "Cannot tell Ironic, so its events wait")
 
     def send(self, messages: Sequence[Record]) -> list[int]:
         """One at a time: they are few, and Ironic refuses a whole batch over one."""
         settled = []
         for message in messages:
             if trouble := self._post(message):
-                if trouble != self._last_trouble:
-                    log.warning("Cannot tell Ironic, so its events wait: %s", trouble)
-                self._last_trouble = trouble
+                self._trouble.report(trouble)
                 break
-            self._last_trouble = ""
+            self._trouble.clear()
             settled.append(message.id)
         return settled
 

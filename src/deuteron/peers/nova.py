@@ -9,6 +9,7 @@ from keystoneauth1.adapter import Adapter
 from keystoneauth1.exceptions import ClientException
 
 from deuteron.model import metrics
+from deuteron.peers.trouble import Trouble
 from deuteron.resources.ports import nova_events
 from deuteron.store import tables
 from deuteron.store.courier import Courier
@@ -33,7 +34,7 @@ def courier(database: Database, compute_api: Adapter) -> Courier:
 class _Sender:
     def __init__(self, compute_api: Adapter) -> None:
         self._compute_api = compute_api
-        self._last_trouble = ""
+        self._trouble = Trouble(log, "Cannot tell Nova, so its events wait")
         # By port, for `explain`. An empty one: Nova has taken its `network-vif-plugged`.
         self._objections: dict[str, str] = {}
 
@@ -58,7 +59,7 @@ class _Sender:
                 raise_exc=False,
             )
         except ClientException as error:
-            return self._trouble(messages, str(error))
+            return self._postpone(messages, str(error))
         # A proxy's 400, as for HTTP on a port for HTTPS, says nothing about the events.
         if reply.status_code == 400 and '"badRequest"' in reply.text:
             return self._send_apart(messages, reply.text)
@@ -66,13 +67,13 @@ class _Sender:
         if keeps_failing and (halves := _halves_by_port(messages)):
             return [id_ for half in halves for id_ in self._send(half)]
         if reply.status_code not in (200, 207):
-            return self._trouble(messages, f"it answers {reply.status_code}")
-        self._last_trouble = ""
+            return self._postpone(messages, f"it answers {reply.status_code}")
+        self._trouble.clear()
         try:
             events = reply.json()["events"] if reply.status_code == 207 else []
             codes = {(event["tag"], event["name"]): event["code"] for event in events}
         except (ValueError, KeyError, TypeError):
-            return self._trouble(messages, "its answer is not a list of events")
+            return self._postpone(messages, "its answer is not a list of events")
         settled = []
         for message in messages:
             code = codes.get((message.subject, message.body["name"]), 200)
@@ -90,12 +91,10 @@ class _Sender:
         settled = self._send(first)
         return settled + self._send(second) if len(settled) == len(first) else settled
 
-    def _trouble(self, messages: Sequence[Record], reason: str) -> list[int]:
+    def _postpone(self, messages: Sequence[Record], reason: str) -> list[int]:
         for message in messages:
             self._hear(message, reason)
-        if reason != self._last_trouble:
-            log.warning("Cannot tell Nova, so its events wait: %s", reason)
-        self._last_trouble = reason
+        self._trouble.report(reason)
         return []
 
 

@@ -9,6 +9,7 @@ import oslo_messaging
 
 from deuteron.config.peers import Bus
 from deuteron.peers.bus.threads import aside
+from deuteron.peers.trouble import Trouble
 from deuteron.resources.machinery import notifications
 from deuteron.resources.machinery.context import Json
 from deuteron.resources.ports import peer_events
@@ -74,20 +75,17 @@ def caster(database: Database, bus: Bus) -> Courier:
 
 
 def _courier(database: Database, peer: str, send: Callable[[Json], None]) -> Courier:
-    last_trouble = ""
+    trouble = Trouble(log, f"Cannot send on the bus, so messages for {peer} wait")
 
     def send_all(messages: Sequence[Record]) -> list[int]:
-        nonlocal last_trouble
         settled = []
         try:
             for message in messages:
                 send(message.body)
                 settled.append(message.id)
-                last_trouble = ""
+                trouble.clear()
         except Exception as error:
-            if str(error) != last_trouble:
-                log.warning("Cannot send on the bus, so messages for %s wait: %s", peer, error)
-            last_trouble = str(error)
+            trouble.report(str(error))
         return settled
 
     return Courier(database, peer, lambda messages: aside(partial(send_all, messages)))
