@@ -15,6 +15,7 @@ from deuteron.ops.vantage import Vantage
 from deuteron.resources.kinds import FLOATING_IP, PORT, ROUTER
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.machinery.kind import Kind
+from deuteron.resources.ports import subports
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -60,7 +61,7 @@ def _of_port(ctx: Context, port: Record) -> list[Subject]:
         return _of_floating_ip(ctx, floating_ips[0])
     if port.trunk_tag is None:
         return [(PORT, port)]
-    return [(PORT, lookup.named(ctx, PORT, port.profile["parent_name"])), (PORT, port)]
+    return [(PORT, subports.parent_of(ctx, port)), (PORT, port)]
 
 
 def _of_floating_ip(ctx: Context, floating_ip: Record) -> list[Subject]:

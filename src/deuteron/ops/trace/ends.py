@@ -12,6 +12,7 @@ from deuteron.ops.trace.packets import STRANGERS_MAC, Entry
 from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import segments
+from deuteron.resources.routers import attached
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -68,8 +69,7 @@ def holders_of(ctx: Context, address: Address) -> list[Record]:
 
 
 def _subnets(ctx: Context, port: Record | None) -> list[Record]:
-    rows = ctx.tx.select(t.port_addresses.c.port_id, [port.id] if port else [])
-    return ctx.tx.select(t.subnets.c.id, (row.subnet_id for row in rows))
+    return attached.subnets(ctx, [port] if port else [])
 
 
 def _is_on_link(ctx: Context, port: Record | None, address: Address) -> bool:

@@ -15,7 +15,7 @@ _KEY = "allocation"
 def follow_port(ctx: Context, port: Record, old_policy: str | None, new_policy: str | None) -> None:
     """Only Nova can choose a provider, so a guarantee that the port had none of is not counted."""
     held = port.profile.get(_KEY)
-    if not held or old_policy == new_policy or not _is_a_servers(port):
+    if not held or old_policy == new_policy or not nova_events.is_a_servers(port):
         return
     old, new = (_guarantees(ctx, policy_id) for policy_id in (old_policy, new_policy))
     group = requests.group_id(port, old)
@@ -49,8 +49,3 @@ def follow_network(ctx: Context, before: Record, network: Record) -> None:
 
 def _guarantees(ctx: Context, policy_id: str | None) -> list[Record]:
     return [rule for rule in usage.rules_of(ctx, policy_id) if rule.type == types.MINIMUM]
-
-
-def _is_a_servers(port: Record) -> bool:
-    is_compute = port.device_owner.startswith(names.COMPUTE_OWNER_PREFIX)
-    return bool(is_compute and names.is_uuid(port.device_id.lower()))

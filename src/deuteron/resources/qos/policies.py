@@ -18,7 +18,15 @@ from deuteron.resources.sharing import grants
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
-_USERS = {"network": t.networks, "port": t.ports, "fip": t.floatingips, "router": t.routers}
+_A_USER = {
+    name: sa.select(table.c.id).where(table.c.qos_policy_id == sa.bindparam("policy")).limit(1)
+    for name, table in (
+        ("network", t.networks),
+        ("port", t.ports),
+        ("fip", t.floatingips),
+        ("router", t.routers),
+    )
+}
 
 
 def create(ctx: Context, values: Json) -> Record:
@@ -43,11 +51,9 @@ def update(ctx: Context, policy: Record, values: Json) -> None:
 
 
 def delete(ctx: Context, policy: Record) -> None:
-    for name, table in _USERS.items():
-        for user in ctx.tx.values(
-            sa.select(table.c.id).where(table.c.qos_policy_id == policy.id).limit(1)
-        ):
-            raise Conflict("QosPolicyInUse", f"QoS Policy {policy.id} is used by {name} {user}.")
+    for name, statement in _A_USER.items():
+        if user := ctx.tx.first(statement, policy=policy.id):
+            raise Conflict("QosPolicyInUse", f"QoS Policy {policy.id} is used by {name} {user.id}.")
     grants.forget(ctx, policy.id)
     records.remove(ctx, QOS_POLICY, policy)
 
