@@ -1,3 +1,5 @@
+"""Runs the metadata agent until it is told to stop."""
+
 import asyncio
 import os
 import resource

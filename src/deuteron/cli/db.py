@@ -1,3 +1,5 @@
+"""Creates or upgrades the tables."""
+
 from argparse import Namespace
 
 from deuteron.config.load import database_settings

@@ -22,13 +22,12 @@ def show(args: Namespace) -> int:
         return 0
     hosts = (
         (
-            *(host["host"], "drained" if host["drained"] else "in service"),
-            *(
-                host["primary"],
-                host["standby"],
-                ", ".join(host["physnets"]),
-                ", ".join(host["zones"]),
-            ),
+            host["host"],
+            "drained" if host["drained"] else "in service",
+            host["primary"],
+            host["standby"],
+            ", ".join(host["physnets"]),
+            ", ".join(host["zones"]),
         )
         for host in found["hosts"]
     )
@@ -50,10 +49,11 @@ def drain(args: Namespace) -> int:
     with opened(args) as direct:
         work = partial(upkeep.set_drained, host=args.host, is_drained=args.is_drained)
         moves, stranded = direct.write(work, dry_run=args.dry_run)
-    for move in () if args.json else moves:
-        _print_move(move)
-    for router_id in () if args.json else stranded:
-        console.print(f"Router {router_id} stays: no other host can carry it.")
+    if not args.json:
+        for move in moves:
+            _print_move(move)
+        for router_id in stranded:
+            console.print(f"Router {router_id} stays: no other host can carry it.")
     _conclude(args, moves, stranded=stranded)
     return 1 if stranded else 0
 

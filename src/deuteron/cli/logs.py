@@ -1,3 +1,5 @@
+"""Sets up the daemons' log, as text or as JSON."""
+
 import json
 import logging
 import logging.handlers

@@ -1,4 +1,7 @@
-"""prometheus_client decides when it is imported whether its counters are shared by processes."""
+"""Prepares for `serve`, which must be imported afterwards.
+
+prometheus_client decides when it is imported whether its counters are shared by processes.
+"""
 
 import os
 import tempfile

@@ -10,7 +10,7 @@ from rich.text import Text
 console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
-def step_line(total: float, took: float, step: str, result: str) -> Text:
+def _step_line(total: float, took: float, step: str, result: str) -> Text:
     return Text.assemble(
         f"{total * 1000:7.0f} ms ",
         (f"{f'+{took * 1000:.0f}':>6}  ", "dim"),
@@ -26,7 +26,7 @@ class Timeline:
 
     def __call__(self, step: str, result: str) -> None:
         now = time.monotonic()
-        console.print(step_line(now - self._started, now - self._last, step, result))
+        console.print(_step_line(now - self._started, now - self._last, step, result))
         self._last = now
 
 

@@ -132,15 +132,10 @@ class Host:
         }
         args = ["--no-wait", "init", "--", "set", "Open_vSwitch", "."]
         args += [f'{key}="{value}"' for key, value in settings.items()]
+        hwaddr = f'other_config:hwaddr="{self._mac}"'
         bridges = {
             "br-int": ["fail_mode=secure"],
-            "br-phy": [
-                f'other_config:hwaddr="{self._mac}"',
-                "--",
-                "add-port",
-                "br-phy",
-                "underlay",
-            ],
+            "br-phy": [hwaddr, "--", "add-port", "br-phy", "underlay"],
             "br-ex": ["--", "add-port", "br-ex", "provider"],
         }
         for name, more in bridges.items():

@@ -112,11 +112,9 @@ class _Sender:
                     zones.put(path, name, type_, addresses, is_present=entry["is_present"])
 
     def _point_back(self, address: str, name: str, entry: Mapping[str, Any]) -> None:
-        settings, zones, pointer = (
-            self._settings,
-            _Zones(self._api, None),
-            f"{dns.reverse_name(address)}.",
-        )
+        settings = self._settings
+        zones = _Zones(self._api, None)
+        pointer = f"{dns.reverse_name(address)}."
         labels = (32 - settings.ipv4_ptr_zone_prefix_size) // 8
         if ":" in address:
             labels = (128 - settings.ipv6_ptr_zone_prefix_size) // 4

@@ -27,6 +27,10 @@ T = TypeVar("T")
 PAGE = 500
 _REQUESTS_AT_A_TIME = 4
 _FORWARDINGS = "port_forwardings"
+_PAGED = (
+    *("networks", "subnets", "ports", "routers", "floatingips", "trunks"),
+    *("security-groups", "security-group-rules"),
+)
 
 
 class Neutron:
@@ -137,12 +141,6 @@ class Neutron:
         if reply.status_code != 404:
             raise CannotStart(f"GET {url} failed with {reply.status_code}: {_line(reply.text)}")
         return None
-
-
-_PAGED = (
-    *("networks", "subnets", "ports", "routers", "floatingips", "trunks"),
-    *("security-groups", "security-group-rules"),
-)
 
 
 def _line(message: object) -> str:

@@ -127,6 +127,5 @@ async def _last_hop(there: Journey, sender: Record) -> tuple[Entry, bool]:
     stop = there.first_stop or ""
     ports = await there.vantage.read(lambda ctx: ctx.tx.select(t.ports.c.id, [stop]))
     mac = ports[0].mac_address if ports else STRANGERS_MAC
-    return Entry(sender.network_id, stop, mac, sender.mac_address), bool(
-        ports and not ports[0].router_id
-    )
+    is_direct = bool(ports and not ports[0].router_id)
+    return Entry(sender.network_id, stop, mac, sender.mac_address), is_direct

@@ -1,3 +1,5 @@
+"""The DNS fields of networks, subnets, ports and floating IPs, and what makes a name valid."""
+
 import re
 from collections.abc import Mapping, Sequence
 

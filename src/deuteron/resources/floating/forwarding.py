@@ -54,10 +54,8 @@ def _check(ctx: Context, forwarding: Json) -> None:
     if outside >= MOST_PORTS:
         raise _bad(f"A range has at most {MOST_PORTS} ports")
     floating_ip = records.get(ctx, FLOATING_IP, forwarding["floatingip_id"])
-    port, address = (
-        records.lock(ctx, PORT, forwarding["internal_port_id"]),
-        forwarding["internal_ip_address"],
-    )
+    port = records.lock(ctx, PORT, forwarding["internal_port_id"])
+    address = forwarding["internal_ip_address"]
     inward = ctx.tx.select(t.port_forwardings.c.internal_port_id, [port.id])
     _refuse_collision(
         forwarding, "internal", (o for o in inward if o.internal_ip_address == address)
@@ -99,10 +97,8 @@ def _router(ctx: Context, floating_ip: Record, port: Record, address: str) -> st
     subnet_id = next((row.subnet_id for row in held if row.ip_address == address), None)
     if subnet_id is None or ":" in address:
         raise _bad(f"Requested internal IP address {address} is no IPv4 address of port {port.id}")
-    subnet, network_id = (
-        records.get(ctx.elevated(), SUBNET, subnet_id),
-        floating_ip.floating_network_id,
-    )
+    subnet = records.get(ctx.elevated(), SUBNET, subnet_id)
+    network_id = floating_ip.floating_network_id
     if (router_id := attachments.way_out(ctx, subnet, network_id)) is None:
         raise _bad(
             f"External network {network_id} is not reachable from subnet {subnet_id}. Cannot set "

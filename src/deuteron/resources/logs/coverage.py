@@ -5,10 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
-from deuteron.resources.kinds import (
-    LOG,
-    SECURITY_GROUP,
-)
+from deuteron.resources.kinds import LOG, SECURITY_GROUP
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context
 from deuteron.store import tables as t

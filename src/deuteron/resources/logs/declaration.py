@@ -3,27 +3,13 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
-from deuteron.model.errors import (
-    BadRequest,
-    Conflict,
-    NotFound,
-)
-from deuteron.resources.kinds import (
-    LOG,
-    PORT,
-    SECURITY_GROUP,
-)
+from deuteron.model.errors import BadRequest, Conflict, NotFound
+from deuteron.resources.kinds import LOG, PORT, SECURITY_GROUP
 from deuteron.resources.logs import coverage
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    REQUIRED,
-    Field,
-    Resource,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.endpoint import Endpoint
 from deuteron.resources.machinery.standard import standard
 from deuteron.store import tables as t

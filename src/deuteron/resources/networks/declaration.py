@@ -9,13 +9,7 @@ from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import NETWORK, SHARED, granted
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    Field,
-    Resource,
-    constant,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, Field, Resource, constant
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.networks import rules
 from deuteron.resources.networks.segments import PROVIDER_FIELDS

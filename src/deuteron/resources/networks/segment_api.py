@@ -3,25 +3,12 @@
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
-from deuteron.model.errors import (
-    Conflict,
-    bad_request,
-)
-from deuteron.resources.kinds import (
-    NETWORK,
-    ROUTER,
-    SEGMENT,
-)
+from deuteron.model.errors import Conflict, bad_request
+from deuteron.resources.kinds import NETWORK, ROUTER, SEGMENT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    REQUIRED,
-    Field,
-    Resource,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.networks import segments
 from deuteron.resources.routers import placement

@@ -84,7 +84,7 @@ def check_affinity(ctx: Context, pool: Record | None, siblings: Sequence[Record]
     if pool and scope_id:
         if pool.address_scope_id != scope_id:
             raise scope_affinity_error()
-    elif pool_ids - {pool.id} if pool else pools:
+    elif pool_ids - {pool.id if pool else None}:
         raise BadRequest(
             "NetworkSubnetPoolAffinityError",
             "Subnets hosted on the same network must be allocated from the same subnet pool.",

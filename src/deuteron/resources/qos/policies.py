@@ -3,13 +3,8 @@
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.errors import (
-    Conflict,
-    Unsupported,
-)
-from deuteron.resources.kinds import (
-    QOS_POLICY,
-)
+from deuteron.model.errors import Conflict, Unsupported
+from deuteron.resources.kinds import QOS_POLICY
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.kind import Kind
@@ -94,10 +89,8 @@ def lock_policy_of(kind: Kind, ctx: Context, rule_id: str, _values: Json | None)
 def _check_rule(ctx: Context, rule: Json) -> None:
     policy_id = rule["qos_policy_id"]
     for other in usage.rules_of(ctx, policy_id):
-        directions, rates = (
-            {other.direction, rule["direction"]},
-            {other.type: other.rate, rule["type"]: rule["rate"]},
-        )
+        directions = {other.direction, rule["direction"]}
+        rates = {other.type: other.rate, rule["type"]: rule["rate"]}
         if other.id == rule["id"]:
             continue
         if len(directions) == len(rates) == 1:

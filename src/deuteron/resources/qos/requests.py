@@ -10,9 +10,7 @@ from deuteron.config.features import Feature
 from deuteron.model import placement
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    Field,
-)
+from deuteron.resources.machinery.declaration import Field
 from deuteron.resources.qos import types
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, among

@@ -5,20 +5,12 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
-from deuteron.model.errors import (
-    Conflict,
-    Forbidden,
-)
-from deuteron.resources.kinds import (
-    QOS_POLICY,
-)
+from deuteron.model.errors import Conflict, Forbidden
+from deuteron.resources.kinds import QOS_POLICY
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    Field,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, Field
 from deuteron.resources.qos import types
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, among

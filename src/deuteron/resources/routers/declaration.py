@@ -65,10 +65,8 @@ def _fill_gateways(ctx: Context, routers: Mapping[str, Json]) -> None:
             {"subnet_id": row.subnet_id, "ip_address": row.ip_address}
             for row in sorted(addresses[port.id], key=t.address_order)
         ]
-        router, shown = (
-            routers[port.router_id],
-            {"network_id": port.network_id, "external_fixed_ips": fixed_ips},
-        )
+        router = routers[port.router_id]
+        shown = {"network_id": port.network_id, "external_fixed_ips": fixed_ips}
         router["external_gateways"].append(shown)
         if port.id == port.gw_port_id:
             router["external_gateway_info"] = {**shown, "enable_snat": port.enable_snat}

@@ -9,13 +9,7 @@ from deuteron.resources.kinds import FLAVOR, SERVICE_PROFILE
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    REQUIRED,
-    Field,
-    Resource,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.machinery.standard import unowned
 from deuteron.store import tables as t

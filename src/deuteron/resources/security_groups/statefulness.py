@@ -2,22 +2,12 @@
 
 import sqlalchemy as sa
 
-from deuteron.model.errors import (
-    Conflict,
-)
-from deuteron.resources.kinds import (
-    EVERYONE,
-    STATEFULNESS,
-)
+from deuteron.model.errors import Conflict
+from deuteron.resources.kinds import EVERYONE, STATEFULNESS
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    Field,
-    Resource,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, Field, Resource
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 

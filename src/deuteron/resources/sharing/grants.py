@@ -45,11 +45,9 @@ SHAREABLE = {kind.name: kind for kind, _ in _USERS}
 
 
 def create(ctx: Context, values: Json) -> Record:
-    kind, action, target = (
-        SHAREABLE[values["object_type"]],
-        values["action"],
-        values["target_project"],
-    )
+    kind = SHAREABLE[values["object_type"]]
+    action = values["action"]
+    target = values["target_project"]
     if (kind, action) not in _USERS:
         valid = tuple(granted for grantable, granted in _USERS if grantable is kind)
         raise BadRequest(

@@ -8,13 +8,7 @@ from deuteron.model.errors import BadRequest, invalid_input
 from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import SHARED, SUBNET, granted
 from deuteron.resources.machinery import values as v
-from deuteron.resources.machinery.declaration import (
-    ALWAYS,
-    ON_CREATE,
-    REQUIRED,
-    Field,
-    Resource,
-)
+from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.subnets import rules
 from deuteron.store import tables as t
