@@ -15,6 +15,7 @@ WAITING = {
     "mariadb": "SHOW GLOBAL STATUS WHERE variable_name = 'Innodb_row_lock_current_waits' AND value",
     "postgresql": "SELECT 1 FROM pg_locks WHERE NOT granted",
 }
+WAITING["mysqlclient"] = WAITING["mariadb"]
 
 
 @pytest.fixture(params=WAITING)

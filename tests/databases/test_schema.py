@@ -15,7 +15,8 @@ from tests.support.sql_servers import PostgreSql
 
 SPELLINGS = {
     "sqlite": ["sqlite+pysqlite"],
-    "mysql+pymysql": ["mysql", "mysql+mysqldb", "mariadb", "mariadb+pymysql"],
+    "mysql+pymysql": ["mysql", "mariadb", "mariadb+pymysql"],
+    "mysql+mysqldb": ["mariadb+mysqldb"],
     "postgresql+psycopg": ["postgresql", "postgresql+psycopg2"],
 }
 
@@ -102,6 +103,8 @@ def test_postgresql_must_have_room_for_any_character():
         ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&connect_timeout=-1", "connect_timeout"),
         ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&plugin=counter", "counter"),
         ("mysql://me:hush@localhost/db?unix_socket={tmp}/no&ssl_ca={tmp}/no", "No such file"),
+        ("mysql+mysqldb://me:hush@localhost/db?unix_socket={tmp}/no", "Can't connect"),
+        ("mysql+mysqldb://me:hush@localhost/db?unix_socket={tmp}/no&timeout=abc", "timeout"),
         ("postgresql://me@/db?host={tmp}&password=hush", "No such file"),
         ("postgresql://me:hush@/db?host={tmp}&timeout=abc", '"timeout"'),
         ("postgresql://me:hush@/db?host={tmp}&port=abc", "bad option"),
@@ -116,10 +119,17 @@ def test_a_bad_url_is_explained_in_one_line_without_its_password(tmp_path, url, 
     assert "hush" not in line
 
 
-@pytest.mark.parametrize(("extra", "driver"), [("mysql", "pymysql"), ("postgresql", "psycopg")])
-def test_a_missing_driver_names_the_extra_that_brings_it(tmp_path, extra, driver):
+@pytest.mark.parametrize(
+    ("scheme", "extra", "driver"),
+    [
+        ("mysql", "mysql", "pymysql"),
+        ("mysql+mysqldb", "mysqlclient", "MySQLdb"),
+        ("postgresql", "postgresql", "psycopg"),
+    ],
+)
+def test_a_missing_driver_names_the_extra_that_brings_it(tmp_path, scheme, extra, driver):
     file = tmp_path / "neutron.conf"
-    url = f"{extra}:///db?host={tmp_path}"
+    url = f"{scheme}:///db?host={tmp_path}"
     file.write_text(f"[DEFAULT]\nauth_strategy = noauth\n[database]\nconnection = {url}\n")
     program = f"import sys; sys.modules['{driver}'] = None; import deuteron.__main__"
     argv = [sys.executable, "-c", program, "db", "upgrade", "--config-file", file]

@@ -96,6 +96,7 @@ class _Daemonized(SqlServer):
 
 class MariaDb(_Daemonized):
     stop_signal = signal.SIGTERM
+    scheme = "mysql+pymysql"
     first_database = "information_schema"
     database_options = "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"
 
@@ -103,7 +104,7 @@ class MariaDb(_Daemonized):
         self._options = options
 
     def url(self, database):
-        return f"mysql+pymysql://root@localhost/{database}?unix_socket={self.home}/socket"
+        return f"{self.scheme}://root@localhost/{database}?unix_socket={self.home}/socket"
 
     def _prepare(self):
         run([*_AS_OWNER, "mkdir", self.home / "data"])
@@ -121,6 +122,10 @@ class MariaDb(_Daemonized):
             "--debug-no-sync",
             *self._options,
         ]
+
+
+class MariaDbByMysqlclient(MariaDb):
+    scheme = "mysql+mysqldb"
 
 
 class GaleraNode(MariaDb):
@@ -184,4 +189,9 @@ class PostgreSql(_Daemonized):
         ]
 
 
-SQL_SERVERS = {"sqlite": Sqlite, "mariadb": MariaDb, "postgresql": PostgreSql}
+SQL_SERVERS = {
+    "sqlite": Sqlite,
+    "mariadb": MariaDb,
+    "mysqlclient": MariaDbByMysqlclient,
+    "postgresql": PostgreSql,
+}

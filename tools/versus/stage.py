@@ -11,7 +11,7 @@ from deuteron.lab.processes import LabError, wait_for
 from deuteron.lab.server import merged
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
-from tests.support.sql_servers import MariaDb
+from tests.support.sql_servers import MariaDbByMysqlclient
 from tools import usage
 from tools.conformance.cloud import SETTINGS
 from tools.neutron import Neutron
@@ -51,7 +51,7 @@ CONTENDERS = {"Deuteron": Deuteron, "Neutron": Neutron}
 
 class Stage:
     def __init__(self, stack, contender, keystone, out):
-        self._stack, self.sql = stack, stack.enter_context(MariaDb(*_DURABLE))
+        self._stack, self.sql = stack, stack.enter_context(MariaDbByMysqlclient(*_DURABLE))
         self.lab = lab = stack.enter_context(Lab())
         own = {
             "database": {"connection": self.sql.new_database()},

@@ -5,7 +5,7 @@ relies on what belongs to that row. A commit is on disk. Text is compared by cod
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -14,12 +14,25 @@ from deuteron.model.errors import CannotStart
 from deuteron.store import keepalive
 from deuteron.store.columns import exact_collation
 
-_SQLITE, _MYSQL, _POSTGRESQL = "sqlite", "mysql+pymysql", "postgresql+psycopg"
-# Races are told by one driver's errors, so that driver also serves the other usual spellings.
+_SQLITE, _MYSQL, _POSTGRESQL = "sqlite", "mysql", "postgresql"
+
+
+class _Driver(NamedTuple):
+    backend: str
+    scheme: str
+    # Ours, which installs it.
+    extra: str = ""
+
+
+_PYMYSQL = _Driver(_MYSQL, "mysql+pymysql", "mysql")
+_MYSQLCLIENT = _Driver(_MYSQL, "mysql+mysqldb", "mysqlclient")
+_PSYCOPG = _Driver(_POSTGRESQL, "postgresql+psycopg", "postgresql")
+# Races are told by these drivers' errors, so they also serve the other usual spellings.
 _DRIVERS = {
-    **dict.fromkeys((_SQLITE, "sqlite+pysqlite"), _SQLITE),
-    **dict.fromkeys((_MYSQL, "mysql", "mysql+mysqldb", "mariadb", "mariadb+pymysql"), _MYSQL),
-    **dict.fromkeys((_POSTGRESQL, "postgresql", "postgresql+psycopg2"), _POSTGRESQL),
+    **dict.fromkeys(("sqlite", "sqlite+pysqlite"), _Driver(_SQLITE, "sqlite")),
+    **dict.fromkeys(("mysql", "mysql+pymysql", "mariadb", "mariadb+pymysql"), _PYMYSQL),
+    **dict.fromkeys(("mysql+mysqldb", "mariadb+mysqldb"), _MYSQLCLIENT),
+    **dict.fromkeys(("postgresql", "postgresql+psycopg", "postgresql+psycopg2"), _PSYCOPG),
 }
 # A URL may say otherwise.
 _DEFAULTS = {
@@ -48,7 +61,7 @@ BEGIN, TAKES_SEVERAL = "begin", "takes several"
 
 
 def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
-    url = _parse(connection)
+    url, driver = _parse(connection)
     options: dict[str, Any] = {
         "pool_size": size,
         "max_overflow": 0,
@@ -61,7 +74,7 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
         # Users' data stays out of error messages and logs.
         "hide_parameters": True,
     }
-    if url.drivername == _SQLITE:
+    if driver.backend == _SQLITE:
         options["connect_args"] = {"isolation_level": None}
     else:
         options["paramstyle"] = "format"
@@ -69,24 +82,24 @@ def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
     try:
         engine = sa.create_engine(url, **options)
     except ImportError as error:
-        raise _refusal(f"{error}; install deuteron[{url.get_backend_name()}]") from None
+        raise _refusal(f"{error}; install deuteron[{driver.extra}]") from None
     except (sa.exc.ArgumentError, ValueError, TypeError) as error:
         raise _refusal(f"the URL has a bad option: {error}") from None
-    if url.drivername == _SQLITE:
+    if driver.backend == _SQLITE:
         _set_up_sqlite(engine, writes)
-    elif url.drivername == _MYSQL:
+    elif driver.backend == _MYSQL:
         # SQLAlchemy's own handlers look at the SQL mode, and reset the collation.
         sa.event.listen(engine, "connect", _set_mysql_mode, insert=True)
         sa.event.listen(engine, "connect", _set_mysql_collation)
         sa.event.listen(engine, "connect", partial(_choose_mysql_trips, writes))
     elif writes:
         sa.event.listen(engine, "connect", _set_postgresql_timeout)
-    if url.drivername != _SQLITE:
+    if driver.backend != _SQLITE:
         sa.event.listen(engine, "connect", keepalive.watch, insert=True)
     return engine
 
 
-def _parse(connection: str) -> sa.URL:
+def _parse(connection: str) -> tuple[sa.URL, _Driver]:
     try:
         url = sa.make_url(connection)
     except (sa.exc.ArgumentError, ValueError):
@@ -94,18 +107,19 @@ def _parse(connection: str) -> sa.URL:
     driver = _DRIVERS.get(url.drivername)
     if driver is None:
         raise _refusal(
-            f"{url.drivername}:// is not supported; use {_SQLITE}://, {_MYSQL}:// or {_POSTGRESQL}://"
+            f"{url.drivername}:// is not supported; "
+            f"use {_SQLITE}://, {_PYMYSQL.scheme}:// or {_PSYCOPG.scheme}://"
         )
-    if driver == _SQLITE:
+    if driver.backend == _SQLITE:
         if url.database in (None, "", ":memory:") or url.host or url.username:
             raise _refusal("SQLite needs a file, as in sqlite:////var/lib/deuteron/deuteron.db")
         if unknown := url.query.keys() - _DEFAULTS[_SQLITE].keys():
             raise _refusal(f"SQLite takes no option {min(unknown)}")
-    elif driver == _MYSQL and not url.database:
+    elif driver.backend == _MYSQL and not url.database:
         raise _refusal("the URL names no database")
-    query = {**_DEFAULTS[driver], **url.query, **_FIXED.get(driver, {})}
+    query = {**_DEFAULTS[driver.backend], **url.query, **_FIXED.get(driver.backend, {})}
     query.pop("collation", None)
-    return url.set(drivername=driver, query=query)
+    return url.set(drivername=driver.scheme, query=query), driver
 
 
 def _refusal(reason: str) -> CannotStart:
