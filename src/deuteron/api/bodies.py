@@ -5,7 +5,7 @@ from typing import Any
 from deuteron.api.policy.authority import Authority
 from deuteron.model.errors import malformed
 from deuteron.resources.machinery.context import Json
-from deuteron.resources.machinery.declaration import REQUIRED, Resource, Write
+from deuteron.resources.machinery.declaration import Resource, Write
 from deuteron.resources.machinery.values import Invalid, Type
 
 
@@ -31,12 +31,8 @@ def unwrap_bulk(resource: Resource, items: Any, most: int) -> list[Json]:
 
 def for_create(resource: Resource, given: Json, authority: Authority) -> Json:
     _check_names(resource, given)
-    for name, field in resource.fields.items():
-        if Write.ON_CREATE not in field.write:
-            if name in given:
-                raise malformed(f"Attribute '{name}' not allowed in POST")
-        elif name not in given and field.default is REQUIRED:
-            raise malformed(f"Failed to parse request. Required attribute '{name}' not specified")
+    if not (given.keys() <= resource.creatable and given.keys() >= resource.required):
+        _refuse_first_misfit(resource, given)
     values = {**resource.defaults, **_parse_all(resource, given)}
     own = authority.caller.project_id
     values["project_id"] = values.get("project_id") or values.pop("tenant_id", None) or own
@@ -61,6 +57,14 @@ def parse(name: str, type_: Type, value: Any) -> Any:
         return type_.parse(value)
     except Invalid as reason:
         raise malformed(f"Invalid input for {name}. Reason: {reason}.") from None
+
+
+def _refuse_first_misfit(resource: Resource, given: Json) -> None:
+    for name in resource.fields:
+        if name in given and name not in resource.creatable:
+            raise malformed(f"Attribute '{name}' not allowed in POST")
+        if name not in given and name in resource.required:
+            raise malformed(f"Failed to parse request. Required attribute '{name}' not specified")
 
 
 def _check_names(resource: Resource, given: Json) -> None:

@@ -45,6 +45,8 @@ def start_logging(settings: Logging, notices: Iterable[str] = ()) -> None:
         except OSError as error:
             raise CannotStart(f"[DEFAULT] log_file: {path}: {error.strerror}") from None
     handler.setFormatter(_JsonFormatter() if settings.use_json else _Formatter())
+    # No format shows these, and the logging HOWTO says to save their cost so.
+    logging._srcfile, logging.logThreads, logging.logMultiprocessing = None, False, False
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("deuteron").setLevel(logging.DEBUG if settings.debug else logging.INFO)
     logging.getLogger("deuteron.ovsdb").setLevel(settings.ovsdb_log_level or logging.NOTSET)

@@ -32,6 +32,16 @@ class Listeners(NamedTuple):
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, and only the Date header needs any waking."""
+        await self.on_tick(0)
+        while not await loops.wait(self.stopping, 1):
+            await self.on_tick(0)
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         """The worker has more to do on a signal than to close this."""
@@ -88,7 +98,7 @@ async def _run(
     while not await loops.wait(stopping, 1):
         pulse()
     for server in servers:
-        server.should_exit = True
+        server.stopping.set()
     await asyncio.gather(*serving)
     with contextlib.suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):

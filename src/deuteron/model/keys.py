@@ -22,6 +22,9 @@ class KeyKind(StrEnum):
     # One load balancer of a floating IP's port forwardings; see `names.forwarding_ids`.
     FORWARDING = "forwarding"
 
+    # An enum's own is written in Python, and keys are hashed all the time.
+    __hash__ = str.__hash__
+
 
 class Key(NamedTuple):
     kind: KeyKind

@@ -132,7 +132,11 @@ class _KeyDiff:
     def _converge(self, desired: DesiredRow) -> str:
         table, actual = desired.id.table, self._nb.find(desired.id)
         schema = self._nb.replica.schema[table]
-        values = {name: self._value(v) for name, v in desired.columns.items() if name in schema}
+        values: dict[str, Any] = {
+            name: self._references(value) if isinstance(value, (RowId, list)) else value
+            for name, value in desired.columns.items()
+            if name in schema
+        }
         if desired.id == self._anchor:
             ids = values.get("external_ids", {})
             values["external_ids"] = {**ids, GENERATION: str(self._generation)}
@@ -163,7 +167,8 @@ class _KeyDiff:
                 self._note(table, uuid, name, actual[name], value)
         mutations: list[ops.Clause] = []
         for name, our_keys in owned.maps.items():
-            old, new = actual.get(name, {}), values.get(name, {})
+            if (old := actual.get(name, {})) == (new := values.get(name, {})):
+                continue
             keys = our_keys or old.keys() | new.keys()
             if edits := {k: new.get(k) for k in keys if old.get(k) != new.get(k)}:
                 mutations += ops.map_edits(name, edits)
@@ -191,10 +196,8 @@ class _KeyDiff:
         label = _label(self._nb.replica.tables[table][uuid], uuid)
         self.edits.differences.append(Difference(table, label, where, actual, wanted))
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, RowId):
-            return self._resolve(value)
-        return set(map(self._resolve, value)) if isinstance(value, list) else value
+    def _references(self, value: RowId | list[RowId]) -> str | set[str]:
+        return self._resolve(value) if isinstance(value, RowId) else set(map(self._resolve, value))
 
     def _resolve(self, row_id: RowId) -> str:
         if row := self._nb.find(row_id):

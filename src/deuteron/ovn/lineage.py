@@ -208,8 +208,10 @@ def _doubt(text: str, in_nb: set[Key], tx: Tx) -> str:
 
 
 def _read(tx: Tx) -> tuple[_Mark, str | None, bool]:
+    tx.expect(_OURS)
+    has_frozen_keys = bool(pending.frozen_keys(tx, most=1))
     ((id_, clock, examined),) = tx.all(_OURS)
-    return _Mark(id_, clock), examined, bool(pending.frozen_keys(tx, most=1))
+    return _Mark(id_, clock), examined, has_frozen_keys
 
 
 def _clock(text: str) -> int:

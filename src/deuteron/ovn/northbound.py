@@ -7,7 +7,7 @@ from deuteron.model.keys import GLOBAL_KEY, Key
 from deuteron.ovn import recognition
 from deuteron.ovn.ownership import GENERATION, ONLY_IN_NEWER_SCHEMAS, TABLES, Table
 from deuteron.ovn.rows.row import LOAD_BALANCER, SWITCH_PORT, RowId, anchor
-from deuteron.ovsdb.replica import Change, Replica, Row
+from deuteron.ovsdb.replica import Change, Index, Replica, Row
 
 
 class Northbound:
@@ -18,11 +18,14 @@ class Northbound:
         }
         self.replica = Replica(columns, ONLY_IN_NEWER_SCHEMAS)
         self._by_owner = {name: self.replica.index(name, partial(_owners, name)) for name in TABLES}
-        self._containers = [
-            (name, column, member_table, self.replica.containers(name, column))
-            for name, table in TABLES.items()
-            for column, member_table in table.containers.items()
-        ]
+        self._owners = [(name, index.keys()) for name, index in self._by_owner.items()]
+        # By the table of the members.
+        self._containers: dict[str, list[tuple[str, str, Index[str]]]] = {n: [] for n in TABLES}
+        for name, table in TABLES.items():
+            for column, members in table.containers.items():
+                self._containers[members].append(
+                    (name, column, self.replica.containers(name, column))
+                )
         self.virtual_ports = self.replica.index(SWITCH_PORT, recognition.virtual_port)
         self.balancers_by_member = self.replica.index(LOAD_BALANCER, recognition.balancer_members)
 
@@ -39,8 +42,8 @@ class Northbound:
         return None
 
     def owned_by(self, key: Key) -> Iterator[tuple[RowId, Row]]:
-        for table, index in self._by_owner.items():
-            for row in index.get(key):
+        for table in [table for table, owners in self._owners if key in owners]:
+            for row in self._by_owner[table].get(key):
                 if row_id := TABLES[table].identify(row):
                     yield row_id, row
                     yield from self._children(key, table, row)
@@ -49,8 +52,7 @@ class Northbound:
         """The table, UUID and column of each set that holds the row, if that set is ours."""
         return {
             (name, holder["_uuid"], column)
-            for name, column, member_table, index in self._containers
-            if member_table == table
+            for name, column, index in self._containers[table]
             for holder in index.get(uuid)
             if TABLES[name].identify(holder)
         }
@@ -74,7 +76,7 @@ class Northbound:
         return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else 0
 
     def keys(self) -> set[Key]:
-        return {key for index in self._by_owner.values() for key in index.keys()}  # noqa: SIM118
+        return {key for _, owners in self._owners for key in owners}
 
     def keys_touched(self, change: Change) -> Iterator[Key]:
         """The keys whose part of NB this change may have altered."""

@@ -42,6 +42,7 @@ class Index(Generic[K]):
         return [self._rows[uuid] for uuid in ([found] if isinstance(found, str) else sorted(found))]
 
     def keys(self) -> Collection[K]:
+        """A view, which follows the index."""
         return self._uuids.keys()
 
     def add(self, keys: Iterable[K], uuid: str) -> None:
@@ -127,7 +128,8 @@ class Replica:
             for containers in self._containers[table].values():
                 containers.clear()
             for uuid, update in snapshot.get(table, {}).items():
-                self._apply(table, uuid, update)
+                (data,) = _decoded(update).values()
+                self._insert(table, uuid, data)
 
     def apply(self, updates: Mapping[str, Any]) -> list[Change]:
         """Take in one `update2` notification."""
@@ -138,33 +140,42 @@ class Replica:
         ]
 
     def _apply(self, table: str, uuid: str, update: Any) -> Change:
-        if isinstance(update, msgspec.Raw):
-            update = msgspec.json.decode(update)
-        ((verb, data),) = update.items()
+        ((verb, data),) = _decoded(update).items()
         rows, containers = self.tables[table], self._containers[table]
-        before, after = rows.get(uuid), None
-        members: list[str] = []
-        if before is not None:
+        if (before := rows.get(uuid)) is not None:
             for index, keys_of in self._indexes[table]:
                 index.remove(keys_of(before), uuid)
-        if verb == "delete":
-            for column, index in containers.items():
-                index.remove(rows[uuid][column], uuid)
-                members += rows[uuid][column]
-            del rows[uuid]
-        else:
-            if verb == "modify":
-                after = dict(rows[uuid])
-            else:
-                after = {**self._defaults[table], **{c: set() for c in containers}, "_uuid": uuid}
+        if verb == "modify":
+            after = dict(rows[uuid])
             members = self._merge(table, after, data)
-            rows[uuid] = after
-            for index, keys_of in self._indexes[table]:
-                index.add(keys_of(after), uuid)
-        return Change(table, before, after, members)
+            self._store(table, after)
+            return Change(table, before, after, members)
+        if verb == "delete":
+            row = rows.pop(uuid)
+            for column, index in containers.items():
+                index.remove(row[column], uuid)
+        else:
+            row = self._insert(table, uuid, data)
+        members = [member for column in containers for member in row[column]]
+        return Change(table, before, rows.get(uuid), members)
+
+    def _insert(self, table: str, uuid: str, data: Mapping[str, Any]) -> Row:
+        row, types = {**self._defaults[table], "_uuid": uuid}, self.schema[table]
+        for name, datum in data.items():
+            row[name] = types[name].decode(datum)
+        for name, index in self._containers[table].items():
+            row[name] = set(row.get(name, ()))
+            index.add(row[name], uuid)
+        self._store(table, row)
+        return row
+
+    def _store(self, table: str, row: Row) -> None:
+        self.tables[table][uuid := row["_uuid"]] = row
+        for index, keys_of in self._indexes[table]:
+            index.add(keys_of(row), uuid)
 
     def _merge(self, table: str, row: Row, data: Mapping[str, Any]) -> list[str]:
-        """Sets and maps come as differences; a new row's are differences from nothing."""
+        """Sets and maps come as differences."""
         members: list[str] = []
         for name, datum in data.items():
             column = self.schema[table][name]
@@ -183,3 +194,7 @@ class Replica:
             else:
                 row[name] = value
         return members
+
+
+def _decoded(update: Any) -> Any:
+    return msgspec.json.decode(update) if isinstance(update, msgspec.Raw) else update

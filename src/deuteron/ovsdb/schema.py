@@ -3,10 +3,10 @@
 A UUID is a string, an optional value may be None, a set is a frozenset and a map is a dict.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 _ZEROES = {"string": "", "integer": 0, "real": 0.0, "boolean": False, "uuid": None}
@@ -20,25 +20,21 @@ class Shape(Enum):
     MAP = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Column:
     shape: Shape
     atom: str
 
-    @property
+    @cached_property
     def default(self) -> Any:
         """What the server means when it leaves the column out."""
         if self.shape is Shape.SCALAR:
             return _ZEROES[self.atom]
         return {Shape.OPTIONAL: None, Shape.SET: _EMPTY, Shape.MAP: {}}[self.shape]
 
-    def decode(self, datum: Any) -> Any:
-        if self.shape is Shape.MAP:
-            return {_shared(key): _shared(_atom(value)) for key, value in datum[1]}
-        atoms = datum[1] if type(datum) is list and datum[0] == "set" else (datum,)
-        if self.shape is Shape.SET:
-            return frozenset(map(_atom, atoms)) or _EMPTY
-        return _shared(_atom(atoms[0])) if atoms else None
+    @cached_property
+    def decode(self) -> Callable[[Any], Any]:
+        return {Shape.MAP: _decode_map, Shape.SET: _decode_set}.get(self.shape, _decode_one)
 
     def encode(self, value: Any) -> Any:
         if self.shape is Shape.MAP:
@@ -72,11 +68,27 @@ def _column(spec: Any) -> Column:
     return Column(Shape.SCALAR if spec.get("min", 1) else Shape.OPTIONAL, atom)
 
 
-@lru_cache(maxsize=2**14, typed=True)
-def _shared(atom: Any) -> Any:
+def _decode_one(datum: Any) -> Any:
+    if type(datum) is list:
+        if datum[0] == "set":
+            return _decode_one(datum[1][0]) if datum[1] else None
+        datum = datum[1]
+    return _shared(datum) if type(datum) is str else datum
+
+
+def _decode_set(datum: Any) -> frozenset[Any]:
+    atoms = datum[1] if type(datum) is list and datum[0] == "set" else (datum,)
+    return frozenset([atom[1] if type(atom) is list else atom for atom in atoms]) or _EMPTY
+
+
+def _decode_map(datum: Any) -> dict[Any, Any]:
+    return {
+        _shared(key): _shared(value) if type(value) is str else _decode_one(value)
+        for key, value in datum[1]
+    }
+
+
+@lru_cache(maxsize=2**14)
+def _shared(text: str) -> str:
     """The same keys, projects and networks stand in row after row."""
-    return atom
-
-
-def _atom(atom: Any) -> Any:
-    return atom[1] if type(atom) is list else atom
+    return text

@@ -1,13 +1,10 @@
 """Runs plain functions as transactions, each on a thread, and again if it loses a race."""
 
-import asyncio
-import contextvars
 import logging
 import random
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -20,6 +17,7 @@ from deuteron.model.keys import Key
 from deuteron.store import pending
 from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
+from deuteron.store.threads import Threads
 from deuteron.store.transaction import Contended, Tx
 from deuteron.store.trips import Line
 
@@ -55,29 +53,22 @@ class Database:
         writers = 1 if connection.startswith("sqlite") else _THREADS
         self.writer = create_engine(connection, writes=True, size=writers)
         self.reader = create_engine(connection, writes=False, size=_THREADS)
-        self._writers = ThreadPoolExecutor(writers, "sql-write")
-        self._readers = ThreadPoolExecutor(_THREADS, "sql-read")
+        self._writers = Threads(writers, "sql-write")
+        self._readers = Threads(_THREADS, "sql-read")
 
     async def read(self, work: Callable[[Tx], T]) -> T:
-        return (await _run(self._readers, self.reader, work)).result
+        """The caller goes on while the transaction is being ended."""
+        return await self._readers.run(
+            lambda deliver: transact(self.reader, lambda tx: deliver(work(tx)))
+        )
 
     async def write(self, work: Callable[[Tx], T]) -> Committed[T]:
-        return await _run(self._writers, self.writer, work)
+        return await self._writers.run(lambda deliver: deliver(transact(self.writer, work)))
 
     def close(self) -> None:
         for threads, engine in (self._readers, self.reader), (self._writers, self.writer):
-            threads.shutdown()
+            threads.close()
             engine.dispose()
-
-
-async def _run(
-    threads: ThreadPoolExecutor, engine: sa.Engine, work: Callable[[Tx], T]
-) -> Committed[T]:
-    # The context carries the request's id into the thread's log lines.
-    context = contextvars.copy_context()
-    return await asyncio.get_running_loop().run_in_executor(
-        threads, lambda: context.run(transact, engine, work)
-    )
 
 
 def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:

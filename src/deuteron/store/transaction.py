@@ -145,7 +145,9 @@ class Tx:
 
     def all_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> list[Record]:
         """Run a statement that uses `among`."""
-        return [row for part in chunks(ids) for row in self.all(statement, among=part, **params)]
+        if len(listed := list(ids)) <= _CHUNK:
+            return self.all(statement, among=listed, **params) if listed else []
+        return [row for part in chunks(listed) for row in self.all(statement, among=part, **params)]
 
     def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
         """The rows that have one of these values, in primary key order."""

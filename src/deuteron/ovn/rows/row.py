@@ -1,6 +1,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from deuteron.model.keys import Key, KeyKind
@@ -59,9 +60,15 @@ class RowId(NamedTuple):
         """The UUID that we give the row, so that inserting it twice fails."""
         if not self.part and self.owner.kind not in _WITHOUT_AN_ID_OF_THEIR_OWN:
             return self.owner.id
-        return str(uuid.uuid5(_UUID_NAMESPACE, f"{self.owner}/{self.part}"))
+        return _derived_uuid(self.owner, self.part)
 
 
+@lru_cache(maxsize=1024)
+def _derived_uuid(owner: Key, part: str) -> str:
+    return str(uuid.uuid5(_UUID_NAMESPACE, f"{owner}/{part}"))
+
+
+@lru_cache(maxsize=4096)
 def anchor(kind: KeyKind, id_: str) -> RowId:
     return RowId(_ANCHOR_TABLES[kind], Key(kind, id_))
 

@@ -175,6 +175,14 @@ class Resource:
         return {**self.implied, **own}
 
     @cached_property
+    def creatable(self) -> frozenset[str]:
+        return frozenset(f.name for f in self.declared if ON_CREATE in f.write)
+
+    @cached_property
+    def required(self) -> frozenset[str]:
+        return frozenset(name for name in self.creatable if self.fields[name].default is REQUIRED)
+
+    @cached_property
     def fills(self) -> Mapping[str, Fill]:
         return {f.name: f.fill for f in self.declared if f.fill}
 

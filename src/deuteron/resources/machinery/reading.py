@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import Resource
+from deuteron.resources.machinery.declaration import Fill, Resource
 from deuteron.store.statements import LIST
 from deuteron.store.transaction import Record, among
 
@@ -130,15 +130,10 @@ def _page(ctx: Context, resource: Resource, query: Query) -> Sequence[Record]:
 def _build(
     ctx: Context, resource: Resource, rows: Sequence[Record], query: Query
 ) -> dict[str, Json]:
-    shown = _shown(resource, query.fields, query.lens)
-    names = [name for name in resource.sources if name in shown]
+    names, fills, surplus, guarded = _layout(resource, query.fields, query.lens)
     items = {row[-1]: dict(zip(names, row, strict=False)) for row in rows}
-    fills = dict.fromkeys(fill for name, fill in resource.fills.items() if name in shown)
     for fill in fills if items else ():
         fill(ctx, items)
-    # A fill that serves several fields may have added more than was asked for.
-    surplus = [name for name, fill in resource.fills.items() if fill in fills and name not in shown]
-    guarded = [name for name in query.lens.guarded if name in shown]
     for row in rows if surplus or guarded else ():
         verdicts = zip(guarded, row[len(names) : -1], strict=True)
         for name in (*surplus, *(name for name, is_shown in verdicts if not is_shown)):
@@ -147,6 +142,26 @@ def _build(
         for item in items.values():
             resource.narrow(item, query.filters)
     return items
+
+
+class _Layout(NamedTuple):
+    columns: Sequence[str]
+    fills: Sequence[Fill]
+    # A fill that serves several fields may add more than was asked for.
+    surplus: Sequence[str]
+    guarded: Sequence[str]
+
+
+@lru_cache(maxsize=2048)
+def _layout(resource: Resource, fields: Fields, lens: Lens) -> _Layout:
+    shown = _shown(resource, fields, lens)
+    fills = [*dict.fromkeys(fill for name, fill in resource.fills.items() if name in shown)]
+    return _Layout(
+        [name for name in resource.sources if name in shown],
+        fills,
+        [name for name, fill in resource.fills.items() if fill in fills and name not in shown],
+        [name for name in lens.guarded if name in shown],
+    )
 
 
 def _shown(resource: Resource, fields: Fields, lens: Lens) -> frozenset[str]:
