@@ -1,10 +1,12 @@
 """Pages, long lists, conditional and bulk writes, and quotas."""
 
+import time
 from urllib.parse import urlsplit
 
 import pytest
 
 from deuteron.api.listing import PART
+from deuteron.resources.machinery.cloud import QUIET_AFTER
 from tests.support.project import Project, refusal
 
 
@@ -60,6 +62,14 @@ def test_a_list_of_several_parts_is_like_a_short_one(new_world):
     assert f"marker={made[PART + 3]['id']}" in page["address_scopes_links"][0]["href"]
     backwards = f"{query}&limit={PART + 1}&marker={made[-1]['id']}&page_reverse=true"
     assert project.get(backwards) == made[-PART - 2 : -1]
+    assert project.get(f"{query}&marker={made[-PART - 1]['id']}") == made[-PART:]
+    # Only a worker that has been quiet for a while reads ahead.
+    quiet_at = time.monotonic() + QUIET_AFTER
+    while True:
+        is_quiet = time.monotonic() > quiet_at
+        assert project.get(query) == made
+        if is_quiet:
+            break
 
 
 def test_a_write_happens_only_at_the_revision_that_it_names(project):

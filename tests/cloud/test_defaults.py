@@ -31,3 +31,17 @@ def test_an_older_nova_gets_the_older_form_of_resource_request(own_lab):
             "resources": {"NET_BW_EGR_KILOBIT_PER_SEC": 100},
         }
         assert project.request("GET", "extensions/port-resource-request-groups").status == 404
+
+
+def test_random_macs_that_clash_are_drawn_again(own_lab):
+    own_lab.start_server(
+        {"DEFAULT": {"base_mac": "fa:16:3e:01:00:00"}, "quotas": {"quota_port": -1}}
+    )
+    # Only the rows matter, and it would recompute them for seconds.
+    own_lab.central.northd.kill()
+    with Project(own_lab) as project:
+        # Of 65,536 MACs, 800 all but surely hold a pair.
+        wanted = [{"network_id": project.network()["id"], "port_security_enabled": False}] * 800
+        macs = {port["mac_address"] for port in project.call("POST", "ports", {"ports": wanted})}
+    assert len(macs) == 800
+    assert {mac[:11] for mac in macs} == {"fa:16:3e:01"}

@@ -52,6 +52,18 @@ def test_one_of_many_gets_what_all_ask_for(project, wish, error):
     assert outcomes(at_once(project, [new_port(network, **wish)] * 12)) == {201: 1, error: 11}
 
 
+def test_each_of_many_creates_gets_its_own_reply_or_refusal(project):
+    network, names = project.network("10.0.0.0/24"), [f"port {number}" for number in range(40)]
+    missing = {"security_groups": [network["id"]]}
+    requests = [new_port(network, name=n, **missing if n.endswith("7") else {}) for n in names]
+    replies = at_once(project, requests)
+    assert outcomes(replies) == {201: 36, "SecurityGroupNotFound": 4}
+    good = [name for name in names if not name.endswith("7")]
+    assert [reply.body["port"]["name"] for reply in replies if reply.status == 201] == good
+    stored = project.get("ports", network_id=network["id"], device_owner="")
+    assert sorted(port["name"] for port in stored) == sorted(good)
+
+
 def test_parallel_networks_get_segments_of_their_own(project):
     replies = at_once(project, [("POST", "networks", {"network": {}})] * 32)
     assert outcomes(replies) == {201: 32}

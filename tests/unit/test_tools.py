@@ -10,5 +10,5 @@ from tools.bench import BENCHMARKS
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_each_benchmark_explains_itself(name, capsys):
     with pytest.raises(SystemExit):
-        importlib.import_module(f"tools.bench_{name}").main(["--help"])
+        importlib.import_module(f"tools.bench.{name}").main(["--help"])
     assert f"scripts/bench {name}" in capsys.readouterr().out

@@ -1,7 +1,6 @@
 """The host's own Open vSwitch: who this host is, and the metadata ports on its bridge."""
 
 import contextlib
-import ssl
 import uuid
 
 from deuteron.config.agent import LocalSwitch
@@ -11,6 +10,7 @@ from deuteron.ovsdb import operations as ops
 from deuteron.ovsdb.client import Client, Endpoint, Rejected
 from deuteron.ovsdb.operations import Operation
 from deuteron.ovsdb.replica import Replica, Row
+from deuteron.ovsdb.tls import context_for
 
 _ROOT = "Open_vSwitch"
 _PATIENCE_MS = 5000
@@ -133,15 +133,9 @@ def _working_interface_id(row: Row) -> list[str]:
 
 
 def _endpoint(settings: LocalSwitch) -> Endpoint:
-    tls = None
-    if any(remote.startswith("ssl:") for remote in settings.ovsdb_connection):
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        # Open vSwitch's certificates carry no host name.
-        tls.check_hostname = False
-        try:
-            tls.load_verify_locations(settings.ssl_ca_cert_file)
-            # Nobody is there to type a password.
-            tls.load_cert_chain(settings.ssl_cert_file, settings.ssl_key_file, password="")
-        except OSError as error:
-            raise CannotStart(f"[ovs] cannot use the ssl_ files: {error}") from None
+    files = settings.ssl_key_file, settings.ssl_cert_file, settings.ssl_ca_cert_file
+    try:
+        tls = context_for(settings.ovsdb_connection, *files)
+    except OSError as error:
+        raise CannotStart(f"[ovs] cannot use the ssl_ files: {error}") from None
     return Endpoint(settings.ovsdb_connection, tls, load_timeout=settings.ovsdb_connection_timeout)

@@ -4,13 +4,11 @@ import contextlib
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 
-from rich.console import Console
-from rich.progress import Progress as Bars
 from rich.progress import TaskID
 
 from deuteron.cli import sync
 from deuteron.cli.direct import opened, print_json
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console, progress_bars
 from deuteron.config.load import server_settings
 from deuteron.model.errors import CannotStart
 from deuteron.model.text import harmless
@@ -40,15 +38,14 @@ def run(args: Namespace) -> int:
 @contextlib.contextmanager
 def _progress() -> Iterator[Progress]:
     """Bars in a terminal. Elsewhere, one line for each step."""
-    errors = Console(stderr=True)
     tasks: dict[str, TaskID] = {}
-    with Bars(console=errors, transient=True, disable=not errors.is_terminal) as bars:
+    with progress_bars() as bars:
 
         def show(step: str, done: int, total: int | None) -> None:
             if step not in tasks:
                 tasks[step] = bars.add_task(step, total=None)
-                if not errors.is_terminal:
-                    errors.print(step)
+                if not bars.console.is_terminal:
+                    bars.console.print(step)
             bars.update(tasks[step], completed=done, total=total)
 
         yield show

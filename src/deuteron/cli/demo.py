@@ -3,7 +3,8 @@
 import time
 from argparse import Namespace
 
-from deuteron.cli.timeline import Timeline, clean_up_on_signals, console
+from deuteron.cli.terminal import console
+from deuteron.cli.timeline import Timeline, clean_up_on_signals
 from deuteron.lab.client import Json
 from deuteron.lab.cloud import Lab
 from deuteron.lab.guests import Guest

@@ -12,7 +12,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from deuteron.cli.timeline import Timeline, clean_up_on_signals, console
+from deuteron.cli.terminal import console
+from deuteron.cli.timeline import Timeline, clean_up_on_signals
 from deuteron.lab.cloud import Lab
 from deuteron.lab.console import OUTSIDE, GuestConsole
 from deuteron.lab.hosts import PHYSNET, NoHosts

@@ -7,7 +7,7 @@ import msgspec
 
 from deuteron.cli.direct import opened, print_json
 from deuteron.cli.looking import look, print_advice, print_findings
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console
 from deuteron.model.findings import Explanation
 from deuteron.model.text import harmless
 from deuteron.ops.explain.subjects import explain

@@ -8,7 +8,7 @@ from functools import partial
 from rich.table import Table
 
 from deuteron.cli.direct import opened, print_json
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console
 from deuteron.model.text import harmless
 from deuteron.resources.routers import upkeep
 from deuteron.resources.routers.upkeep import Move

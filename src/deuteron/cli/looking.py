@@ -8,7 +8,7 @@ from typing import TypeVar
 import uvloop
 from rich.text import Text
 
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console
 from deuteron.config.settings import ServerSettings
 from deuteron.model.errors import ApiError, CannotStart
 from deuteron.model.findings import Finding, State

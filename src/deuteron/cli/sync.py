@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import uvloop
-from rich.console import Console
-from rich.progress import Progress
 
 from deuteron.cli.direct import Direct, opened, print_json
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console, progress_bars
 from deuteron.cli.wiring import NorthWriter
 from deuteron.config.settings import ServerSettings
 from deuteron.model import loops
@@ -103,8 +101,7 @@ def _chosen(keys: set[Key], resource: str | None) -> set[Key]:
 
 @contextlib.contextmanager
 def _progress(title: str) -> Iterator[sync.Progress]:
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    with progress_bars() as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

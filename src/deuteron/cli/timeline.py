@@ -4,10 +4,9 @@ import signal
 import sys
 import time
 
-from rich.console import Console
 from rich.text import Text
 
-console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+from deuteron.cli.terminal import console
 
 
 def _step_line(total: float, took: float, step: str, result: str) -> Text:

@@ -8,7 +8,7 @@ import msgspec
 
 from deuteron.cli.direct import opened, print_json
 from deuteron.cli.looking import look, print_advice, print_findings
-from deuteron.cli.timeline import console
+from deuteron.cli.terminal import console
 from deuteron.ops.trace.connection import trace
 from deuteron.ops.trace.program import Program
 

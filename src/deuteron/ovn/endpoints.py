@@ -1,12 +1,12 @@
 """Where OVN's two databases are."""
 
-import ssl
 from collections.abc import Sequence
 from dataclasses import replace
 
 from deuteron.config.settings import Ovsdb
 from deuteron.model.errors import CannotStart
 from deuteron.ovsdb.client import Endpoint
+from deuteron.ovsdb.tls import context_for
 
 NORTHBOUND = "OVN_Northbound"
 SOUTHBOUND = "OVN_Southbound"
@@ -23,17 +23,10 @@ def southbound(ovsdb: Ovsdb, *, leader_only: bool = False) -> Endpoint:
 
 
 def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str) -> Endpoint:
-    tls = None
-    if any(remote.startswith("ssl:") for remote in remotes):
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        # As in Open vSwitch, the private CA vouches for a peer; certificates carry no host name.
-        tls.check_hostname = False
-        try:
-            tls.load_verify_locations(ca)
-            # Nobody is there to type a password.
-            tls.load_cert_chain(cert, key, password="")
-        except OSError as error:
-            raise CannotStart(f"[ovn] cannot use {key}, {cert} and {ca}: {error}") from None
+    try:
+        tls = context_for(remotes, key, cert, ca)
+    except OSError as error:
+        raise CannotStart(f"[ovn] cannot use {key}, {cert} and {ca}: {error}") from None
     return Endpoint(
         remotes,
         tls,

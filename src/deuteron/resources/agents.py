@@ -46,7 +46,7 @@ def of_every_kind(ctx: Context) -> dict[str, Json]:
 
 
 def _on(ctx: Context, host: Host) -> Iterator[Json]:
-    is_alive = ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time)
+    is_alive = ctx.is_alive(host)
     yield _agent(host, _GATEWAY if host.is_gateway else _CONTROLLER, is_alive)
     for species in _BESIDE_THE_CONTROLLER:
         if host.notes.get(species.keys.id):

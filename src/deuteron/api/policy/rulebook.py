@@ -75,6 +75,7 @@ class LiveRulebook:
         self._stamp = files.stamp()
         self._rulebook = Rulebook(files.read())
         self._looked_at = time.monotonic()
+        self._complaint = ""
 
     def current(self) -> Rulebook:
         if time.monotonic() - self._looked_at > _SECONDS_BETWEEN_LOOKS:
@@ -84,8 +85,11 @@ class LiveRulebook:
                     self._stamp = stamp
                     self._rulebook = Rulebook(self._files.read())
                     log.info("The policy files have been read again")
+                self._complaint = ""
             except (CannotStart, OSError) as error:
-                log.error("The former policy stays in force: %s", error)
+                if str(error) != self._complaint:
+                    log.error("The former policy stays in force: %s", error)
+                self._complaint = str(error)
         return self._rulebook
 
 

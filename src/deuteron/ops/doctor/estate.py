@@ -19,10 +19,10 @@ _FAILED = sa.select(t.ports).where(t.ports.c.vif_type == binding.FAILED).order_b
 
 
 def chassis(ctx: Context) -> Finding:
-    hosts, view, down_time = ctx.hosts.all(), ctx.hosts, ctx.settings.networking.agent_down_time
+    hosts, view = ctx.hosts.all(), ctx.hosts
     if not hosts:
         return warning("no_chassis", "there is none", "Start ovn-controller on the hosts.")
-    if dead := sorted(h.name for h in hosts if not view.is_alive(h, ctx.tx.now, down_time)):
+    if dead := sorted(h.name for h in hosts if not ctx.is_alive(h)):
         advice = "Start ovn-controller there. For a host that is gone, delete its network agent."
         return broken("dead_chassis", f"dead: {listed(dead)}", advice)
     # One ping may be on its way.
@@ -59,8 +59,8 @@ def bindings(ctx: Context) -> Finding:
 
 
 def gateways(ctx: Context) -> Finding:
-    placements, down_time = Placements(ctx), ctx.settings.networking.agent_down_time
-    dead = {h.chassis for h in ctx.hosts.all() if not ctx.hosts.is_alive(h, ctx.tx.now, down_time)}
+    placements = Placements(ctx)
+    dead = {h.chassis for h in ctx.hosts.all() if not ctx.is_alive(h)}
     carriers = {
         label(router): len(placements.priorities[router.id].keys() - dead)
         for router in placements.routers.values()

@@ -60,7 +60,7 @@ def gateway_claimed(ctx: Context, router: Record, host_name: str | None) -> Find
     if (host := ctx.hosts.by_name.get(host_name or "")) is None:
         advice = "See that ovn-controller runs on its hosts, and that they reach each other."
         return broken("not_claimed", "no host has claimed its gateway", advice)
-    if not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
+    if not ctx.is_alive(host):
         return broken(
             "dead_chassis",
             f"{host.name} holds its gateway, and its ovn-controller does not answer",

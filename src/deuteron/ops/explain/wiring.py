@@ -102,7 +102,7 @@ class Wiring:
                 "Start ovn-controller there, and make external_ids:hostname in its Open vSwitch "
                 f"the name that Nova uses.{then}",
             )
-        if not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
+        if not ctx.is_alive(host):
             return broken(
                 "dead_chassis",
                 f"ovn-controller on {name} does not answer",

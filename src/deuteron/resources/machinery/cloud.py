@@ -20,7 +20,7 @@ from deuteron.store.database import Committed, Database
 
 T = TypeVar("T")
 
-_QUIET_AFTER = 1.0
+QUIET_AFTER = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Writes:
         self.is_idle.set()
 
     def are_long_over(self) -> bool:
-        return not self._count and time.monotonic() - self._last_ended > _QUIET_AFTER
+        return not self._count and time.monotonic() - self._last_ended > QUIET_AFTER
 
     def __enter__(self) -> None:
         self._count += 1

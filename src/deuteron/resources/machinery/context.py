@@ -3,7 +3,7 @@ from typing import Any
 
 from deuteron.config.features import Feature
 from deuteron.config.settings import ServerSettings
-from deuteron.model.hosts import HostView
+from deuteron.model.hosts import Host, HostView
 from deuteron.model.placement import Shift
 from deuteron.store.transaction import Tx
 
@@ -38,6 +38,9 @@ class Context:
 
     def has(self, feature: Feature) -> bool:
         return feature in self.settings.features
+
+    def is_alive(self, host: Host) -> bool:
+        return self.hosts.is_alive(host, self.tx.now, self.settings.networking.agent_down_time)
 
     def elevated(self) -> "Context":
         return replace(self, caller=replace(self.caller, is_admin=True, sees_all=True))

@@ -112,7 +112,7 @@ def bind(ctx: Context, port: Json) -> Json:
     carriers = segments.of_network(ctx, port["network_id"])
     if host is None:
         refusal = f"OVN has no chassis for {sought}"
-    elif not ctx.hosts.is_alive(host, ctx.tx.now, ctx.settings.networking.agent_down_time):
+    elif not ctx.is_alive(host):
         refusal = f"chassis {host.chassis} of host {host.name} is dead: it does not answer pings"
     elif reached := [s for s in carriers if s.physical_network in (None, *host.physnets)]:
         card_host = host.name if port["vnic_type"] == "remote-managed" else None

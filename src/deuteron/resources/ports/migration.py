@@ -8,14 +8,8 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 
 from deuteron.model import names
-from deuteron.model.errors import (
-    Conflict,
-    NotFound,
-    bad_request,
-)
-from deuteron.resources.kinds import (
-    PORT,
-)
+from deuteron.model.errors import Conflict, NotFound, bad_request
+from deuteron.resources.kinds import PORT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json

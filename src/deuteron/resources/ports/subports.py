@@ -5,20 +5,13 @@ from collections.abc import Collection, Mapping
 import sqlalchemy as sa
 
 from deuteron.config.features import Feature
-from deuteron.model.errors import (
-    Conflict,
-)
+from deuteron.model.errors import Conflict
 from deuteron.resources.floating import attachments
-from deuteron.resources.kinds import (
-    PORT,
-    TRUNK,
-)
+from deuteron.resources.kinds import PORT, TRUNK
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
-from deuteron.resources.machinery.declaration import (
-    Field,
-)
+from deuteron.resources.machinery.declaration import Field
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 

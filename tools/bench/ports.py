@@ -3,33 +3,14 @@
 import argparse
 import statistics
 import sys
-import time
 
-from deuteron.api.wire import PENDING_HEADER
 from deuteron.lab.cloud import Lab
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
 from tools.arguments import between
+from tools.bench.timing import report, timed
 
 CREATE_TARGET_MS = 20
-
-
-def timed(api, requests):
-    """Each reply's body, and how many milliseconds each took."""
-    bodies, times = [], []
-    for method, path, body in requests:
-        started = time.perf_counter()
-        reply = api.request(method, path, body)
-        times.append((time.perf_counter() - started) * 1000)
-        if reply.status >= 300 or PENDING_HEADER in reply.headers:
-            sys.exit(f"{method} {path} did not land: {reply.status} {reply.body}")
-        bodies.append(reply.body)
-    return bodies, times
-
-
-def report(work, times):
-    p99 = sorted(times)[len(times) * 99 // 100]
-    print(f"{work:<24}{statistics.median(times):>8.1f} ms{p99:>8.1f} ms")
 
 
 def main(argv):

@@ -3,12 +3,12 @@
 import argparse
 import json
 from contextlib import ExitStack
-from pathlib import Path
 
 from tests.support.keystone import Keystone
-from tools.versus import chart
-from tools.versus.stage import CONTENDERS, Stage
-from tools.versus.work import WORK
+from tools.arguments import add_out
+from tools.bench import chart
+from tools.bench.stage import CONTENDERS, Stage
+from tools.bench.work import WORK
 
 
 def measure(contender, keystone, out):
@@ -28,15 +28,9 @@ def main(argv):
     parser.add_argument(
         "--only", choices=CONTENDERS, help="take the other's figures from an earlier run in FOLDER"
     )
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("bench-results"),
-        metavar="FOLDER",
-        help="for figures, logs and the chart (default: %(default)s)",
-    )
+    add_out(parser, "bench-results", "figures, logs and the chart")
     args = parser.parse_args(argv)
-    out = args.out.absolute()
+    out = args.out
     out.mkdir(parents=True, exist_ok=True)
     files = {name: out / f"{name.lower()}.json" for name in CONTENDERS}
     with Keystone() as keystone:

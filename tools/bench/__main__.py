@@ -4,8 +4,7 @@ import argparse
 import importlib
 import sys
 
-# Each is a module, `bench_<name>`, whose `main(argv)` returns the exit status or exits.
-BENCHMARKS = ("neutron", "scale", "ports", "gateways", "metadata", "scrapes")
+from tools.bench import BENCHMARKS
 
 
 def main(argv):
@@ -16,7 +15,7 @@ def main(argv):
     if not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help")):
         argv = [BENCHMARKS[0], *argv]
     name = parser.parse_args(argv[:1]).benchmark
-    return importlib.import_module(f"tools.bench_{name}").main(argv[1:])
+    return importlib.import_module(f"tools.bench.{name}").main(argv[1:])
 
 
 if __name__ == "__main__":

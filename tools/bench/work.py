@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from deuteron.lab.processes import LabError
-from tools import usage
-from tools.versus.stage import send
+from tools.bench import usage
+from tools.bench.stage import send
 
 PORTS = 2000
 

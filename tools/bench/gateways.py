@@ -14,7 +14,7 @@ from tests.support.chassis import FakeChassis
 from tests.support.command import deuteron_json
 from tests.support.project import Project
 from tools.arguments import between
-from tools.bench_ports import report, timed
+from tools.bench.timing import report, timed
 
 CHASSIS = 6
 MOST_SPREAD = 1

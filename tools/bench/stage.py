@@ -12,7 +12,7 @@ from deuteron.lab.server import merged
 from tests.support import northbound
 from tests.support.chassis import FakeChassis
 from tests.support.sql_servers import MariaDbByMysqlclient
-from tools import usage
+from tools.bench import usage
 from tools.conformance.cloud import SETTINGS
 from tools.neutron import Neutron
 

@@ -1,8 +1,6 @@
 """Times bindings on one worker, idle and while five clients list all ports without a pause."""
 
 import argparse
-import contextlib
-import http.client
 import re
 import statistics
 import threading
@@ -13,26 +11,13 @@ from deuteron.lab.cloud import Lab
 from tests.support import fleet, northbound
 from tests.support.chassis import FakeChassis
 from tools.arguments import between
-from tools.bench_ports import report, timed
+from tools.bench.timing import report, scrape, timed
 
 MOST_SLOWDOWN = 2
 
 _SCRAPERS = 5
 _BINDS = 100
 _BULK = 250
-
-
-def scrape(port, is_over, headers=None):
-    """The number of whole lists. Reading them is not the server's work, so they are dropped."""
-    count = 0
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=600)) as client:
-        while not is_over.is_set():
-            client.request("GET", "/v2.0/ports", headers=headers or {})
-            reply = client.getresponse()
-            while reply.read(2**20):
-                pass
-            count += reply.status == 200
-    return count
 
 
 def peak_megabytes(server):

@@ -14,9 +14,10 @@ from tests.support import fleet
 from tests.support.chassis import FakeChassis
 from tests.support.command import deuteron
 from tests.support.keystone import Keystone
-from tools import usage
-from tools.bench_scrapes import scrape
-from tools.versus.stage import PATIENCE, Stage, send
+from tools.arguments import between
+from tools.bench import usage
+from tools.bench.stage import PATIENCE, Stage, send
+from tools.bench.timing import scrape
 
 # For each of these the cloud has one network, router and chassis.
 _PORTS_A_NETWORK, _PORTS_A_ROUTER, _PORTS_A_CHASSIS = 10, 50, 50
@@ -159,7 +160,7 @@ def at_the_top(stage, idle):
 
 def main(argv):
     parser = argparse.ArgumentParser("scripts/bench scale", description=__doc__)
-    parser.add_argument("--ports", type=int, default=50000, choices=range(500, 200001), metavar="N")
+    parser.add_argument("--ports", type=between(500, 200_000), default=50000, metavar="N")
     top, verdicts = parser.parse_args(argv).ports, []
     with Keystone() as keystone, ExitStack() as stack:
         stage = Stage(stack, "Deuteron", keystone, out=None)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import Daemon, LabError, wait_for
-from tools import usage
 from tools.arguments import between
-from tools.metadata_bench import agents
-from tools.metadata_bench.site import Site
+from tools.bench import usage
+from tools.bench.metadata import agents
+from tools.bench.metadata.site import Site
 from tools.neutron import start_metadata_agent
 
 RATE_TARGET = 10

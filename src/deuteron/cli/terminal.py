@@ -1,0 +1,12 @@
+"""Where commands print. Users' text is never taken for markup."""
+
+from rich.console import Console
+from rich.progress import Progress
+
+console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def progress_bars() -> Progress:
+    """On standard error, and only if a person is watching."""
+    errors = Console(stderr=True)
+    return Progress(console=errors, transient=True, disable=not errors.is_terminal)

@@ -1,0 +1,3 @@
+"""The benchmarks. Each is a module whose `main(argv)` returns the exit status or exits."""
+
+BENCHMARKS = ("neutron", "scale", "ports", "gateways", "metadata", "scrapes")

@@ -1,1 +1,0 @@
-"""Gives Deuteron and stock Neutron the same work."""
