@@ -62,7 +62,7 @@ def test_a_list_of_several_parts_is_like_a_short_one(new_world):
     assert f"marker={made[PART + 3]['id']}" in page["address_scopes_links"][0]["href"]
     backwards = f"{query}&limit={PART + 1}&marker={made[-1]['id']}&page_reverse=true"
     assert project.get(backwards) == made[-PART - 2 : -1]
-    assert project.get(f"{query}&marker={made[-PART - 1]['id']}") == made[-PART:]
+    assert project.get(f"{query}&limit={count}&marker={made[-PART - 1]['id']}") == made[-PART:]
     # Only a worker that has been quiet for a while reads ahead.
     quiet_at = time.monotonic() + QUIET_AFTER
     while True:

@@ -15,7 +15,7 @@ from tests.support.project import Project
 from tests.support.statements import listen
 
 # The request's own transaction, the projection's snapshot, and the receipt.
-STATEMENTS_OF_A_CREATE = 14 + 4 + 2
+STATEMENTS_OF_A_CREATE = 13 + 4 + 2
 
 
 def statements_and_transactions(lab, method, path, body=None, *, project_id):
@@ -81,5 +81,5 @@ def test_the_cost_of_creating_and_listing_ports(own_lab, network):
     statements, transactions = statements_and_transactions(
         own_lab, "GET", "ports", project_id=project_id
     )
-    # One for each part of a list, and two more to find the ids of a long one.
-    assert (len(statements), transactions) == ({1: 1, 300: 2 + 2}[network["ports"]], 0)
+    # One for each part of a list, and one more to find the ids of a long one.
+    assert (len(statements), transactions) == ({1: 1, 300: 2 + 1}[network["ports"]], 0)

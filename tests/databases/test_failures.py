@@ -7,6 +7,11 @@ import pytest
 import sqlalchemy as sa
 
 from deuteron.lab.processes import wait_for
+from deuteron.store import schema
+from deuteron.store.database import transact
+from deuteron.store.engines import create_engine
+from deuteron.store.tables import quotas
+from deuteron.store.transaction import rows_with
 from tests.support.project import Project, addresses, refusal
 from tests.support.sql_servers import SQL_SERVERS
 
@@ -66,3 +71,19 @@ def test_a_worker_killed_within_a_bulk_leaks_nothing(own_sql, project):
     assert project.get("ports") == before
     assert len(project.call("POST", "ports", {"ports": [port] * 12})) == 12
     assert refusal(project.port, network).type == "IpAddressGenerationFailure"
+
+
+def test_an_answer_that_was_asked_for_early_is_not_used_after_a_lock(own_sql):
+    engine = create_engine(own_sql.new_database(), writes=True, size=2)
+    schema.upgrade(engine)
+
+    def work(tx):
+        tx.expect_in(rows_with(quotas.c.project_id), ["a"])
+        tx.send()
+        row = {"project_id": "a", "resource": "port", "used": 1, "own_limit": None}
+        transact(engine, lambda other: other.insert(quotas, row))
+        tx.take_turn("a")
+        return tx.select(quotas.c.project_id, ["a"])
+
+    assert transact(engine, work).result == [("a", "port", 1, None)]
+    engine.dispose()

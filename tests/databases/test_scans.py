@@ -25,8 +25,8 @@ def work_of(tx, line, action):
     def so_far():
         line.send(tx.unsent())
         if line.dialect.name == "sqlite":
-            line._driver.set_progress_handler(lambda: ticks.append(1), 100)
-            return len(ticks)
+            line._driver.set_progress_handler(lambda: ticks.append(1), 10)
+            return len(ticks) / 10
         line.send([errand := Errand(ROWS_READ[line.dialect.name])])
         return sum(int(count) for _, count in errand.rows)
 
@@ -41,6 +41,7 @@ def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, proj
     engine = create_engine(lab.server.config["database"]["connection"], writes=True)
     # Never committed.
     with closing(Line(engine)) as line:
+        line.begin()
         tx = Tx(line)
         (subnet,) = tx.select(tables.subnets.c.id, network["subnets"])
         # A solid block, and then every other address.

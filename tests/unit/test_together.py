@@ -7,7 +7,7 @@ from deuteron.resources.machinery.together import Together
 from deuteron.store.database import Committed
 
 
-def serve(requests):
+def serve(requests, cancelled=None):
     """What each request hears, and what each transaction stored. `lost` commits, and fails."""
     stored = []
 
@@ -22,11 +22,16 @@ def serve(requests):
 
     async def all_at_once():
         together = Together(commit)
-        calls = (together.commit("one network", request) for request in requests)
+        calls = [asyncio.create_task(together.commit("one network", each)) for each in requests]
+        await asyncio.sleep(0)
+        if cancelled:
+            calls[cancelled].cancel()
         return await asyncio.gather(*calls, return_exceptions=True)
 
     heard = asyncio.run(all_at_once())
-    return [type(each) if isinstance(each, Exception) else each.result for each in heard], stored
+    return [
+        type(each) if isinstance(each, BaseException) else each.result for each in heard
+    ], stored
 
 
 def test_those_that_had_to_wait_share_one_transaction():
@@ -47,3 +52,7 @@ def test_a_refused_request_does_not_take_the_others_along():
 def test_a_commit_that_may_have_happened_is_not_repeated():
     heard, stored = serve(["a", "b", "lost"])
     assert (heard, stored) == (["A", Unavailable, Unavailable], [["a"], ["b", "lost"]])
+
+
+def test_a_request_that_is_cancelled_while_it_waits_is_not_stored():
+    assert serve("abc", cancelled=1) == (["A", asyncio.CancelledError, "C"], [["a"], ["c"]])

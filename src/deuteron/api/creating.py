@@ -41,8 +41,9 @@ class Creator:
     async def create(self, req: Request, resp: Response, id: str = "") -> None:
         body = await wire.read_json(req, self._cloud.settings.api)
         order, field = self._order(req.context.authority, id, body), self._resource.queues_on
-        # A bulk request is a batch already, and others should not wait for all of it.
-        company = (order.authority, order.values[0][field]) if field and not order.is_bulk else req
+        # A bulk request keeps to itself: others should not wait for all of it.
+        is_sociable = field and not order.is_bulk
+        company = (order.authority, order.values[0][field]) if is_sociable else object()
         written = await self._cloud.land(self._together.commit(company, order))
         wire.send(resp, wire.result_of(resp, written), 201)
 

@@ -28,6 +28,7 @@ _ReadPart = Callable[[Sequence[str]], Awaitable[bytes]]
 class Lister:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
+        # Only reading ahead goes past it.
         self._one_at_a_time = asyncio.Lock()
         self._streams = 0
 

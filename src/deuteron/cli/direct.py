@@ -46,6 +46,7 @@ class Direct:
         def attempt(tx: Tx) -> T:
             result = work(Context(tx, self.settings, HostView()))
             if dry_run:
+                tx.send()
                 raise _Undo(result)
             pending.hand_over(tx)
             return result

@@ -14,7 +14,7 @@ from deuteron.model.keys import GLOBAL_KEY
 from deuteron.ovn.rows.row import PROJECTION_VERSION
 from deuteron.store import pending
 from deuteron.store.tables import published_settings
-from deuteron.store.transaction import Contended, Tx
+from deuteron.store.transaction import Contended, Record, Tx
 
 log = logging.getLogger(__name__)
 
@@ -69,10 +69,15 @@ def expect(tx: Tx) -> None:
 
 
 def load(tx: Tx) -> RowSettings:
-    ((version, body),) = tx.all(_CURRENT)
-    if version > PROJECTION_VERSION:
-        raise Outdated("a newer release writes the rows")
+    ((_, body),) = require_ours(tx)
     return _decode(body)
+
+
+def require_ours(tx: Tx) -> list[Record]:
+    found = tx.all(_CURRENT)
+    if any(version > PROJECTION_VERSION for version, _ in found):
+        raise Outdated("a newer release writes the rows")
+    return found
 
 
 @lru_cache(maxsize=1)

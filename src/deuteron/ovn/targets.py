@@ -29,7 +29,12 @@ def load(tx: Tx, keys: Collection[Key], foreign: Foreign) -> Snapshot:
         by_kind[kind].append(id_)
     published.expect(tx)
     pending.expect(tx, keys)
-    found = {kind: PROJECTIONS[kind].load(tx, ids) for kind, ids in by_kind.items()}
+    try:
+        found = {kind: PROJECTIONS[kind].load(tx, ids) for kind, ids in by_kind.items()}
+    except Exception:
+        # A newer release may have changed what the loaders read.
+        published.require_ours(tx)
+        raise
     settings, generations = published.load(tx), pending.read(tx, keys)
     snapshot = Snapshot(generations=generations)
     for key, generation in generations.items():

@@ -19,7 +19,7 @@ from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
 from deuteron.store.threads import Threads
 from deuteron.store.transaction import Contended, Tx
-from deuteron.store.trips import Line
+from deuteron.store.trips import CutOff, CutOffInCommit, Line
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ _SERVER_FAILURES = (
     sa.exc.InterfaceError,
     sa.exc.InternalError,
     sqlite3.OperationalError,
+    CutOffInCommit,
 )
 
 
@@ -57,7 +58,7 @@ class Database:
         self._readers = Threads(_THREADS, "sql-read")
 
     async def read(self, work: Callable[[Tx], T]) -> T:
-        """The caller goes on while the transaction is being ended."""
+        """The caller has its result before the transaction ends, and hears of nothing later."""
         return await self._readers.run(
             lambda deliver: transact(self.reader, lambda tx: deliver(work(tx)))
         )
@@ -76,30 +77,25 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
     patient_until = time.monotonic() + _SECONDS_OF_PATIENCE
     while attempt - excused < _ATTEMPTS:
         attempt += 1
-        committing = False
         try:
             with closing(Line(engine)) as line:
+                line.begin()
                 tx = Tx(line, is_retry=attempt > 1)
                 result = work(tx)
                 _store_given_back(tx)
                 pending.store_marks(tx)
-                if not line.trips:
-                    # Or a connection that died in the pool would look like a lost commit.
-                    tx.send()
-                committing = True
-                line.send(tx.unsent(), and_commit=True)
+                line.commit(tx.unsent())
             return Committed(result, tx.marked, tx.posted_to)
-        except (Contended, sa.exc.IntegrityError) as error:
+        # A pooled connection may have died long ago.
+        except (Contended, CutOff, sa.exc.IntegrityError) as error:
             lost: Exception = error
         except _SERVER_FAILURES as error:
-            # A pooled connection may have died long ago. But a lost commit may have happened.
-            was_stale = getattr(error, "connection_invalidated", False) and not committing
-            if not (was_stale or _is_race(error)):
+            if not _is_race(error):
                 cause = str(getattr(error, "orig", error))
                 log.warning("The database failed: %s", " ".join(cause.split()))
                 raise Unavailable("ServiceUnavailable", "The database is unavailable.") from error
             lost = error
-            excused += _is_race(error) and time.monotonic() < patient_until
+            excused += time.monotonic() < patient_until
         time.sleep(random.uniform(0, loops.backoff(attempt, 0.002, 0.2)))
     log.warning("A transaction lost %d races in a row: %r", attempt, lost)
     raise Unavailable("ServiceUnavailable", "Too many concurrent changes; try again.") from lost

@@ -173,7 +173,7 @@ def _choose_mysql_trips(writes: bool, connection: Any, record: Any) -> None:
     """Galera may undo a writer between two statements, and the later ones must then not run."""
     with connection.cursor() as cursor:
         is_galera = cursor.execute(
-            "SHOW GLOBAL VARIABLES WHERE Variable_name = 'wsrep_on' AND Value = 'ON'"
+            "SHOW VARIABLES WHERE Variable_name = 'wsrep_on' AND Value = 'ON'"
         )
     record.info[TAKES_SEVERAL] = not (writes and is_galera)
 

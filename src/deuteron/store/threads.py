@@ -25,6 +25,7 @@ class Threads:
     def __init__(self, most: int, name: str) -> None:
         self._most = most
         self._name = name
+        self._is_closed = False
         self._lock = threading.Lock()
         self._started: dict[threading.Thread, _Inbox] = {}
         self._idle: list[_Inbox] = []
@@ -35,6 +36,8 @@ class Threads:
         # The context carries the request's id into the thread's log lines.
         call = partial(contextvars.copy_context().run, _perform, job, future)
         with self._lock:
+            if self._is_closed:
+                raise RuntimeError(f"the threads of {self._name} have ended")
             if self._idle:
                 self._idle.pop().put(call)
             elif len(self._started) < self._most:
@@ -45,6 +48,7 @@ class Threads:
 
     def close(self) -> None:
         """Returns when all jobs are done."""
+        self._is_closed = True
         for inbox in self._started.values():
             inbox.put(None)
         for thread in self._started:

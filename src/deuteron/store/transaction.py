@@ -25,7 +25,7 @@ Change = sa.Insert | sa.Update | sa.Delete
 
 # Well below every database's limit on parameters.
 _CHUNK = 2048
-_MOST_WAITING = 64
+_MOST_ROWS_WAITING = 64
 
 
 class Contended(Exception):
@@ -43,10 +43,12 @@ class Tx:
         self.posted_to: set[str] = set()
         # By project and resource, what no longer counts against a quota. Stored with the marks.
         self.given_back: Counter[tuple[str, str]] = Counter()
-        # The table and key of each row that nobody else can write until the commit.
+        # The table and key of each row that nobody else can write, from our next query until the
+        # commit. The row need not exist.
         self.locked: set[tuple[sa.Table, Hashable]] = set()
         self._line = line
         self._waiting: list[Errand] = []
+        self._rows_waiting = 0
         self._expected: list[Errand] = []
         self._remembered: dict[object, dict[Hashable, Any]] = {}
         self._gathered: dict[sa.Table, list[Params]] = {}
@@ -71,12 +73,14 @@ class Tx:
         return [row[0] for row in self.all(statement, **params)]
 
     def expect(self, statement: sa.Executable, **params: Any) -> None:
-        """Ask now, so that the query shares a round trip. Take the locks that it relies on first.
+        """Ask now, so that the query shares a round trip.
 
-        The same query then gets that answer, unless we have written to one of its tables since.
+        The same query then gets that answer, unless we have since taken a lock, or written to one
+        of its tables.
         """
         compiled = statements.compiled(self._line.dialect, statement, params)
-        self._expected.append(self._queue(compiled.sql, [compiled.arguments(params)]))
+        errand = self._queue(compiled.sql, [compiled.arguments(params)])
+        self._expected.append(errand)
 
     def expect_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> None:
         """For a later `all_in`."""
@@ -99,13 +103,13 @@ class Tx:
 
     def send(self) -> None:
         if errands := self._waiting:
-            self._waiting = []
+            self._waiting, self._rows_waiting = [], 0
             self._line.send(errands)
 
     def unsent(self) -> list[Errand]:
         """All that has yet to go to the database, for whoever commits."""
         self._queue_gathered()
-        errands, self._waiting = self._waiting, []
+        errands, self._waiting, self._rows_waiting = self._waiting, [], 0
         return errands
 
     def _change(self, statement: Change, rows: Sequence[Params]) -> Errand:
@@ -127,8 +131,9 @@ class Tx:
         if self._gathered:
             self._queue_gathered(sql)
         # A server ends a transaction that stays silent for long.
-        if len(self._waiting) >= _MOST_WAITING:
+        if self._rows_waiting >= _MOST_ROWS_WAITING:
             self.send()
+        self._rows_waiting += len(arguments)
         self._waiting.append(errand := Errand(sql, arguments))
         return errand
 
@@ -181,6 +186,12 @@ class Tx:
     def take_turn(self, name: str) -> None:
         """Keep other writers that name the same thing waiting, where no one row stands for it."""
         self.add_to(locks.c.turn, {"name": name, "turn": 1})
+        self.note_locks(locks, [name])
+
+    def note_locks(self, table: sa.Table, keys: Iterable[Hashable]) -> None:
+        """We have just written these rows, and may have to wait for whoever else has."""
+        self.locked.update((table, key) for key in keys)
+        self._expected.clear()
 
 
 def among(column: sa.ColumnElement[Any], suffix: str = "") -> sa.ColumnElement[bool]:

@@ -15,6 +15,16 @@ from deuteron.store.engines import BEGIN, TAKES_SEVERAL
 _LONGEST_TEXT = 2**17
 # For more, the driver has a better way: it merges them into one INSERT.
 _FEW_ROWS = 4
+# These come from the driver, and mean that the connection is of no more use.
+_MYSQL_CLIENT_ERRORS = {(code,) for code in range(2000, 3000)}
+
+
+class CutOff(Exception):
+    """The connection is lost, and with it the transaction."""
+
+
+class CutOffInCommit(Exception):
+    """The connection is lost, and the transaction may have been committed."""
 
 
 class Errand:
@@ -35,54 +45,65 @@ class Line:
 
     def __init__(self, engine: sa.Engine) -> None:
         self.dialect = engine.dialect
-        self.trips = 0
+        self._failure = engine.dialect.loaded_dbapi.Error
         try:
             self._pooled = engine.raw_connection()
-        except self.dialect.loaded_dbapi.Error as error:
-            raise self._translated(error, is_lost=False) from error
+        except self._failure as error:
+            raise self._translated(error) from error
         self._driver: Any = self._pooled.dbapi_connection
         self._takes_several = self._pooled.info.get(TAKES_SEVERAL, False)
-        self._begin: str | None = self._pooled.info.get(BEGIN)
-        self._is_open = False
+        self._is_open = self._is_committing = False
 
-    def send(self, errands: Sequence[Errand], *, and_commit: bool = False) -> None:
-        self.trips += 1
+    def begin(self) -> None:
+        if statement := self._pooled.info.get(BEGIN):
+            self.send([Errand(statement)])
+
+    def send(self, errands: Sequence[Errand]) -> None:
         self._is_open = True
         try:
             cursor = self._driver.cursor()
-            if self._begin and self.trips == 1:
-                cursor.execute(self._begin)
             if self._takes_several:
-                _run_together(cursor, [*errands, Errand("COMMIT")] if and_commit else errands)
+                _run_together(cursor, errands)
             else:
                 for errand in errands:
                     _run_alone(cursor, errand)
-                if and_commit:
-                    self._driver.commit()
-        except self.dialect.loaded_dbapi.Error as error:
-            if is_lost := self.dialect.is_disconnect(error, self._pooled, None):
-                self._pooled.invalidate(error)
-            raise self._translated(error, is_lost) from error
-        self._is_open = not and_commit
+        except self._failure as error:
+            raise self._judged(error) from error
+
+    def commit(self, errands: Sequence[Errand]) -> None:
+        """Runs these first."""
+        # In the first trip, a connection that died in the pool would look like a lost commit.
+        if errands and not (self._takes_several and self._is_open):
+            self.send(errands)
+            errands = ()
+        self._is_committing = True
+        if errands:
+            self.send([*errands, Errand("COMMIT")])
+        else:
+            try:
+                self._driver.commit()
+            except self._failure as error:
+                raise self._judged(error) from error
+        self._is_open = False
 
     def close(self) -> None:
         """Whatever has not been committed is undone."""
         if self._is_open and self._pooled.is_valid:
             try:
                 self._driver.rollback()
-            except self.dialect.loaded_dbapi.Error as error:
+            except self._failure as error:
                 self._pooled.invalidate(error)
         self._pooled.close()
 
-    def _translated(self, error: Exception, is_lost: bool) -> Exception:
-        return sa.exc.DBAPIError.instance(
-            None,
-            None,
-            error,
-            self.dialect.loaded_dbapi.Error,
-            connection_invalidated=is_lost,
-            dialect=self.dialect,
-        )
+    def _judged(self, error: Any) -> Exception:
+        is_the_clients = self.dialect.name == "mysql" and error.args[:1] in _MYSQL_CLIENT_ERRORS
+        if not (is_the_clients or self.dialect.is_disconnect(error, self._pooled, None)):
+            return self._translated(error)
+        self._pooled.invalidate(error)
+        return (CutOffInCommit if self._is_committing else CutOff)(str(error))
+
+    def _translated(self, error: Exception) -> Exception:
+        return sa.exc.DBAPIError.instance(None, None, error, self._failure, dialect=self.dialect)
 
 
 def _run_alone(cursor: Any, errand: Errand) -> None:

@@ -109,7 +109,7 @@ class Resource:
     declared: tuple[Field, ...]
     _: KW_ONLY
     create: Callable[[Context, Json], Record] | None = None
-    # Before policy judges a create: takes its first lock, and says what it will read.
+    # Gets a request's first item before policy does, to lock and ask for what both will read.
     before_create: Callable[[Context, Json], None] | None = None
     # Creates with the same value of this field take turns on a lock, so they may share a commit.
     queues_on: str = ""

@@ -47,12 +47,12 @@ def lock(ctx: Context, kind: Kind, id_: str) -> Record:
 
 
 def lock_all(ctx: Context, kind: Kind, ids: Iterable[str]) -> None:
-    """Those that exist, in one order for all writers."""
+    """Those that exist, in one order for all writers. The locks hold from the next query on."""
     tx = ctx.tx
     for id_ in sorted(set(ids)):
         if (kind.table, id_) not in tx.locked:
             tx.run(_take_turns(kind), among=[id_])
-            tx.locked.add((kind.table, id_))
+            tx.note_locks(kind.table, [id_])
 
 
 def lock_at_once(ctx: Context, kind: Kind, ids: Collection[str]) -> dict[str, Record]:
@@ -60,7 +60,7 @@ def lock_at_once(ctx: Context, kind: Kind, ids: Collection[str]) -> dict[str, Re
     for part in chunks(sorted(ids)):
         ctx.tx.run(_take_turns(kind), among=part)
     found = {record.id: record for record in find(ctx, kind, ids)}
-    ctx.tx.locked.update((kind.table, id_) for id_ in found)
+    ctx.tx.note_locks(kind.table, found)
     return found
 
 

@@ -44,8 +44,9 @@ class Together(Generic[T, R]):
             self._go_on(company)
 
     def _go_on(self, company: Hashable) -> None:
-        queue = self._queues[company]
-        waiters, queue[:] = queue[:_MOST], queue[_MOST:]
+        # A request that has been cancelled has told its client that it failed.
+        queue = [waiter for waiter in self._queues[company] if not waiter.outcome.done()]
+        waiters, self._queues[company] = queue[:_MOST], queue[_MOST:]
         if waiters:
             self._start(waiters).add_done_callback(lambda _: self._go_on(company))
         else:
@@ -63,11 +64,11 @@ class Together(Generic[T, R]):
         except Exception as error:
             # One request's fault is not the others'. But a lost commit must not be repeated.
             is_final = len(waiters) == 1 or isinstance(error, Unavailable)
-            for waiter in waiters:
-                if not is_final:
-                    await self._start([waiter])
-                elif not waiter.outcome.done():
+            for waiter in (each for each in waiters if not each.outcome.done()):
+                if is_final:
                     waiter.outcome.set_exception(error)
+                else:
+                    await self._start([waiter])
         else:
             for number, waiter in enumerate(waiters):
                 if not waiter.outcome.done():
