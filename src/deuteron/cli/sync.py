@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import uvloop
@@ -64,6 +65,8 @@ async def _sync(
 ) -> tuple[list[Finding], list[Finding], str]:
     """What differed, what still does, and why SQL may not be the right one."""
     writer = NorthWriter(settings)
+    # Unlike a server, it has no requests to leave time for.
+    writer.sync = replace(writer.sync, lanes=2)
     tasks = [asyncio.create_task(writer.north.run())]
     try:
         if not await loops.wait(writer.north.connected, _SECONDS_TO_CONNECT):

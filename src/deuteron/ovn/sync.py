@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Collection, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -64,6 +65,8 @@ class Sync:
     nb: Northbound
     reconciler: Reconciler
     lineage: Lineage
+    # Batches at a time. With two, SQL reads one while we compare the other.
+    lanes: int = 1
 
     async def all_keys(self) -> set[Key]:
         return self.nb.keys() | set(await self.database.read(pending.all_keys))
@@ -112,11 +115,19 @@ class Sync:
 
     async def _compare(self, keys: Collection[Key], progress: Progress | None) -> list[Finding]:
         findings: dict[Key, Finding] = {}
-        for number, batch in enumerate(chunks(sorted(keys), _BATCH)):
-            plan = await planning.plan(self.database, self.nb, batch)
-            findings |= {finding.key: finding for finding in self._findings(plan)}
-            if progress:
-                progress(number * _BATCH + len(batch), len(keys))
+        batches, done = chunks(sorted(keys), _BATCH), 0
+
+        async def lane() -> None:
+            nonlocal done
+            for batch in batches:
+                plan = await planning.plan(self.database, self.nb, batch)
+                findings.update((finding.key, finding) for finding in self._findings(plan))
+                done += len(batch)
+                if progress:
+                    progress(done, len(keys))
+
+        with closing(batches):
+            await asyncio.gather(*(lane() for _ in range(self.lanes)))
         return sorted(findings.values())
 
     def _findings(self, plan: planning.Plan) -> Iterable[Finding]:

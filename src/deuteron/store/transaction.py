@@ -6,7 +6,15 @@ waits, in order, for the next statement whose answer is needed, and fails only t
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    Generator,
+    Hashable,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -199,7 +207,7 @@ def among(column: sa.ColumnElement[Any], suffix: str = "") -> sa.ColumnElement[b
     return column.in_(sa.bindparam(statements.LIST + suffix, expanding=True))
 
 
-def chunks(values: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
+def chunks(values: Iterable[T], size: int = _CHUNK) -> Generator[list[T]]:
     listed = list(values)
     return (listed[start : start + size] for start in range(0, len(listed), size))
 
