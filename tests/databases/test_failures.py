@@ -11,7 +11,6 @@ from deuteron.store import schema
 from deuteron.store.database import transact
 from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
-from deuteron.store.transaction import rows_with
 from tests.support.project import Project, addresses, refusal
 from tests.support.sql_servers import SQL_SERVERS
 
@@ -78,7 +77,7 @@ def test_an_answer_that_was_asked_for_early_is_not_used_after_a_lock(own_sql):
     schema.upgrade(engine)
 
     def work(tx):
-        tx.expect_in(rows_with(quotas.c.project_id), ["a"])
+        tx.expect_rows(quotas.c.project_id, ["a"])
         tx.send()
         row = {"project_id": "a", "resource": "port", "used": 1, "own_limit": None}
         transact(engine, lambda other: other.insert(quotas, row))

@@ -8,7 +8,6 @@ from deuteron.store import database, schema
 from deuteron.store.database import transact
 from deuteron.store.engines import create_engine
 from deuteron.store.tables import locks, published_settings
-from deuteron.store.transaction import rows_with
 
 ALL = sa.select(locks).order_by(locks.c.name)
 COUNT_UP = locks.update().values(turn=locks.c.turn + 1)
@@ -51,7 +50,7 @@ def test_writes_keep_their_order_and_each_statement_gets_its_own_answer(run, cou
 @pytest.mark.parametrize("write", ["insert", "insert_later"])
 def test_an_expected_answer_is_not_used_after_a_write_to_its_table(run, write):
     def work(tx):
-        tx.expect_in(rows_with(locks.c.name), ["a"])
+        tx.expect_rows(locks.c.name, ["a"])
         getattr(tx, write)(locks, *rows("a"))
         return tx.select(locks.c.name, ["a"])
 
@@ -61,7 +60,7 @@ def test_an_expected_answer_is_not_used_after_a_write_to_its_table(run, write):
 def test_an_expected_answer_serves_only_its_own_parameters(run):
     def work(tx):
         tx.insert(locks, *rows("a", "b"))
-        tx.expect_in(rows_with(locks.c.name), ["a"])
+        tx.expect_rows(locks.c.name, ["a"])
         return tx.select(locks.c.name, ["b"]), tx.select(locks.c.name, ["a"])
 
     assert run(work) == ([("b", 0)], [("a", 0)])

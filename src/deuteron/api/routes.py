@@ -69,10 +69,8 @@ def _quota_routes() -> Iterator[Route]:
     def to(method: Responder, *first: Any) -> Callable[[Parts], Responder]:
         return lambda parts: partial(method, Quotas(parts.cloud), *first)
 
-    path, body = (
-        "/v2.0/quotas/{project_id}",
-        v.object_of({"quota": v.object_of({}, quotas.SETTABLE)}),
-    )
+    path = "/v2.0/quotas/{project_id}"
+    body = v.object_of({"quota": v.object_of({}, quotas.SETTABLE)})
     yield Route("GET", "/v2.0/quotas", to(Quotas.show_all), "get_quota")
     for key in ("tenant", "project"):
         yield Route("GET", f"/v2.0/quotas/{key}", to(Quotas.whose, key))

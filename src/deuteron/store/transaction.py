@@ -1,7 +1,6 @@
 """One SQL transaction, with the handful of statements that most rules need.
 
-Building a statement costs more than running it, so these are built once for each table. A write
-waits, in order, for the next statement whose answer is needed, and fails only then.
+A write waits, in order, for the next statement whose answer is needed, and fails only then.
 """
 
 import time
@@ -15,21 +14,20 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from functools import cache
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from deuteron.model.keys import Key
-from deuteron.store import statements
+from deuteron.store import statements, usual
 from deuteron.store.statements import Params
 from deuteron.store.statements import Record as Record
 from deuteron.store.tables import locks
 from deuteron.store.trips import Errand, Line
+from deuteron.store.usual import Change
+from deuteron.store.usual import among as among
 
 T = TypeVar("T")
-Change = sa.Insert | sa.Update | sa.Delete
 
 # Well below every database's limit on parameters.
 _CHUNK = 2048
@@ -95,6 +93,10 @@ class Tx:
         for part in chunks(ids):
             self.expect(statement, among=part, **params)
 
+    def expect_rows(self, column: sa.Column[Any], values: Iterable[Any]) -> None:
+        """For a later `select`."""
+        self.expect_in(usual.rows_with(column), values)
+
     def run(self, statement: Change, **params: Any) -> None:
         self._change(statement, [params])
 
@@ -120,9 +122,61 @@ class Tx:
         errands, self._waiting, self._rows_waiting = self._waiting, [], 0
         return errands
 
+    def recall(self, table: sa.Table, key: Hashable, read: Callable[[], T]) -> T:
+        """Reads only once, until we write to the table. For what others' writes cannot outdate."""
+        if key not in self._remembered.get(table, ()):
+            value = read()
+            self._remembered.setdefault(table, {})[key] = value
+        return cast(T, self._remembered[table][key])
+
+    def all_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> list[Record]:
+        """Run a statement that uses `among`."""
+        if len(listed := list(ids)) <= _CHUNK:
+            return self.all(statement, among=listed, **params) if listed else []
+        return [row for part in chunks(listed) for row in self.all(statement, among=part, **params)]
+
+    def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
+        """The rows that have one of these values, in primary key order."""
+        return self.all_in(usual.rows_with(column), values)
+
+    def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
+        groups: dict[str, list[Record]] = {value: [] for value in values}
+        for row in self.select(column, groups):
+            groups[getattr(row, column.name)].append(row)
+        return groups
+
+    def insert(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
+        self.run_each(usual.insert_into(table), rows)
+
+    def insert_later(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
+        """With the table's other new rows, before its next use. Nothing may refer to them."""
+        self._gathered.setdefault(table, []).extend(rows)
+        self._forget(table)
+
+    def update(self, table: sa.Table, id_: str, **values: Any) -> None:
+        self.run(usual.update_by_id(table), the_id=id_, **values)
+
+    def delete(self, column: sa.Column[Any], values: Iterable[Any]) -> None:
+        for part in chunks(values):
+            self.run(usual.delete_with(column), among=part)
+
+    def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
+        """Insert the rows; where one exists, add its `counter` to the stored one instead."""
+        self.run_each(usual.add_to(counter, self._line.dialect.name), rows)
+
+    def take_turn(self, name: str) -> None:
+        """Keep other writers that name the same thing waiting, where no one row stands for it."""
+        self.add_to(locks.c.turn, {"name": name, "turn": 1})
+        self.note_locks(locks, [name])
+
+    def note_locks(self, table: sa.Table, keys: Iterable[Hashable]) -> None:
+        """We have just written these rows, and may have to wait for whoever else has."""
+        self.locked.update((table, key) for key in keys)
+        self._expected.clear()
+
     def _change(self, statement: Change, rows: Sequence[Params]) -> Errand:
         compiled = statements.compiled(self._line.dialect, statement, rows[0])
-        if statement.is_delete and _is_referred_to(statement.table):
+        if statement.is_delete and usual.is_referred_to(statement.table):
             # It may cascade, or be held back by a reference.
             self._queue_gathered()
             self._remembered.clear()
@@ -149,108 +203,7 @@ class Tx:
         for table in [each for each in self._gathered if for_sql is None or each.name in for_sql]:
             self.insert(table, *self._gathered.pop(table, ()))
 
-    def recall(self, table: sa.Table, key: Hashable, read: Callable[[], T]) -> T:
-        """Reads only once, until we write to the table. For what others' writes cannot outdate."""
-        if key not in self._remembered.get(table, ()):
-            value = read()
-            self._remembered.setdefault(table, {})[key] = value
-        return cast(T, self._remembered[table][key])
-
-    def all_in(self, statement: sa.Executable, ids: Iterable[Any], **params: Any) -> list[Record]:
-        """Run a statement that uses `among`."""
-        if len(listed := list(ids)) <= _CHUNK:
-            return self.all(statement, among=listed, **params) if listed else []
-        return [row for part in chunks(listed) for row in self.all(statement, among=part, **params)]
-
-    def select(self, column: sa.Column[Any], values: Iterable[Any]) -> list[Record]:
-        """The rows that have one of these values, in primary key order."""
-        return self.all_in(rows_with(column), values)
-
-    def grouped(self, column: sa.Column[Any], values: Collection[str]) -> dict[str, list[Record]]:
-        groups: dict[str, list[Record]] = {value: [] for value in values}
-        for row in self.select(column, groups):
-            groups[getattr(row, column.name)].append(row)
-        return groups
-
-    def insert(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
-        self.run_each(_insert(table), rows)
-
-    def insert_later(self, table: sa.Table, *rows: Mapping[str, Any]) -> None:
-        """With the table's other new rows, before its next use. Nothing may refer to them."""
-        self._gathered.setdefault(table, []).extend(rows)
-        self._forget(table)
-
-    def update(self, table: sa.Table, id_: str, **values: Any) -> None:
-        self.run(_update(table), the_id=id_, **values)
-
-    def delete(self, column: sa.Column[Any], values: Iterable[Any]) -> None:
-        for part in chunks(values):
-            self.run(_delete(column), among=part)
-
-    def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
-        """Insert the rows; where one exists, add its `counter` to the stored one instead."""
-        self.run_each(_add_to(counter, self._line.dialect.name), rows)
-
-    def take_turn(self, name: str) -> None:
-        """Keep other writers that name the same thing waiting, where no one row stands for it."""
-        self.add_to(locks.c.turn, {"name": name, "turn": 1})
-        self.note_locks(locks, [name])
-
-    def note_locks(self, table: sa.Table, keys: Iterable[Hashable]) -> None:
-        """We have just written these rows, and may have to wait for whoever else has."""
-        self.locked.update((table, key) for key in keys)
-        self._expected.clear()
-
-
-def among(column: sa.ColumnElement[Any], suffix: str = "") -> sa.ColumnElement[bool]:
-    """Its list is the parameter `among`, with the suffix."""
-    return column.in_(sa.bindparam(statements.LIST + suffix, expanding=True))
-
 
 def chunks(values: Iterable[T], size: int = _CHUNK) -> Generator[list[T]]:
     listed = list(values)
     return (listed[start : start + size] for start in range(0, len(listed), size))
-
-
-@cache
-def rows_with(column: sa.Column[Any]) -> sa.Executable:
-    return sa.select(column.table).where(among(column)).order_by(*column.table.primary_key)
-
-
-@cache
-def _is_referred_to(table: sa.Table) -> bool:
-    others = table.metadata.tables.values()
-    return any(key.references(table) for other in others for key in other.foreign_keys)
-
-
-@cache
-def _insert(table: sa.Table) -> Change:
-    return table.insert().inline()
-
-
-@cache
-def _update(table: sa.Table) -> Change:
-    return table.update().where(table.c.id == sa.bindparam("the_id"))
-
-
-@cache
-def _delete(column: sa.Column[Any]) -> Change:
-    return sa.delete(column.table).where(among(column))
-
-
-@cache
-def _add_to(counter: sa.Column[Any], dialect: str) -> Change:
-    """A nullable column that is null in the stored row also takes the new row's value."""
-    table = counter.table
-
-    def changes(new: Any) -> dict[str, Any]:
-        filled = {c.name: sa.func.coalesce(c, new[c.name]) for c in table.c if c.nullable}
-        return {counter.name: counter + new[counter.name], **filled}
-
-    if dialect in ("mysql", "mariadb"):
-        insert = mysql.insert(table)
-        return insert.on_duplicate_key_update(changes(insert.inserted))
-    upsert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-    return upsert.on_conflict_do_update(
-        index_elements=list(table.primary_key), set_=changes(upsert.excluded)
-    )

@@ -223,11 +223,8 @@ def _wires(tx: Tx, network_ids: Collection[str]) -> dict[str, str]:
 def _surroundings(tx: Tx, network_ids: Collection[str]) -> dict[str, Surroundings]:
     if not network_ids:
         return {}
-    wires, followed, hosts = (
-        _wires(tx, network_ids),
-        _followed(tx, network_ids),
-        placement.hosts(tx),
-    )
+    wires, followed = _wires(tx, network_ids), _followed(tx, network_ids)
+    hosts = placement.hosts(tx)
     inherited = tx.grouped(t.inherited_chassis.c.network_id, network_ids)
     return {
         row.id: Surroundings(

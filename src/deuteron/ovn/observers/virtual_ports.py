@@ -54,9 +54,7 @@ class VirtualPortObserver:
         suspects, self._suspects, moved = self._suspects, set(), {}
         for port_id in suspects:
             for row in self._nb.virtual_ports.get(port_id):
-                host = (
-                    self._sb.host_with_port(port_id) if row["type"] == "virtual" else None
-                ) or ""
+                host = (self._sb.host_with_port(port_id) or "") if row["type"] == "virtual" else ""
                 if host != row["external_ids"].get(PARENT_HOST, ""):
                     moved[port_id] = host
         try:

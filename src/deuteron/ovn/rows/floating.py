@@ -83,10 +83,8 @@ def _shaped(floating_ip: FloatingIp, settings: RowSettings) -> Iterator[DesiredR
         resident = f"cr-{names.ROUTER_PORT_PREFIX}{gateway}"
         if settings.enable_distributed_floating_ip and not floating_ip.is_balancer_member:
             resident = floating_ip.port_id
-        key, only = (
-            Key(KeyKind.FLOATING_IP, floating_ip.id),
-            (floating_ip.floating_ip_address, resident),
-        )
+        key = Key(KeyKind.FLOATING_IP, floating_ip.id)
+        only = floating_ip.floating_ip_address, resident
         yield from shaping_rows(
             key, floating_ip.shaping, floating_ip.floating_network_id, gateway, only
         )

@@ -69,22 +69,20 @@ def port_rows(port: Port, settings: RowSettings) -> list[DesiredRow]:
     group_ids = [] if is_trusted else port.security_group_ids
     dhcp_references, own_rows = _dhcp(port, settings)
     type_, options = _type(port, settings)
-    key, columns = (
-        Key(KeyKind.PORT, port.id),
-        {
-            # ovn-controller matches this to the iface-id that Nova sets.
-            "name": port.id,
-            "type": type_,
-            "enabled": port.admin_state_up,
-            "addresses": _addresses(port, type_, is_secured, has_dhcp=bool(dhcp_references)),
-            "port_security": _port_security(port) if is_secured else set(),
-            "parent_name": port.profile.get("parent_name"),
-            "tag_request": port.profile["tag"] if "parent_name" in port.profile else None,
-            "options": options,
-            "external_ids": _external_ids(port, group_ids),
-            **dhcp_references,
-        },
-    )
+    key = Key(KeyKind.PORT, port.id)
+    columns = {
+        # ovn-controller matches this to the iface-id that Nova sets.
+        "name": port.id,
+        "type": type_,
+        "enabled": port.admin_state_up,
+        "addresses": _addresses(port, type_, is_secured, has_dhcp=bool(dhcp_references)),
+        "port_security": _port_security(port) if is_secured else set(),
+        "parent_name": port.profile.get("parent_name"),
+        "tag_request": port.profile["tag"] if "parent_name" in port.profile else None,
+        "options": options,
+        "external_ids": _external_ids(port, group_ids),
+        **dhcp_references,
+    }
     if port.surroundings:
         columns["ha_chassis_group"] = group_of(port.surroundings.chooser(port.id))
         own_rows += chosen_rows(key, port.surroundings, settings)

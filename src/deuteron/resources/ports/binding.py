@@ -58,13 +58,12 @@ def in_use(port: Record) -> Conflict:
 def check_update(port: Record, values: Json) -> None:
     if values.get("vnic_type", port.vnic_type) != port.vnic_type and port.vif_type != UNBOUND:
         raise in_use(port)
-    if values.get(
-        "numa_affinity_policy", port.numa_affinity_policy
-    ) != port.numa_affinity_policy and is_bound(port):
+    numa_policy = values.get("numa_affinity_policy", port.numa_affinity_policy)
+    if numa_policy != port.numa_affinity_policy and is_bound(port):
         raise Conflict(
             "PortBoundNUMAAffinityPolicy",
             f"Unable to complete operation on port {port.id}, port is already bound to host "
-            f"{port.host}, numa_affinity_policy value given {values['numa_affinity_policy']}.",
+            f"{port.host}, numa_affinity_policy value given {numa_policy}.",
         )
     if values.get("mac_address", port.mac_address) != port.mac_address and is_bound(port):
         raise Conflict(
@@ -143,15 +142,8 @@ def _bound_to(ctx: Context, host: Host, port: Json) -> Json:
     socket = {"vhostuser_socket": f"{settings.vhost_sock_dir.rstrip('/')}/{socket_name}"}
     details: Json
     if host.has_vhost_user and host.datapath_type == "netdev":
-        vif_type, details = (
-            "vhostuser",
-            {
-                **socket,
-                "port_filter": False,
-                "vhostuser_mode": "server",
-                "vhostuser_ovs_plug": True,
-            },
-        )
+        vif_type, details = "vhostuser", {**socket, "vhostuser_mode": "server"}
+        details |= {"port_filter": False, "vhostuser_ovs_plug": True}
     elif port["vnic_type"] == "virtio-forwarder":
         vif_type, details = "agilio_ovs", {**socket, "vhostuser_mode": "client"}
     else:

@@ -45,10 +45,8 @@ def check_network(network: Record) -> None:
 
 def columns(network: Record, port: Json, values: Json) -> Json:
     """`port` is as it was, and `values` are the request's."""
-    type_, community = (
-        values.get("pvlan_type", port.get("pvlan_type")),
-        values.get("pvlan_community"),
-    )
+    type_ = values.get("pvlan_type", port.get("pvlan_type"))
+    community = values.get("pvlan_community")
     if not network.pvlan:
         if values.get("pvlan_type") or community:
             raise BadRequest(

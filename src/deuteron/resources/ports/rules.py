@@ -30,7 +30,7 @@ from deuteron.resources.qos import usage as qos
 from deuteron.resources.routers import placement
 from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
-from deuteron.store.transaction import Record, rows_with
+from deuteron.store.transaction import Record
 
 # Neutron binds in transactions of their own, which take this many revisions.
 _REVISIONS_OF_A_BINDING = 2
@@ -61,9 +61,9 @@ _BLANK: Json = {
 def before_create(ctx: Context, values: Json) -> None:
     if (t.networks, network_id := values["network_id"]) not in ctx.tx.locked:
         records.lock_all(ctx, NETWORK, [network_id])
-        ctx.tx.expect_in(rows_with(t.subnets.c.network_id), [network_id])
+        ctx.tx.expect_rows(t.subnets.c.network_id, [network_id])
         if "security_groups" not in values:
-            ctx.tx.expect_in(rows_with(t.security_groups.c.default_of), [values["project_id"]])
+            ctx.tx.expect_rows(t.security_groups.c.default_of, [values["project_id"]])
 
 
 def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
@@ -191,7 +191,7 @@ def _place(ctx: Context, port: Record, values: Json) -> int:
         return 0
     after = {**port._asdict(), **values}
     if after["host"] and not port.host and after["device_id"] != port.device_id:
-        ctx.tx.expect_in(rows_with(t.segments.c.network_id), [port.network_id])
+        ctx.tx.expect_rows(t.segments.c.network_id, [port.network_id])
         addressing.expect_host_check(ctx, port)
         security.require_not_virtual(ctx, port)
     # Only a port that has had a host can have a binding on another.
