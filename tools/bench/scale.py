@@ -108,14 +108,16 @@ def costs(stage):
 
 
 def bind_times(stage, is_over):
-    times = []
-    while len(times) < 100 or not is_over():
-        port_id = stage.ports[len(times) % _SAMPLE]
+    """The median bind, and the slowest request: a stall may as well hit the unbind before it."""
+    binds, unbinds = [], []
+    while len(binds) < 100 or not is_over():
+        port_id, started = stage.ports[len(binds) % _SAMPLE], time.perf_counter()
         send(stage.service, "PUT", f"ports/{port_id}", {"port": {"binding:host_id": ""}})
-        started = time.perf_counter()
+        unbound = time.perf_counter()
         stage.bind(port_id)
-        times.append(time.perf_counter() - started)
-    return times
+        binds.append(time.perf_counter() - unbound)
+        unbinds.append(unbound - started)
+    return statistics.median(binds), max(binds + unbinds)
 
 
 def timed_sync(lab):
@@ -134,22 +136,22 @@ def at_the_top(stage, idle):
 
     # On two cores, its recomputing would be all that the rest measures.
     lab.central.northd.kill()
-    alone = statistics.median(bind_times(stage, lambda: True))
+    alone, _ = bind_times(stage, lambda: True)
     with ThreadPoolExecutor(1) as pool:
         is_over, headers = threading.Event(), stage.member.headers
         lists = pool.submit(scrape, lab.server.port, is_over, headers)
         try:
             deadline = time.monotonic() + 20
-            beside = bind_times(stage, lambda: time.monotonic() > deadline)
+            beside, _ = bind_times(stage, lambda: time.monotonic() > deadline)
         finally:
             is_over.set()
         assert lists.result()
-        yield "A bind during lists, times its idle time", statistics.median(beside) / alone, 2
+        yield "A bind during lists, times its idle time", beside / alone, 2
 
         sync = pool.submit(timed_sync, lab)
-        beside = bind_times(stage, sync.done)
+        _, slowest = bind_times(stage, sync.done)
         yield "A full sync beside binds, s", sync.result(), 30
-        yield "The slowest bind during it, s", max(beside), 1
+        yield "The slowest write during it, s", slowest, 1
 
     stage.server.stop()
     started = time.monotonic()
