@@ -101,3 +101,15 @@ def test_more_than_a_server_takes_in_one_packet(run):
         return tx.count(published_settings.delete())
 
     assert run(work) == len(names)
+
+
+def test_many_rows_are_not_left_for_the_last_trip(run):
+    """A server ends a transaction that stays silent for long."""
+
+    def work(tx):
+        tx.insert(locks, *rows(*map(str, range(100))))
+        tx.insert(locks, *rows("last"))
+        unsent = tx.unsent()
+        return [len(errand.arguments) for errand in unsent], len(tx.all(ALL))
+
+    assert run(work) == ([1], 100)
