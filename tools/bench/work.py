@@ -81,11 +81,14 @@ def _list(stage):
 
 
 def _restart(stage):
-    stage.server.stop()
-    started = time.perf_counter()
-    stage.server.start()
-    send(stage.client(), "GET", f"ports/{stage.ports[0]}")
-    return (time.perf_counter() - started) * 1000
+    def timed():
+        stage.server.stop()
+        started = time.perf_counter()
+        stage.server.start()
+        send(stage.client(), "GET", f"ports/{stage.ports[0]}")
+        return (time.perf_counter() - started) * 1000
+
+    return statistics.median(timed() for _ in range(3))
 
 
 WORK = (
