@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from deuteron.config.settings import Ovsdb
+from deuteron.config.ovsdb import Ovsdb
 from deuteron.lab.installation import Installation
 from deuteron.lab.ovsdb_server import OvsdbServer
 from deuteron.lab.processes import run

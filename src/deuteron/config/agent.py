@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from deuteron.config import parsers as p
 from deuteron.config.files import ConfigFiles
-from deuteron.config.settings import Logging, Ovsdb, Southbound, option
+from deuteron.config.options import option
+from deuteron.config.ovsdb import Ovsdb, Southbound
+from deuteron.config.settings import Logging
 
 _RATES = "metadata_rate_limiting"
 _HAPROXY = "metadata_haproxy"

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from oslo_config import cfg, iniparser
 
-from deuteron.config.settings import Option
+from deuteron.config.options import Option
 from deuteron.model.errors import CannotStart
 
 T = TypeVar("T")

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from deuteron.config import features, keystone, peers
 from deuteron.config import settings as s
+from deuteron.config.database import Database, read_database
 from deuteron.config.files import ConfigFiles
+from deuteron.config.ovsdb import read_ovsdb
 from deuteron.config.policy_files import policy_files
 
 _RESOLVER_FILE = Path("/etc/resolv.conf")
 
 
-def database_settings(sources: Sequence[Path]) -> s.Database:
-    return _database(ConfigFiles(sources))
+def database_settings(sources: Sequence[Path]) -> Database:
+    return read_database(ConfigFiles(sources))
 
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
@@ -27,7 +29,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         if compute_api is None:
             notices.append("Nova will not hear about ports: [nova] has no auth_type")
             nova = dataclasses.replace(nova, on_status_changes=False, on_data_changes=False)
-    api, database = files.read(s.Api), _database(files)
+    api, database = files.read(s.Api), read_database(files)
     if api.use_ssl and not api.cert_file:
         raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
     designate = files.read(s.Designate)
@@ -41,7 +43,7 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         policy_files=policy_files(files),
         cors=files.read(s.Cors),
         database=database,
-        ovsdb=_ovsdb(files),
+        ovsdb=read_ovsdb(files),
         reconciling=files.read(s.Reconciling),
         rows=_with_system_resolvers(files.read(s.RowSettings)),
         segments=_segments(files),
@@ -58,22 +60,6 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         blame=files.refusal,
         notices=(*notices, *files.ignored()),
     )
-
-
-def _database(files: ConfigFiles) -> s.Database:
-    database = files.read(s.Database)
-    if not database.connection:
-        reason = "is required, for example sqlite:////var/lib/deuteron/deuteron.db"
-        raise files.refusal("database", "connection", reason)
-    return database
-
-
-def _ovsdb(files: ConfigFiles) -> s.Ovsdb:
-    ovsdb = files.read(s.Ovsdb)
-    for database in ("nb", "sb"):
-        keys = (f"ovn_{database}_{part}" for part in ("private_key", "certificate", "ca_cert"))
-        files.require_ssl_keys(ovsdb, "ovn", f"ovn_{database}_connection", keys)
-    return ovsdb
 
 
 def _segments(files: ConfigFiles) -> s.Segments:

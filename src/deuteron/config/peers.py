@@ -9,7 +9,8 @@ from deuteron.config import keystone
 from deuteron.config import parsers as p
 from deuteron.config.features import Feature
 from deuteron.config.files import ConfigFiles
-from deuteron.config.settings import Nova, Plugins, option
+from deuteron.config.options import option
+from deuteron.config.settings import Nova, Plugins
 
 if TYPE_CHECKING:
     from keystoneauth1.adapter import Adapter

@@ -6,9 +6,18 @@ from pathlib import Path
 
 import yaml
 
+from deuteron.config import parsers as p
 from deuteron.config.files import ConfigFiles, expand, read_text
-from deuteron.config.settings import PolicyOptions
+from deuteron.config.options import option
 from deuteron.model.errors import CannotStart
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    policy_file: str = option("oslo_policy", str, "")
+    policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
+    enforce_new_defaults: bool = option("oslo_policy", p.only(True), True)
+    enforce_scope: bool = option("oslo_policy", p.only(True), True)
 
 
 @dataclass(frozen=True)

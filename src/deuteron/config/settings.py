@@ -1,11 +1,13 @@
 """The server's options. Outside of [deuteron], names, sections and defaults are Neutron's."""
 
-import copy
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from deuteron.config import parsers as p
+from deuteron.config.database import Database
+from deuteron.config.options import option
+from deuteron.config.ovsdb import Ovsdb
 from deuteron.config.parsers import Range
 
 if TYPE_CHECKING:
@@ -14,23 +16,9 @@ if TYPE_CHECKING:
     from deuteron.config.peers import Peers
     from deuteron.config.policy_files import PolicyFiles
 
-T = TypeVar("T")
-
 NETWORK_TYPES = ("local", "flat", "vlan", "geneve", "vxlan")
 # OVN's Geneve header with its option takes 38 bytes.
 _MIN_GENEVE_HEADER = 38
-
-
-class Option(NamedTuple):
-    section: str
-    # The current name first, then older ones. Empty: the field's own name.
-    names: tuple[str, ...]
-    parse: Callable[[str], object]
-
-
-def option(section: str, parse: Callable[[str], T], default: T, *names: str) -> T:
-    metadata = {"option": Option(section, names, parse)}
-    return field(default_factory=lambda: copy.copy(default), metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -73,14 +61,6 @@ class TokenFilter:
     cache_seconds: int
 
 
-@dataclass(frozen=True)
-class PolicyOptions:
-    policy_file: str = option("oslo_policy", str, "")
-    policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
-    enforce_new_defaults: bool = option("oslo_policy", p.only(True), True)
-    enforce_scope: bool = option("oslo_policy", p.only(True), True)
-
-
 _CORS_HEADERS = (
     *("X-Auth-Token", "X-Identity-Status", "X-Roles", "X-Service-Catalog", "X-User-Id"),
     *("X-Tenant-Id", "X-OpenStack-Request-ID"),
@@ -98,32 +78,6 @@ class Cors:
         "cors", p.words, ("GET", "PUT", "POST", "DELETE", "PATCH")
     )
     allow_headers: tuple[str, ...] = option("cors", p.words, _CORS_HEADERS)
-
-
-@dataclass(frozen=True)
-class Database:
-    connection: str = option("database", p.database_url, "")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Southbound:
-    """A compute host may share the controllers' file, but not their keys to NB."""
-
-    ovn_sb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6642",))
-    ovn_sb_private_key: str = option("ovn", p.readable_file, "")
-    ovn_sb_certificate: str = option("ovn", p.readable_file, "")
-    ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
-    ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
-    ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
-    ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
-
-
-@dataclass(frozen=True)
-class Ovsdb(Southbound):
-    ovn_nb_connection: tuple[str, ...] = option("ovn", p.remotes, ("tcp:127.0.0.1:6641",))
-    ovn_nb_private_key: str = option("ovn", p.readable_file, "")
-    ovn_nb_certificate: str = option("ovn", p.readable_file, "")
-    ovn_nb_ca_cert: str = option("ovn", p.readable_file, "")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from deuteron.config.settings import Ovsdb
+from deuteron.config.ovsdb import Ovsdb
 from deuteron.model.errors import CannotStart
 from deuteron.ovsdb.client import Endpoint
 from deuteron.ovsdb.tls import context_for

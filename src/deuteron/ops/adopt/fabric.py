@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from deuteron.config.settings import Ovsdb
+from deuteron.config.ovsdb import Ovsdb
 from deuteron.model import loops, names
 from deuteron.model.errors import CannotStart
 from deuteron.model.hosts import HostView

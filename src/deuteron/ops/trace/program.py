@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deuteron.config.settings import Ovsdb
+from deuteron.config.ovsdb import Ovsdb
 from deuteron.model.errors import CannotStart
 from deuteron.ops.trace.packets import Entry, Packet, microflow
 
