@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from deuteron.model.keys import Key, KeyKind
 
 # Raise it with every change to what a projection returns. Older code then stops writing.
-PROJECTION_VERSION = 1
+PROJECTION_VERSION = 2
 
 SWITCH = "Logical_Switch"
 SWITCH_PORT = "Logical_Switch_Port"
