@@ -19,6 +19,7 @@ from deuteron.model import loops
 from deuteron.model.errors import Unavailable
 from deuteron.model.hosts import HostView
 from deuteron.model.roles import Role
+from deuteron.model.service_manager import notify_ready
 from deuteron.ovn import endpoints, published
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import ranges
@@ -54,6 +55,8 @@ def serve(args: Namespace) -> int:
             count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS_BY_DEFAULT)
         where = f"{api.bind_host} port {api.bind_port}" if listeners.api else "no port"
         log.info("Serving on %s, as %s", where, ", ".join(sorted(roles)))
+        # From here on a client's connection waits for a worker instead of being refused.
+        notify_ready()
         supervisor.supervise(
             partial(worker.run, settings, roles, listeners), max(count, 1), sockets.close
         )

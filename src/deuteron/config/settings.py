@@ -135,7 +135,7 @@ class Segments:
     type_drivers: tuple[str, ...] = option("ml2", p.some_of(*NETWORK_TYPES), NETWORK_TYPES)
     project_network_types: tuple[str, ...] = option(
         "ml2",
-        p.some_of("local", "vlan", "geneve", "vxlan"),
+        p.some_of(*NETWORK_TYPES),
         ("local",),
         "project_network_types",
         "tenant_network_types",
