@@ -8,7 +8,7 @@ from deuteron.store.engines import create_engine
 
 
 def upgrade(args: Namespace) -> int:
-    engine = create_engine(database_settings(args.sources).connection, writes=True)
+    engine = create_engine(database_settings(args.sources), writes=True)
     try:
         schema.upgrade(engine)
     finally:

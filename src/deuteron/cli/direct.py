@@ -30,8 +30,8 @@ class _Undo(Exception):
 class Direct:
     def __init__(self, args: Namespace) -> None:
         self.settings = server_settings(args.sources)
-        self.engine = create_engine(self.settings.database.connection, writes=True)
-        self.reader = create_engine(self.settings.database.connection, writes=False)
+        self.engine = create_engine(self.settings.database, writes=True)
+        self.reader = create_engine(self.settings.database, writes=False)
         schema.require_current(self.engine)
 
     def read(self, work: Callable[[Context], T]) -> T:

@@ -42,9 +42,9 @@ def look(settings: ServerSettings, work: Callable[[Vantage], Awaitable[T]]) -> T
 
 
 async def _look(settings: ServerSettings, work: Callable[[Vantage], Awaitable[T]]) -> T:
-    nb, sb, database = Northbound(), Southbound(), Database(settings.database.connection)
+    nb, sb, database = Northbound(), Southbound(), Database(settings.database)
     north = Client(endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), nb.replica)
-    endpoint = endpoints.southbound(settings.ovsdb, leader_only=True)
+    endpoint = endpoints.southbound(settings.ovsdb, consistent=True)
     south = Client(endpoints.SOUTHBOUND, endpoint, sb.replica)
     hosts = ChassisHosts(south, sb, settings.reconciling.ovn_wait)
     tasks = [asyncio.create_task(client.run()) for client in (north, south)]

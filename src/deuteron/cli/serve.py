@@ -1,10 +1,8 @@
 import errno
-import itertools
 import logging
 import os
 import socket
 import ssl
-import time
 from argparse import Namespace
 from collections.abc import Collection
 from contextlib import ExitStack
@@ -15,8 +13,6 @@ from deuteron.cli import supervisor, worker
 from deuteron.cli.logs import start_logging
 from deuteron.config.load import server_settings
 from deuteron.config.settings import ServerSettings
-from deuteron.model import loops
-from deuteron.model.errors import Unavailable
 from deuteron.model.hosts import HostView
 from deuteron.model.roles import Role
 from deuteron.model.service_manager import notify_ready
@@ -24,9 +20,7 @@ from deuteron.ovn import endpoints, published
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import ranges
 from deuteron.resources.ports import metadata_port
-from deuteron.store import schema
-from deuteron.store.database import transact
-from deuteron.store.engines import create_engine
+from deuteron.store import startup
 from deuteron.store.transaction import Tx
 
 log = logging.getLogger(__name__)
@@ -115,16 +109,4 @@ def _prepare_database(settings: ServerSettings) -> None:
             ranges.adopt_configured(ctx)
             metadata_port.ensure_everywhere(ctx)
 
-    engine = create_engine(settings.database.connection, writes=True)
-    try:
-        for failures in itertools.count(1):
-            try:
-                schema.require_current(engine)
-                transact(engine, follow_the_files)
-                return
-            except (schema.Unreachable, Unavailable) as error:
-                if failures == 1:
-                    log.warning("Waiting for the database. %s", error)
-                time.sleep(loops.backoff(failures, 0.1, 1.0))
-    finally:
-        engine.dispose()
+    startup.run_when_reachable(settings.database, follow_the_files)

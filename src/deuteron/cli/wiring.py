@@ -46,7 +46,7 @@ class NorthWriter:
     """What it takes to bring NB up to date. Commands use it too."""
 
     def __init__(self, settings: ServerSettings, lock: str = "") -> None:
-        self.database = Database(settings.database.connection)
+        self.database = Database(settings.database)
         self.nb = Northbound()
         self.north = Client(
             endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), self.nb.replica, lock
@@ -64,7 +64,7 @@ class Worker(NorthWriter):
         self._started = time.monotonic()
         self._patience = settings.reconciling.ovn_wait
         self._sb = Southbound()
-        endpoint = endpoints.southbound(settings.ovsdb, leader_only=True)
+        endpoint = endpoints.southbound(settings.ovsdb, consistent=True)
         self._south = Client(endpoints.SOUTHBOUND, endpoint, self._sb.replica)
         self._couriers = [neighbours.courier(self.database, self._south, self.reconciler)]
         if settings.compute_api:

@@ -17,9 +17,9 @@ def northbound(ovsdb: Ovsdb) -> Endpoint:
     return replace(_endpoint(ovsdb, ovsdb.ovn_nb_connection, *files), leader_only=True)
 
 
-def southbound(ovsdb: Ovsdb, *, leader_only: bool = False) -> Endpoint:
+def southbound(ovsdb: Ovsdb, *, consistent: bool = False) -> Endpoint:
     files = ovsdb.ovn_sb_private_key, ovsdb.ovn_sb_certificate, ovsdb.ovn_sb_ca_cert
-    return replace(_endpoint(ovsdb, ovsdb.ovn_sb_connection, *files), leader_only=leader_only)
+    return replace(_endpoint(ovsdb, ovsdb.ovn_sb_connection, *files), leader_only=consistent)
 
 
 def _endpoint(ovsdb: Ovsdb, remotes: Sequence[str], key: str, cert: str, ca: str) -> Endpoint:

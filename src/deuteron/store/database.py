@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 import sqlalchemy as sa
 
+from deuteron.config.database import Database as Settings
 from deuteron.model import loops
 from deuteron.model.errors import Unavailable
 from deuteron.model.keys import Key
@@ -49,11 +50,12 @@ class Committed(Generic[T]):
 
 
 class Database:
-    def __init__(self, connection: str) -> None:
+    def __init__(self, settings: Settings | str) -> None:
+        settings = Settings(settings) if isinstance(settings, str) else settings
         # SQLite has one writer at a time; a queue serves them sooner than its busy handler would.
-        writers = 1 if connection.startswith("sqlite") else _THREADS
-        self.writer = create_engine(connection, writes=True, size=writers)
-        self.reader = create_engine(connection, writes=False, size=_THREADS)
+        writers = 1 if settings.connection.startswith("sqlite") else _THREADS
+        self.writer = create_engine(settings, writes=True, size=writers)
+        self.reader = create_engine(settings, writes=False, size=_THREADS)
         self._writers = Threads(writers, "sql-write")
         self._readers = Threads(_THREADS, "sql-read")
 

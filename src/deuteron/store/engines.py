@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from deuteron.config.database import Database
 from deuteron.model.errors import CannotStart
 from deuteron.store import keepalive
 from deuteron.store.columns import exact_collation
@@ -60,8 +61,10 @@ _LONGEST_LIST = 2**24
 BEGIN, TAKES_SEVERAL = "begin", "takes several"
 
 
-def create_engine(connection: str, *, writes: bool, size: int = 1) -> sa.Engine:
-    url, driver = _parse(connection)
+def create_engine(settings: Database | str, *, writes: bool, size: int = 1) -> sa.Engine:
+    """A URL alone takes the other options' defaults."""
+    settings = Database(settings) if isinstance(settings, str) else settings
+    url, driver = _parse(settings.connection)
     options: dict[str, Any] = {
         "pool_size": size,
         "max_overflow": 0,

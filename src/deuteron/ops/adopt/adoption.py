@@ -8,6 +8,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from deuteron.config.database import Database
 from deuteron.config.settings import ServerSettings
 from deuteron.model.errors import CannotStart, Unavailable
 from deuteron.model.keys import KeyKind
@@ -36,10 +37,10 @@ def adopt(
 ) -> None:
     with contextlib.ExitStack() as stack:
         if not dry_run:
-            real = stack.enter_context(_opened(settings.database.connection))
+            real = stack.enter_context(_opened(settings.database))
             transact(real, _require_unused)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="deuteron-adopt-"))
-        scratch = stack.enter_context(_opened(f"sqlite:///{folder}/scratch.db"))
+        scratch = stack.enter_context(_opened(Database(f"sqlite:///{folder}/scratch.db")))
         _rehearse(scratch, settings, neutron, report, progress, may_change=dry_run)
         if not (dry_run or report.obstacles):
             _commit(scratch, real, progress)
@@ -47,8 +48,8 @@ def adopt(
 
 
 @contextlib.contextmanager
-def _opened(connection: str) -> Iterator[sa.Engine]:
-    engine = create_engine(connection, writes=True)
+def _opened(options: Database) -> Iterator[sa.Engine]:
+    engine = create_engine(options, writes=True)
     try:
         schema.upgrade(engine)
         yield engine
