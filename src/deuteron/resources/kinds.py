@@ -60,6 +60,7 @@ PORT = Kind(
     _own(t.ports) | _in_own(t.networks, t.ports.c.network_id),
     KeyKind.PORT,
     first_revision=1,
+    usable=_own(t.ports),
 )
 SECURITY_GROUP = Kind(
     "security_group",

@@ -24,6 +24,8 @@ class Kind:
     first_revision: int = 0
     # Which rows are of this kind, where several kinds share the table.
     only: sa.ColumnElement[bool] | None = None
+    # What a project may refer to, where that is less than it can see.
+    usable: sa.ColumnElement[bool] | None = None
 
     def conditions(self, sees_all: bool) -> list[sa.ColumnElement[bool]]:
         return [c for c in (self.only, None if sees_all else self.visible) if c is not None]
