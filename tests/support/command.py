@@ -3,12 +3,14 @@
 import json
 import sys
 
+from deuteron.lab.installation import PREFIX_VARIABLE, Installation
 from deuteron.lab.processes import attempt
 
 
 def deuteron(lab, *args, file=None, env=None):
     argv = [sys.executable, "-m", "deuteron", *args, f"--config-file={file or lab.server.file}"]
-    return attempt(argv, {"XDG_CACHE_HOME": str(lab.home), **(env or {})}, timeout=120)
+    own = {"XDG_CACHE_HOME": str(lab.home), PREFIX_VARIABLE: str(Installation().prefix)}
+    return attempt(argv, {**own, **(env or {})}, timeout=120)
 
 
 def deuteron_json(lab, *args, file=None):
