@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from deuteron.model.errors import CannotStart
 
 VERSION_TABLE = "deuteron_version"
-HEAD = "0001"
+HEAD = "0002"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ONLY_IN_NEUTRON = {"standardattributes", "ml2_port_bindings", "networksegments"}

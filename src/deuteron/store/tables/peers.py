@@ -19,6 +19,18 @@ nic_agents = sa.Table(
     column("heard_at", Double),
 )
 
+# The agents that SB has shown, since it forgets a host that stops.
+ovn_agents = sa.Table(
+    "ovn_agents",
+    metadata,
+    column("id", NAME, primary_key=True),
+    # The UUID of the `Chassis_Private` row in which it was last seen.
+    column("registration", ID),
+    # The row stays, so that a worker which still sees that registration does not bring it back.
+    column("is_deleted", Boolean),
+    column("last_shown", JSON),
+)
+
 # Those that we have put into Placement. No other is ever taken out.
 reported_providers = sa.Table(
     "reported_providers",
