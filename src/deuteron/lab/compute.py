@@ -10,6 +10,7 @@ from deuteron.lab.central import Central
 from deuteron.lab.client import ApiClient, Json
 from deuteron.lab.guests import Guest
 from deuteron.lab.hosts import Host
+from deuteron.lab.network_data import Interface
 from deuteron.lab.nova import Nova, Server
 from deuteron.lab.processes import LabError, wait_for
 
@@ -49,14 +50,15 @@ class Compute:
     def bind(self, port: Json, host_name: str, report: Report = _quietly) -> Json:
         server_id = port["device_id"] or str(uuid.uuid4())
         name = port["name"] or port["id"]
-        self._nova.servers[server_id] = Server(server_id, name, port["tenant_id"], host_name)
+        server = Server(server_id, name, port["tenant_id"], host_name)
+        self._nova.servers[server_id] = server
         binding = {"device_id": server_id, "device_owner": DEVICE_OWNER}
         bound: Json = self._api.update(
             f"ports/{port['id']}", {"binding:host_id": host_name}, **binding
         )
         if bound["binding:vif_type"] == "binding_failed":
             raise LabError(f"Binding failed for port {port['id']}; the server's log says why")
-        self._refresh_cache(bound)
+        server.interfaces.append(self._refresh_cache(bound))
         details = bound["binding:vif_details"]
         report("bound", f"{host_name}, {details['bridge_name']}, {details['datapath_type']}")
         return bound
@@ -106,7 +108,7 @@ class Compute:
         for guest in self.guests.values():
             guest.namespace.close()
 
-    def _refresh_cache(self, port: Json) -> None:
+    def _refresh_cache(self, port: Json) -> Interface:
         api, network = self._api, f"networks/{port['network_id']}"
         api.get("ports", tenant_id=port["tenant_id"], device_id=port["device_id"])
         fixed_ips: Sequence[Json] = port["fixed_ips"]
@@ -114,7 +116,10 @@ class Compute:
             # To Nova, a 404 here means none.
             query = f"fixed_ip_address={entry['ip_address']}&port_id={port['id']}"
             api.request("GET", f"floatingips?{query}")
-        for _ in api.get("subnets", id=[e["subnet_id"] for e in fixed_ips]) if fixed_ips else ():
+        subnets = api.get("subnets", id=[e["subnet_id"] for e in fixed_ips]) if fixed_ips else []
+        for _ in subnets:
             api.get("ports", network_id=port["network_id"], device_owner="network:dhcp")
         api.get(network, fields="segments")
         api.get(network, fields=["provider:physical_network", "provider:network_type"])
+        (found,) = api.get("networks", id=port["network_id"])
+        return Interface(port, found, subnets)

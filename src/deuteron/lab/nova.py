@@ -14,6 +14,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
+from deuteron.lab.network_data import Interface, network_data
 from deuteron.lab.processes import wait_for
 from deuteron.model import names
 
@@ -38,6 +39,7 @@ class Server:
     # As when its cell is down: any batch with an event for it fails.
     is_broken: bool = False
     user_data: bytes | None = None
+    interfaces: list[Interface] = field(default_factory=list)
     # Requests for its metadata wait while this is clear.
     is_responsive: threading.Event = field(default_factory=threading.Event)
     # Those that reached it, with the newest last.
@@ -157,6 +159,7 @@ class Nova:
                 "hostname": server.name,
                 "project_id": server.project_id,
             },
+            "/openstack/latest/network_data.json": network_data(server.interfaces),
             "/openstack/latest/password": server.password,
             "/latest/meta-data/hostname": server.name,
             "/latest/meta-data/local-ipv4": headers["X-Forwarded-For"],
