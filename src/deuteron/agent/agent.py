@@ -18,6 +18,7 @@ from deuteron.agent.proxy_process import ProxyProcess
 from deuteron.agent.switch import Switch
 from deuteron.config.agent import AgentSettings
 from deuteron.model import loops
+from deuteron.model.service_manager import notify_ready
 from deuteron.ovsdb.client import Endpoint
 from deuteron.ovsdb.session import Disconnected
 
@@ -56,6 +57,8 @@ class MetadataAgent:
 
     async def run(self) -> None:
         await self._proxy.start()
+        # Not later: an absent OVN, for which we wait, must not hold up the host's boot.
+        notify_ready()
         async with asyncio.TaskGroup() as group:
             group.create_task(self._proxy.supervise())
             group.create_task(self._south.run())
