@@ -38,14 +38,19 @@ sys.addaudithook(_stay_on_loopback)
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="with the tests marked `thorough`")
+    parser.addoption("--mysql", action="store_true", help="only the tests that need MySQL")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--all"):
-        left_out = [item for item in items if item.get_closest_marker("thorough")]
-        config.hook.pytest_deselected(items=left_out)
-        items[:] = [item for item in items if item not in left_out]
+    def is_wanted(item):
+        is_slow, needs_mysql = map(item.get_closest_marker, ("thorough", "mysql"))
+        if config.getoption("--mysql"):
+            return needs_mysql
+        return not needs_mysql and (config.getoption("--all") or not is_slow)
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
     # Tests that share a costly server run in one process.
     for item in items:
         sql = getattr(item, "callspec", None) and item.callspec.params.get("sql")

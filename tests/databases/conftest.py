@@ -1,13 +1,14 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
+from tests.databases.servers import each
 from tests.support.sql_servers import SQL_SERVERS
 from tests.support.watch import watched
 
 UNLIMITED = ("network", "subnet", "port", "security_group", "security_group_rule", "rbac_policy")
 
 
-@pytest.fixture(scope="package", params=SQL_SERVERS)
+@pytest.fixture(scope="package", params=each(*SQL_SERVERS))
 def sql(request):
     with SQL_SERVERS[request.param]() as server:
         yield server

@@ -11,6 +11,7 @@ from deuteron.store import schema
 from deuteron.store.database import transact
 from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
+from tests.databases.servers import each
 from tests.support.project import Project, addresses, refusal
 from tests.support.sql_servers import SQL_SERVERS
 
@@ -20,9 +21,11 @@ WAITING = {
     "postgresql": "SELECT 1 FROM pg_locks WHERE NOT granted",
 }
 WAITING["mysqlclient"] = WAITING["mariadb"]
+WAITING["mysql"] = "SELECT 1 FROM performance_schema.data_lock_waits"
+WAITING["pgbouncer"] = WAITING["postgresql"]
 
 
-@pytest.fixture(params=WAITING)
+@pytest.fixture(params=each(*WAITING))
 def own_sql(request):
     with SQL_SERVERS[request.param]() as server:
         server.has_waiter = lambda: server.execute(WAITING[request.param])

@@ -2,11 +2,12 @@
 
 import pytest
 
+from tests.databases.servers import each
 from tests.parity.scenarios import assert_as_recorded
 from tests.support.sql_servers import SQL_SERVERS
 
 
-@pytest.fixture(scope="module", params=["mariadb", "postgresql"])
+@pytest.fixture(scope="module", params=each("mariadb", "mysql", "postgresql", "pgbouncer"))
 def server(request):
     with SQL_SERVERS[request.param]() as server:
         yield server

@@ -115,9 +115,21 @@ def test_filters_do_not_bend_a_value_to_its_column(project):
 
 
 def test_json_comes_back_as_it_was_sent(project):
-    profile = {"😀": ["é", None, True, 1.5, 2**63 - 1, {"a ": "\\'%s"}], "A": {}, "a": []}
+    profile = {"😀": ["é", None, True, 1.5, 2**63 - 1, 2**70, {"a ": "\\'%s"}], "A": {}, "a": []}
     port = project.port(project.network(), {"binding:profile": profile})
-    assert project.get(f"ports/{port['id']}")["binding:profile"] == profile
+    # The text also shows the keys' order, and tells an integer from a float.
+    assert repr(project.get(f"ports/{port['id']}")["binding:profile"]) == repr(profile)
+
+
+def test_rows_with_large_json_can_be_sorted(project):
+    large = [f"fd00:1111:2222:3333:4444:5555:6666:{number:x}/128" for number in range(1, 9001)]
+    for name, members in ("b", large), ("a", []), ("c", large[:1]):
+        project.create("address-groups", name=name, addresses=members)
+    for fields in {}, {"fields": "addresses"}:
+        found = project.get(
+            "address-groups", fields, project_id=project.id, sort_key="name", sort_dir="asc"
+        )
+        assert [len(group["addresses"]) for group in found] == [0, 9000, 1]
 
 
 def test_json_is_stored_up_to_the_apis_limits(project):

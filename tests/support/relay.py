@@ -16,6 +16,8 @@ class Relay:
         self.lag = 0.0
         self.connections = self.bytes_received = self.replies_lost = 0
         self.requests = Counter()
+        # Changes the first bytes that the server sends on each connection.
+        self.edit_greeting = bytes
         self._bait = None
         self._is_cut = False
         self._writers, self._stalled = set(), set()
@@ -115,6 +117,7 @@ class Relay:
 
     async def _receive(self, reader, link):
         while (data := await _read(reader)) and not link.is_doomed:
+            data, link.has_greeted = data if link.has_greeted else self.edit_greeting(data), True
             self.bytes_received += len(data)
             link.is_primed |= bool(bait := self._bait) and bait[1] in data
             link.queue.put_nowait((time.monotonic() + self.lag, data))
@@ -136,7 +139,7 @@ class Relay:
 class _Link:
     def __init__(self):
         self.queue = asyncio.Queue()
-        self.is_primed = self.is_doomed = False
+        self.is_primed = self.is_doomed = self.has_greeted = False
 
 
 async def _read(reader):

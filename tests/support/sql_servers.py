@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,12 +12,13 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from deuteron.lab.processes import Daemon, LabError, run
-from deuteron.lab.server import free_port
+from deuteron.lab.server import free_port, write_config
 
 # PostgreSQL and Galera's state transfer do not work as root.
 _AS_OWNER = (
     ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
 )
+_ROOT = Path(__file__).parents[2]
 
 
 class SqlServer:
@@ -52,9 +54,13 @@ class Sqlite(SqlServer):
 
 class _Daemonized(SqlServer):
     stop_signal: signal.Signals
+    as_owner = _AS_OWNER
     first_database: str
     # The least helpful defaults that an operator's database may have.
     database_options: str
+
+    def __init__(self, *options):
+        self._options = options
 
     def new_database(self):
         name = f"db{next(self._numbers)}"
@@ -79,10 +85,10 @@ class _Daemonized(SqlServer):
         self._daemon.wait_until("the database", self._answers, timeout=60)
 
     def _launch(self, stack):
-        if _AS_OWNER:
+        if self.as_owner:
             shutil.chown(self.home, "nobody")
         # A change of user clears the parent-death signal.
-        argv = [*_AS_OWNER, "setpriv", f"--pdeathsig={self.stop_signal.name}", *self._prepare()]
+        argv = [*self.as_owner, "setpriv", f"--pdeathsig={self.stop_signal.name}", *self._prepare()]
         self._daemon = Daemon(argv, self.home / f"{type(self).__name__}.log")
         stack.callback(self.stop)
         self.start()
@@ -99,9 +105,6 @@ class MariaDb(_Daemonized):
     scheme = "mysql+pymysql"
     first_database = "information_schema"
     database_options = "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"
-
-    def __init__(self, *options):
-        self._options = options
 
     def url(self, database):
         return f"{self.scheme}://root@localhost/{database}?unix_socket={self.home}/socket"
@@ -126,6 +129,34 @@ class MariaDb(_Daemonized):
 
 class MariaDbByMysqlclient(MariaDb):
     scheme = "mysql+mysqldb"
+
+
+class MySql(MariaDb):
+    """Debian has none, so the default suite does without it."""
+
+    # It would take seconds to write out what nobody will read.
+    stop_signal = signal.SIGKILL
+    # Another user may not reach the program.
+    as_owner = ()
+
+    def _prepare(self):
+        fetched = subprocess.run([_ROOT / "scripts/fetch-mysql"], stdout=subprocess.PIPE, text=True)
+        if fetched.returncode:
+            raise LabError("MySQL is missing, and scripts/fetch-mysql has failed")
+        argv = [
+            fetched.stdout.strip(),
+            "--no-defaults",
+            *(["--user=root"] if os.geteuid() == 0 else []),
+            f"--datadir={self.home}/data",
+            f"--tmpdir={self.home}",
+            "--innodb-flush-method=nosync",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-doublewrite=0",
+            "--skip-log-bin",
+        ]
+        run([*argv, "--initialize-insecure"], timeout=150)
+        sockets = [f"--socket={self.home}/socket", "--skip-networking", "--mysqlx=0"]
+        return [*argv, *sockets, *self._options]
 
 
 class GaleraNode(MariaDb):
@@ -186,12 +217,44 @@ class PostgreSql(_Daemonized):
             "--listen_addresses=",
             "--fsync=off",
             "--max_connections=200",
+            *self._options,
         ]
+
+
+class PgBouncer(_Daemonized):
+    """In front of a PostgreSQL of its own. Each transaction gets another session than the last."""
+
+    stop_signal = signal.SIGTERM
+    first_database = PostgreSql.first_database
+    url = PostgreSql.url
+
+    def new_database(self):
+        return self.url(sa.make_url(self.behind.new_database()).database)
+
+    def _launch(self, stack):
+        self.behind = stack.enter_context(PostgreSql())
+        super()._launch(stack)
+
+    def _prepare(self):
+        (self.home / "users").write_text('"deuteron" ""\n')
+        options = {
+            "unix_socket_dir": self.home,
+            "listen_port": 5432,
+            "auth_type": "trust",
+            "auth_file": self.home / "users",
+            "pool_mode": "transaction",
+            "server_round_robin": 1,
+        }
+        databases = {"*": f"host={self.behind.home}"}
+        write_config(self.home / "pgbouncer.ini", {"databases": databases, "pgbouncer": options})
+        return ["pgbouncer", self.home / "pgbouncer.ini"]
 
 
 SQL_SERVERS = {
     "sqlite": Sqlite,
     "mariadb": MariaDb,
     "mysqlclient": MariaDbByMysqlclient,
+    "mysql": MySql,
     "postgresql": PostgreSql,
+    "pgbouncer": PgBouncer,
 }

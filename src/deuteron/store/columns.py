@@ -31,3 +31,10 @@ class _ExactVarchar(sa.VARCHAR):
 def _declare(type_: _ExactVarchar, compiler: Any, **_: Any) -> str:
     collation = exact_collation(compiler.dialect.is_mariadb)
     return f"VARCHAR({type_.length}) CHARACTER SET utf8mb4 COLLATE {collation}"
+
+
+@compiles(sa.JSON, "mysql")
+def _declare_json(_type: sa.JSON, compiler: Any, **_: Any) -> str:
+    """MariaDB's JSON is text. MySQL's rounds large integers, reorders keys, and must fit into the
+    sort buffer whenever its row is sorted."""
+    return "JSON" if compiler.dialect.is_mariadb else "LONGTEXT CHARACTER SET utf8mb4"

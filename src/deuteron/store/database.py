@@ -52,12 +52,17 @@ class Committed(Generic[T]):
 class Database:
     def __init__(self, settings: Settings | str) -> None:
         settings = Settings(settings) if isinstance(settings, str) else settings
-        # SQLite has one writer at a time; a queue serves them sooner than its busy handler would.
-        writers = 1 if settings.connection.startswith("sqlite") else _THREADS
+        readers = writers = _THREADS
+        if settings.connection.startswith("sqlite"):
+            # It has one writer at a time; a queue serves them sooner than its busy handler would.
+            writers = 1
+        elif settings.max_pool_size and settings.max_overflow >= 0:
+            half = (settings.max_pool_size + settings.max_overflow) // 2
+            readers = writers = min(max(half, 1), _THREADS)
         self.writer = create_engine(settings, writes=True, size=writers)
-        self.reader = create_engine(settings, writes=False, size=_THREADS)
-        self._writers = Threads(writers, "sql-write")
-        self._readers = Threads(_THREADS, "sql-read")
+        self.reader = create_engine(settings, writes=False, size=readers)
+        self._writers = Threads(writers, "sql-write", settings.pool_timeout)
+        self._readers = Threads(readers, "sql-read", settings.pool_timeout)
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """The caller has its result before the transaction ends, and hears of nothing later."""

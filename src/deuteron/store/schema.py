@@ -15,7 +15,12 @@ HEAD = "0002"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ONLY_IN_NEUTRON = {"standardattributes", "ml2_port_bindings", "networksegments"}
 # The server answered, and said no to our account or to the database's name.
-_REFUSAL = re.compile(r"denied|unknown database|authentication|does not exist|pg_hba", re.I)
+_REFUSAL = re.compile(
+    r"denied|unknown database|no such database|authentication|does not exist|pg_hba"
+    # Or the two sides disagree about TLS.
+    r"|certificate|SSL (is|was) required|insecure transport",
+    re.I,
+)
 
 
 class Unreachable(CannotStart):
@@ -72,7 +77,7 @@ def _version(engine: sa.Engine) -> str | None:
 def _connect(engine: sa.Engine) -> sa.Connection:
     try:
         return engine.connect()
-    except sa.exc.DBAPIError:
+    except (sa.exc.DBAPIError, CannotStart):
         raise
     except Exception as error:
         # Drivers meet the URL's options only now, and raise all sorts of errors about them.

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from deuteron.config.database import Database
 from deuteron.model import loops
-from deuteron.model.errors import Unavailable
-from deuteron.store import schema
+from deuteron.model.errors import CannotStart, Unavailable
+from deuteron.store import schema, urls
 from deuteron.store.database import transact
 from deuteron.store.engines import create_engine
 from deuteron.store.transaction import Tx
@@ -18,6 +18,10 @@ log = logging.getLogger(__name__)
 
 def run_when_reachable(settings: Database, work: Callable[[Tx], None]) -> None:
     engine = create_engine(settings, writes=True)
+    if ignored := urls.parse(settings).ignored:
+        log.info("Ignored in [database] connection: %s", ", ".join(ignored))
+    # We try more often than Neutron does, but for as long.
+    deadline = time.monotonic() + settings.max_retries * settings.retry_interval
     try:
         for failures in itertools.count(1):
             try:
@@ -25,6 +29,8 @@ def run_when_reachable(settings: Database, work: Callable[[Tx], None]) -> None:
                 transact(engine, work)
                 return
             except (schema.Unreachable, Unavailable) as error:
+                if settings.max_retries >= 0 and time.monotonic() >= deadline:
+                    raise CannotStart(f"{error} (gave up after [database] max_retries)") from None
                 if failures == 1:
                     log.warning("Waiting for the database. %s", error)
                 time.sleep(loops.backoff(failures, 0.1, 1.0))

@@ -146,4 +146,5 @@ def _as_one_column(statement: sa.Select[Any]) -> sa.Select[Any]:
         sa.cast(column, sa.String) if isinstance(column.type, sa.JSON) else column
         for column in statement.selected_columns
     ]
-    return statement.with_only_columns(sa.func.json_array(*values))
+    # As text, because MySQL cannot sort rows with a JSON value that outgrows its sort buffer.
+    return statement.with_only_columns(sa.cast(sa.func.json_array(*values), sa.String))

@@ -14,6 +14,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from deuteron.model.errors import Unavailable
+
 T = TypeVar("T")
 
 # It is given the function that takes its result.
@@ -22,8 +24,9 @@ _Inbox = SimpleQueue[Callable[[], None] | None]
 
 
 class Threads:
-    def __init__(self, most: int, name: str) -> None:
+    def __init__(self, most: int, name: str, longest_wait: float | None = None) -> None:
         self._most = most
+        self._longest_wait = longest_wait
         self._name = name
         self._is_closed = False
         self._lock = threading.Lock()
@@ -44,6 +47,11 @@ class Threads:
                 self._start().put(call)
             else:
                 self._backlog.append(call)
+                if self._longest_wait is not None:
+                    timer = future.get_loop().call_later(
+                        self._longest_wait, self._drop, call, future
+                    )
+                    future.add_done_callback(lambda _: timer.cancel())
         return future
 
     def close(self) -> None:
@@ -53,6 +61,15 @@ class Threads:
             inbox.put(None)
         for thread in self._started:
             thread.join()
+
+    def _drop(self, call: Callable[[], None], future: asyncio.Future[Any]) -> None:
+        """Unless a thread has taken it."""
+        with self._lock:
+            if call not in self._backlog:
+                return
+            self._backlog.remove(call)
+        reason = "No connection to the database became free within [database] pool_timeout."
+        _settle(future, future.set_exception, Unavailable("ServiceUnavailable", reason))
 
     def _start(self) -> _Inbox:
         inbox = _Inbox()

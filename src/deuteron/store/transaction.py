@@ -162,7 +162,8 @@ class Tx:
 
     def add_to(self, counter: sa.Column[Any], *rows: Mapping[str, Any]) -> None:
         """Insert the rows; where one exists, add its `counter` to the stored one instead."""
-        self.run_each(usual.add_to(counter, self._line.dialect.name), rows)
+        if rows:
+            self.run_each(usual.add_to(counter, frozenset(rows[0]), self._line.dialect.name), rows)
 
     def take_turn(self, name: str) -> None:
         """Keep other writers that name the same thing waiting, where no one row stands for it."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from deuteron.store.engines import BEGIN, TAKES_SEVERAL
+from deuteron.store.engines import BEGIN, LIFT_IDLE_LIMIT, SET_IDLE_LIMIT, TAKES_SEVERAL
 
 # Of a trip, in characters: far below any server's `max_allowed_packet`.
 _LONGEST_TEXT = 2**17
@@ -59,6 +59,10 @@ class Line:
             self.send([Errand(statement)])
 
     def send(self, errands: Sequence[Errand]) -> None:
+        if not self._is_open and (statement := self._pooled.info.get(SET_IDLE_LIMIT)):
+            # A proxy may take a whole trip that starts with SET for a setting of its own.
+            at = int(self._takes_several)
+            errands = [*errands[:at], Errand(statement), *errands[at:]]
         self._is_open = True
         try:
             cursor = self._driver.cursor()
@@ -76,6 +80,8 @@ class Line:
         if errands and not (self._takes_several and self._is_open):
             self.send(errands)
             errands = ()
+        if self._is_open and (statement := self._pooled.info.get(LIFT_IDLE_LIMIT)):
+            errands = [*errands, Errand(statement)]
         self._is_committing = True
         if errands:
             self.send([*errands, Errand("COMMIT")])
@@ -91,6 +97,8 @@ class Line:
         if self._is_open and self._pooled.is_valid:
             try:
                 self._driver.rollback()
+                if statement := self._pooled.info.get(LIFT_IDLE_LIMIT):
+                    self._driver.cursor().execute(statement)
             except self._failure as error:
                 self._pooled.invalidate(error)
         self._pooled.close()

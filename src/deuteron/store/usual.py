@@ -43,12 +43,14 @@ def delete_with(column: sa.Column[Any]) -> Change:
 
 
 @cache
-def add_to(counter: sa.Column[Any], dialect: str) -> Change:
-    """A nullable column that is null in the stored row also takes the new row's value."""
+def add_to(counter: sa.Column[Any], given: frozenset[str], dialect: str) -> Change:
+    """A given column that is null in the stored row also takes the new row's value."""
     table = counter.table
 
     def changes(new: Any) -> dict[str, Any]:
-        filled = {c.name: sa.func.coalesce(c, new[c.name]) for c in table.c if c.nullable}
+        # MySQL's new row has only the columns that the statement names.
+        nullable = [c for c in table.c if c.nullable and c.name in given]
+        filled = {c.name: sa.func.coalesce(c, new[c.name]) for c in nullable}
         return {counter.name: counter + new[counter.name], **filled}
 
     if dialect in ("mysql", "mariadb"):
