@@ -2,13 +2,15 @@
 
 import random
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
 from deuteron.config.ovsdb import Ovsdb
 from deuteron.lab.installation import Installation
-from deuteron.lab.processes import wait_for
+from deuteron.lab.ovsdb_server import OvsdbServer
+from deuteron.lab.processes import Daemon, run, wait_for
 from deuteron.lab.raft import RaftCluster
 from deuteron.lab.server import free_port
 from deuteron.ovn import endpoints
@@ -225,3 +227,109 @@ def test_tls_finds_the_leader_and_trusts_only_its_own_authority(cluster, tmp_pat
 def test_the_pause_between_tries_is_short_unless_the_operator_says_otherwise():
     assert endpoints.northbound(Ovsdb()).longest_pause == 1
     assert endpoints.southbound(Ovsdb(ovsdb_retry_max_interval=180)).longest_pause == 180
+
+
+@pytest.mark.parametrize(
+    ("remotes", "option", "seconds"),
+    [(1, None, 60), (3, None, 2.5), (3, 60000, 60), (1, 5000, 5), (3, 0, 0)],
+)
+def test_an_explicit_probe_interval_wins(remotes, option, seconds):
+    ovsdb = Ovsdb(ovn_sb_connection=("unix:/sb",) * remotes, ovsdb_probe_interval=option)
+    assert endpoints.southbound(ovsdb).probe_interval == seconds
+
+
+def reader(remotes):
+    return Running(
+        Endpoint(remotes, consistent=True, probe_interval=1, longest_pause=0.05), COLUMNS
+    )
+
+
+def test_readers_spread_over_the_members_and_stay_there_when_the_leader_dies(cluster, relays):
+    with ExitStack() as stack:
+        readers = [stack.enter_context(reader([r.remote for r in relays])) for _ in range(24)]
+        for each in readers:
+            each.transact()
+        leader = cluster.leader()
+        others = [r for r, member in zip(relays, cluster.members, strict=True) if member != leader]
+        on_followers = sum(relay.requests["monitor_cond_since"] for relay in others)
+        assert on_followers
+        leader.kill()
+        readers[0].transact(ops.delete_where(SETS, "name", "after"), new_set("after"))
+        for each in readers:
+            each.transact()
+            assert [row["name"] for row in each.rows(SETS)] == ["after"]
+        assert sum(relay.requests["monitor_cond_since"] for relay in others) >= 24
+
+
+def test_a_reader_on_a_follower_that_lags_waits_for_every_commit(cluster, relays):
+    leader = cluster.leader()
+    follower = next(member for member in cluster.members if member != leader)
+    to_leader, to_follower = (relays[cluster.members.index(each)] for each in (leader, follower))
+
+    def on_follower():
+        ours = reader([to_leader.remote, to_follower.remote]).__enter__()
+        ours.transact()
+        return ours if to_follower.requests["monitor_cond_since"] else ours.__exit__()
+
+    ours = wait_for("a reader on the follower", on_follower)
+    with ExitStack() as stack:
+        stack.push(ours)
+        threads = stack.enter_context(ThreadPoolExecutor(1))
+        stack.callback(follower.signal, signal.SIGCONT)
+        follower.signal(signal.SIGSTOP)
+        # A member takes only so many of the leader's messages before it turns to its clients.
+        names = [f"set{number}" for number in range(200)]
+        with running([leader]) as writer:
+            for name in names:
+                writer.transact(new_set(name))
+        asked = to_leader.requests["transact"] + to_follower.requests["transact"]
+        seen = threads.submit(lambda: (ours.transact(), len(ours.rows(SETS)))[1])
+        wait_for(
+            "the question",
+            lambda: to_leader.requests["transact"] + to_follower.requests["transact"] > asked,
+        )
+        follower.signal(signal.SIGCONT)
+        assert seen.result() == len(names)
+        # Each member has locks of its own, and only the leader's count.
+        with running([leader], "northd") as holder:
+            wait_for("the lock", holder.client.has_lock.is_set)
+            assert ours.wait_for(ours.client.is_lock_held("northd"))
+
+
+@pytest.fixture
+def ovsdb_relay(cluster, relays, tmp_path_factory):
+    """OVSDB's own kind of relay, and the link between it and the leader."""
+    link, home = relays[cluster.members.index(cluster.leader())], tmp_path_factory.mktemp("relay")
+    source, remote = f"relay:{endpoints.NORTHBOUND}:{link.remote}", f"unix:{home}/socket"
+    argv = [OVN.program("ovsdb-server"), source, f"--remote=p{remote}", f"--unixctl={home}/ctl"]
+    daemon = Daemon(argv, home / "log", {"OVS_RUNDIR": str(home)})
+    wait_for("the relay", lambda: link.requests["monitor_cond_since"])
+    yield remote, link
+    daemon.kill()
+
+
+def test_a_relay_is_no_leader(ovsdb_relay):
+    with Running(endpoints.northbound(Ovsdb((ovsdb_relay[0],))), COLUMNS, "turn") as ours:
+        wait_for("the refusal", lambda: "it is a relay" in ours.client.last_failure)
+        assert (ours.loads, ours.client.has_lock.is_set()) == ([], False)
+
+
+def test_a_reader_on_a_relay_that_lags_waits_for_every_commit(cluster, ovsdb_relay):
+    remote, link = ovsdb_relay
+    with reader([remote]) as ours:
+        ours.transact()
+        link.lag = 0.3
+        put(cluster, new_set("late"))
+        assert ours.transact() == []
+        assert [row["name"] for row in ours.rows(SETS)] == ["late"]
+
+
+def test_a_server_that_stops_is_not_said_to_have_replaced_its_database(tmp_path_factory, caplog):
+    server = OvsdbServer(OVN, "ovn/ovn-nb.ovsschema", tmp_path_factory.mktemp("one"), "nb")
+    try:
+        with running([server]) as ours:
+            ours.wait_until_connected()
+            run([OVN.program("ovs-appctl"), f"--target={server.control}", "exit"])
+            wait_for("the warning", lambda: "the server has closed the database" in caplog.text)
+    finally:
+        server.kill()

@@ -39,7 +39,10 @@ class Running:
                 with contextlib.suppress(Disconnected):
                     return await self.client.transact(operations)
 
-        return asyncio.run_coroutine_threadsafe(insist(), self._loop).result(60)
+        return self.wait_for(insist())
+
+    def wait_for(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
 
     def rows(self, table):
         return list(self.client.replica.tables[table].values())

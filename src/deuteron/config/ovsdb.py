@@ -15,7 +15,8 @@ class Southbound:
     ovn_sb_private_key: str = option("ovn", p.readable_file, "")
     ovn_sb_certificate: str = option("ovn", p.readable_file, "")
     ovn_sb_ca_cert: str = option("ovn", p.readable_file, "")
-    ovsdb_probe_interval: int = option("ovn", p.integer(0), 60000)
+    # None: it depends on the number of remotes.
+    ovsdb_probe_interval: int | None = option("ovn", p.integer(0), None)
     ovsdb_connection_timeout: int = option("ovn", p.integer(1), 180)
     ovsdb_retry_max_interval: int = option("ovn", p.integer(1), 1)
 

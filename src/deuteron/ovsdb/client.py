@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from deuteron.model import loops
 from deuteron.ovsdb import cluster
 from deuteron.ovsdb.framing import ProtocolError
+from deuteron.ovsdb.leader import LeaderLink
 from deuteron.ovsdb.operations import NO_ROW, Clause, Operation
 from deuteron.ovsdb.replica import Change, Replica, Row
 from deuteron.ovsdb.schema import Schema, parse_schema
@@ -23,13 +24,13 @@ from deuteron.ovsdb.session import Disconnected, Session
 log = logging.getLogger(__name__)
 
 _CONNECT_TIMEOUT = 5.0
-# The others replace a silent leader within seconds, and resuming costs little.
-_PROBE_IN_A_CLUSTER = 2.5
 # A connection that ends sooner counts as a failure, or a bad server would be reloaded in a loop.
 _STEADY_AFTER = 1.0
 _NO_TRANSACTION = "00000000-0000-0000-0000-000000000000"
 # The outcome of such a transaction is unknown, as if the connection had been lost.
 _CLUSTER_ERRORS = ("cluster error", "not leader", "canceled")
+# It changes nothing, but a relay takes it for a write, and so asks the server behind it.
+_PAST_A_RELAY: Operation = {"op": "commit", "durable": False}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Endpoint:
     # A follower may lag, and has locks of its own.
     leader_only: bool = False
     longest_pause: float = 1.0
+    # Any server will do, but each transaction first waits until it shows every earlier commit.
+    consistent: bool = False
 
 
 class Rejected(Exception):
@@ -71,6 +74,8 @@ class Client:
         self._lock = lock
         self._session: Session | None = None
         self._server = cluster.server_replica()
+        self._server_changed = asyncio.Event()
+        self._leader: LeaderLink | None = None
         self._progress = cluster.Progress(database, leader_only=endpoint.leader_only)
         # A cluster can send just what has happened since.
         self._last_transaction = _NO_TRANSACTION
@@ -81,8 +86,12 @@ class Client:
         """Commit, or raise. Either way the replica has caught up when the server has answered."""
         if (session := self._session) is None:
             raise Disconnected(f"not connected to {self.database}")
+        if self._leader:
+            await self._reach_leaders_index(session, self._leader)
+        is_relayed = self._endpoint.consistent and self._about().get("model") == cluster.RELAY
+        request = [self.database, *operations, *[_PAST_A_RELAY] * is_relayed]
         try:
-            results = await session.call("transact", [self.database, *operations])
+            results = await session.call("transact", request)
         except ProtocolError as error:
             results = [{"error": str(error)}]
         for result in results:
@@ -91,7 +100,7 @@ class Client:
                     session.close(result["error"])
                     raise Disconnected(result["error"])
                 raise Rejected(result)
-        return list(results)
+        return list(results[: len(operations)])
 
     async def catch_up(self) -> None:
         """Return once the replica holds everything that was committed before the call."""
@@ -106,10 +115,14 @@ class Client:
         types = self.replica.schema[table]
         return [{name: types[name].decode(row[name]) for name in columns} for row in result["rows"]]
 
-    async def is_lock_held(self, lock: str) -> bool:
-        """By somebody else. OVSDB tells only those who ask for the lock."""
+    async def is_lock_held(self, lock: str) -> bool | None:
+        """By somebody else. OVSDB tells only those who ask for the lock. A relay cannot tell."""
         if (session := self._session) is None:
             raise Disconnected(f"not connected to {self.database}")
+        if self._about().get("model") == cluster.RELAY:
+            return None
+        if self._leader:
+            session = await self._leader.session()
         reply = await session.call("lock", [lock])
         await session.call("unlock", [lock])
         return not reply["locked"]
@@ -157,7 +170,7 @@ class Client:
                 session.close(str(error) or "timed out")
             finally:
                 was_connected = self._session is not None
-                self._drop(session, "shutting down")
+                await self._drop(session, "shutting down")
             failures = 1 if time.monotonic() - opened_at > _STEADY_AFTER else failures + 1
             # Passing a follower on the way to the leader is no news.
             is_news = was_connected or (failures >= len(remotes) and session.why_closed not in told)
@@ -172,11 +185,15 @@ class Client:
                 await asyncio.sleep(loops.backoff(rounds, 0.02, self._endpoint.longest_pause))
         raise AssertionError("there is no remote")
 
-    def _drop(self, session: Session, reason: str) -> None:
+    async def _drop(self, session: Session, reason: str) -> None:
         self.connected.clear()
         self.has_lock.clear()
         self._session = None
         session.close(reason)
+        self._note_server_change()
+        leader, self._leader = self._leader, None
+        if leader:
+            await leader.close()
 
     async def _open(self, session: Session, remote: str) -> None:
         async with asyncio.timeout(_CONNECT_TIMEOUT):
@@ -188,6 +205,10 @@ class Client:
             request = [cluster.DATABASE, cluster.DATABASE, self._server.monitor_request(about)]
             await session.call("monitor_cond", request, partial(self._server.load, about))
         self._require_fit()
+        endpoint = self._endpoint
+        if endpoint.consistent and (row := self._about())["model"] == cluster.CLUSTERED:
+            self._leader = LeaderLink(self.database, row["cid"], endpoint.remotes, endpoint.tls)
+            await self._leader.find()
         async with asyncio.timeout(self._endpoint.load_timeout):
             schema = parse_schema(await session.call("get_schema", [self.database]))
             if missing := self.replica.missing_from(schema):
@@ -240,18 +261,32 @@ class Client:
             raise Disconnected(objection)
 
     async def _watch(self, session: Session) -> None:
-        interval = self._endpoint.probe_interval or None
-        if interval and self._endpoint.remotes[1:]:
-            interval = min(interval, _PROBE_IN_A_CLUSTER)
-        heard_at, probed = session.heard_at, False
-        while not await loops.wait(session.closed, interval):
-            if session.heard_at != heard_at:
-                heard_at, probed = session.heard_at, False
-            elif probed:
-                session.close("the server does not answer")
-            else:
-                session.probe()
-                probed = True
+        interval = self._endpoint.probe_interval
+
+        async def follow(leader: LeaderLink) -> None:
+            try:
+                await leader.follow(interval)
+            except Disconnected as error:
+                session.close(str(error))
+
+        following = self._leader and asyncio.create_task(follow(self._leader))
+        try:
+            await session.probe_until_closed(interval)
+        finally:
+            if following:
+                following.cancel()
+
+    async def _reach_leaders_index(self, session: Session, leader: LeaderLink) -> None:
+        index = await leader.index()
+        while not session.closed.is_set() and (self._about().get("index") or 0) < index:
+            await self._server_changed.wait()
+
+    def _about(self) -> Row:
+        return cluster.row_of(self._server, self.database) or {}
+
+    def _note_server_change(self) -> None:
+        self._server_changed.set()
+        self._server_changed = asyncio.Event()
 
     def _on_notification(self, method: str, params: list[Any]) -> None:
         if method == "update3":
@@ -259,8 +294,10 @@ class Client:
         elif method == "update2":
             self._server.apply(params[1])
             self._require_fit()
+            self._note_server_change()
         elif method == "monitor_canceled":
-            raise Disconnected("its database has been replaced")
+            # It says the same when it stops, and when it converts or replaces the database.
+            raise Disconnected("the server has closed the database")
         elif method == "locked":
             self.has_lock.set()
         elif method == "stolen":

@@ -3,10 +3,17 @@
 from deuteron.ovsdb.replica import Replica, Row
 
 DATABASE = "_Server"
+CLUSTERED, RELAY = "clustered", "relay"
 
 
 def server_replica() -> Replica:
     return Replica({"Database": ("name", "model", "connected", "leader", "cid", "index")})
+
+
+def row_of(server: Replica, database: str) -> Row | None:
+    return next(
+        (row for row in server.tables["Database"].values() if row["name"] == database), None
+    )
 
 
 class Progress:
@@ -19,12 +26,13 @@ class Progress:
         self._index = 0
 
     def objection(self, server: Replica) -> str | None:
-        rows = (row for row in server.tables["Database"].values() if row["name"] == self._database)
-        if (row := next(rows, None)) is None:
+        if (row := row_of(server, self._database)) is None:
             return f"it does not serve {self._database}"
         if not row["connected"]:
             return "it is cut off from its cluster"
-        if row["model"] != "clustered":
+        if self._leader_only and row["model"] == RELAY:
+            return "it is a relay, and so cannot be the leader"
+        if row["model"] != CLUSTERED:
             return None
         if self._leader_only and not row["leader"]:
             return "it is not the leader"

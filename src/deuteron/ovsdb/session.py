@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
+from deuteron.model import loops
 from deuteron.ovsdb.framing import Framer, ProtocolError
 
 _encode = msgspec.json.Encoder().encode
@@ -51,8 +52,17 @@ class Session(asyncio.Protocol):
         self._calls[call_id] = reply, on_result
         return await reply
 
-    def probe(self) -> None:
-        self._transport.write(_encode({"id": "probe", "method": "echo", "params": []}))
+    async def probe_until_closed(self, interval: float) -> None:
+        """Probes a server that has been silent for the interval, and gives it up after another."""
+        heard_at, probed = self.heard_at, False
+        while not await loops.wait(self.closed, interval or None):
+            if self.heard_at != heard_at:
+                heard_at, probed = self.heard_at, False
+            elif probed:
+                self.close("the server does not answer")
+            else:
+                self._transport.write(_encode({"id": "probe", "method": "echo", "params": []}))
+                probed = True
 
     def close(self, reason: str) -> None:
         if self.closed.is_set():

@@ -37,7 +37,7 @@ def _is_loopback(host: str) -> bool:
 
 async def northd(vantage: Vantage) -> Finding:
     advice = "Start ovn-northd, or read its log. Until then no change reaches the hosts."
-    if not await vantage.south.is_lock_held(_NORTHD_LOCK):
+    if await vantage.south.is_lock_held(_NORTHD_LOCK) is False:
         return broken("northd_stopped", "no ovn-northd is active", advice)
     for row in await vantage.north.select(GLOBAL, [], ("nb_cfg", "sb_cfg", "external_ids")):
         waited = liveness.seconds_since_ping(row, datetime.now(UTC))
