@@ -120,7 +120,7 @@ def _tag_routes(resource: Resource) -> Iterator[Route]:
         return lambda parts: partial(method, Tags(parts.cloud, resource))
 
     many = f"/v2.0/{resource.path}/{{id}}/tags"
-    one, listed = f"{many}/{{tag:path}}", v.object_of({"tags": TAG_LIST})
+    one, listed = f"{many}/{{tag:path}}", v.open_object_of({"tags": TAG_LIST})
     for method, path, responder, verb, status, body in (
         ("GET", many, Tags.show_all, "get", 200, None),
         ("GET", one, Tags.check, "get", 204, None),

@@ -4,6 +4,7 @@ northd pastes option values into logical flows as they are. So a value is either
 string or must consist of numbers and addresses: no user's text can become an action.
 """
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from ipaddress import IPv4Address, IPv4Network, IPv6Address
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 
 DISABLE = "dhcp_disabled"
 ROUTES = "classless_static_route"
+# Of one port.
+MAX_OPTIONS = 100
 
 
 def _parses_as(parse: Callable[[str], object]) -> Callable[[str], bool]:
@@ -65,7 +68,8 @@ _OPTIONS = {
         _Option("nis_server", ("nis-server", "41"), _IPV4, is_list=True),
         _Option("ntp_server", ("ntp-server", "42"), _IPV4, is_list=True),
         _Option("lease_time", ("lease-time", "51"), _bits(32)),
-        _Option("server_id", ("server-id", "54"), _IPV4, is_list=True),
+        # northd also uses it as the source address of its replies.
+        _Option("server_id", ("server-id", "54"), _IPV4),
         _Option("T1", ("T1", "58"), _bits(32)),
         _Option("T2", ("T2", "59"), _bits(32)),
         _Option("tftp_server", ("tftp-server", "66"), None),
@@ -162,6 +166,8 @@ def overrides(
             return None
         if (version, name) in _FOR_BARE_METAL and not is_bare_metal:
             continue
-        if translated := to_ovn(version, name, value):
-            result[translated[0]] = translated[1]
+        # An earlier release may have stored a value that OVN cannot take.
+        with contextlib.suppress(ValueError):
+            if translated := to_ovn(version, name, value):
+                result[translated[0]] = translated[1]
     return result

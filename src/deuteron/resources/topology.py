@@ -2,7 +2,7 @@
 
 from deuteron.model.errors import ApiError, Conflict, bad_request
 from deuteron.resources.kinds import NETWORK, ROUTER, SUBNETPOOL
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Resource
@@ -22,7 +22,7 @@ _DRY_RUN = "dry-run"
 def _get(ctx: Context, call: Call) -> Json:
     project_id, fields = call.args["project_id"], call.query.get("fields", ())
     if _DRY_RUN in fields:
-        _requirements(ctx)
+        _requirements(ctx, project_id)
         network_id = f"{_DRY_RUN}=pass"
     elif fields:
         raise bad_request("auto_allocate", "Unrecognized field")
@@ -58,12 +58,12 @@ def _locked(ctx: Context, project_id: str) -> Record | None:
     return next(iter(ctx.tx.select(t.topologies.c.project_id, [project_id])), None)
 
 
-def _requirements(ctx: Context) -> tuple[Record, list[Record]]:
+def _requirements(ctx: Context, project_id: str) -> tuple[Record, list[Record]]:
     external = ctx.tx.select(t.networks.c.is_default, [True])
     if not external:
         raise _failure("No default router:external network")
     defaults = ctx.tx.select(t.subnetpools.c.default_for, [4, 6])
-    if not (pools := records.find(ctx, SUBNETPOOL, [pool.id for pool in defaults])):
+    if not (pools := references.find(ctx, SUBNETPOOL, [pool.id for pool in defaults], project_id)):
         raise _failure("No default subnetpools defined")
     return external[0], pools
 
@@ -74,7 +74,7 @@ def _build(ctx: Context, project_id: str) -> str:
         owner = {"project_id": project_id, "name": f"auto_allocated_{name}"}
         return resource.create(ctx, {**resource.defaults, **owner, **values})
 
-    external, pools = _requirements(ctx)
+    external, pools = _requirements(ctx, project_id)
     network = create(NETWORKS, "network")
     try:
         router = create(ROUTERS, "router", external_gateway_info={"network_id": external.id})

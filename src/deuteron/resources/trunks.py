@@ -7,7 +7,7 @@ from deuteron.config.parsers import MAX_VLAN
 from deuteron.model import names
 from deuteron.model.errors import Conflict, NotFound, invalid_input
 from deuteron.resources.kinds import NETWORK, PORT, TRUNK
-from deuteron.resources.machinery import reading, records
+from deuteron.resources.machinery import reading, records, references
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import (
@@ -41,14 +41,16 @@ def _distinct(entries: list[Json]) -> list[Json]:
 
 _SEGMENTATION = {"segmentation_type": v.optional(v.TEXT), "segmentation_id": v.optional(v.INTEGER)}
 _SUBPORTS = v.refined(
-    v.list_of(v.object_of({"port_id": v.UUID}, _SEGMENTATION), repeated=None, max_length=MAX_VLAN),
+    v.list_of(
+        v.open_object_of({"port_id": v.UUID}, _SEGMENTATION), repeated=None, max_length=MAX_VLAN
+    ),
     _distinct,
 )
 
 
 def _create(ctx: Context, values: Json) -> Record:
-    parent = records.lock(ctx, PORT, values["port_id"])
-    _require_free(ctx, parent, values["project_id"])
+    parent = references.lock(ctx, PORT, values["port_id"], values["project_id"])
+    _require_free(parent)
     if parent.host and parent.vif_type not in ("ovs", "vhostuser"):
         raise _no_parent(parent)
     trunk = records.add(
@@ -98,9 +100,9 @@ def _attach(ctx: Context, trunk: Record, parent: Record, entries: Sequence[Json]
     taken = {subport.trunk_tag for subport in subports.of_trunks(ctx, [trunk.id])[trunk.id]}
     room = records.get(ctx.elevated(), NETWORK, parent.network_id).mtu
     for entry in entries:
-        tag = _tag(ctx, entry)
-        port = records.lock(ctx, PORT, entry["port_id"])
-        _require_free(ctx, port, trunk.project_id)
+        tag = _tag(ctx, trunk, entry)
+        port = references.lock(ctx, PORT, entry["port_id"], trunk.project_id)
+        _require_free(port)
         if port.device_id:
             raise binding.in_use(port)
         if (mtu := records.get(ctx.elevated(), NETWORK, port.network_id).mtu) > room:
@@ -144,10 +146,10 @@ def _detach(ctx: Context, port_id: str) -> None:
     records.change(ctx, PORT, port, {**binding.NOT_BOUND, **free, "profile": profile})
 
 
-def _tag(ctx: Context, entry: Json) -> int:
+def _tag(ctx: Context, trunk: Record, entry: Json) -> int:
     type_, tag = map(entry.get, _SEGMENTATION)
     if type_ == "inherit":
-        port = records.get(ctx, PORT, entry["port_id"])
+        port = references.get(ctx, PORT, entry["port_id"], trunk.project_id)
         for segment in segments.of_network(ctx, port.network_id)[:1]:
             type_, tag = segment.network_type, segment.segmentation_id or 0
     if type_ is None or tag is None:
@@ -162,10 +164,7 @@ def _tag(ctx: Context, entry: Json) -> int:
     return int(tag)
 
 
-def _require_free(ctx: Context, port: Record, project_id: str) -> None:
-    # A network's owner can see other projects' ports on it, but not take them.
-    if port.project_id != project_id and not ctx.caller.sees_all:
-        raise PORT.not_found(port.id)
+def _require_free(port: Record) -> None:
     if port.trunk_tag is not None:
         raise Conflict("TrunkPortInUse", f"Port {port.id} is in use by another trunk.")
     if port.trunk_id or names.is_network_device(port.device_owner):
@@ -193,7 +192,7 @@ def _get_subports(ctx: Context, call: Call) -> Json:
     return reading.show(ctx, TRUNKS, call.args["id"], frozenset({"sub_ports"}))
 
 
-_SOME_SUBPORTS = v.object_of({"sub_ports": _SUBPORTS})
+_SOME_SUBPORTS = v.open_object_of({"sub_ports": _SUBPORTS})
 TRUNKS = Resource(
     TRUNK,
     "trunks",

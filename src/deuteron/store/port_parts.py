@@ -26,9 +26,8 @@ PAIRS = _joined(t.address_pairs, "mac_address", "ip_address")
 
 
 def addresses(joined: str | None) -> list[list[str]]:
-    """Each address and its subnet's id, IPv4 first."""
-    entries = pairs(joined)
-    return sorted(entries, key=lambda entry: ":" in entry[0]) if len(entries) > 1 else entries
+    """Each address and its subnet's id, in Neutron's order: as text."""
+    return pairs(joined)
 
 
 def groups(joined: str | None) -> list[str]:

@@ -76,7 +76,7 @@ def _ipv4_options(subnet: Subnet, settings: RowSettings) -> dict[str, str]:
     }
     if settings.dns_domain not in ("", "openstacklocal"):
         options["domain_name"] = dhcp.quoted(settings.dns_domain)
-    routes = [f"{route['destination']},{route['nexthop']}" for route in subnet.host_routes]
+    routes = sorted(f"{route['destination']},{route['nexthop']}" for route in subnet.host_routes)
     if subnet.metadata_ip:
         routes.insert(0, f"{names.METADATA_IPV4}/32,{subnet.metadata_ip}")
     if subnet.gateway_ip:

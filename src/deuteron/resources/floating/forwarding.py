@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from deuteron.model.errors import BadRequest, Conflict, bad_request
 from deuteron.resources.floating import attachments, rules
 from deuteron.resources.kinds import FLOATING_IP, FORWARDING, PORT, SUBNET
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -54,7 +54,7 @@ def _check(ctx: Context, forwarding: Json) -> None:
     if outside >= MOST_PORTS:
         raise _bad(f"A range has at most {MOST_PORTS} ports")
     floating_ip = records.get(ctx, FLOATING_IP, forwarding["floatingip_id"])
-    port = records.lock(ctx, PORT, forwarding["internal_port_id"])
+    port = references.lock(ctx, PORT, forwarding["internal_port_id"], floating_ip.project_id)
     address = forwarding["internal_ip_address"]
     inward = ctx.tx.select(t.port_forwardings.c.internal_port_id, [port.id])
     _refuse_collision(

@@ -6,7 +6,7 @@ from deuteron.resources.dns import publishing
 from deuteron.resources.floating import attachments
 from deuteron.resources.floating.attachments import UNATTACHED
 from deuteron.resources.kinds import FLOATING_IP, NETWORK, PORT, ROUTER, SUBNET
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import rules as port_rules
 from deuteron.resources.qos import usage as qos
@@ -16,18 +16,20 @@ from deuteron.store.transaction import Record
 
 
 def create(ctx: Context, values: Json) -> Record:
-    network = records.lock(ctx, NETWORK, values["floating_network_id"])
+    project_id = values["project_id"]
+    network = references.lock(ctx, NETWORK, values["floating_network_id"], project_id)
     if not network.external:
         raise _bad(f"Network {network.id} is not a valid external network")
     if all(s.ip_version != 4 for s in ctx.tx.select(t.subnets.c.network_id, [network.id])):
         raise _bad(f"Network {network.id} does not contain any IPv4 subnet")
     if values["subnet_id"]:
         # The address is taken with an admin's rights, which would find any project's subnet.
-        records.get(ctx, SUBNET, values["subnet_id"])
+        references.get(ctx, SUBNET, values["subnet_id"], project_id)
     for given, lacking in ("dns_name", "dns_domain"), ("dns_domain", "dns_name"):
         if values[given] and not values[lacking]:
             raise _bad(f"{given} cannot be specified without a {lacking}")
-    values = {**values, "id": records.new_id(), "qos_policy_id": qos.choose(ctx, None, values)}
+    policy_id = qos.choose(ctx, project_id, None, values)
+    values = {**values, "id": records.new_id(), "qos_policy_id": policy_id}
     port, address = _hold_address(ctx, values)
     values |= {"floating_port_id": port.id, "floating_ip_address": address}
     floating_ip = records.add(ctx, FLOATING_IP, {**values, **_association(ctx, values, values)})
@@ -38,7 +40,7 @@ def create(ctx: Context, values: Json) -> Record:
 
 
 def update(ctx: Context, floating_ip: Record, values: Json) -> None:
-    qos.choose(ctx, floating_ip.qos_policy_id, values)
+    qos.choose_for_address(ctx, floating_ip, values)
     is_forwarding = bool(ctx.tx.select(t.port_forwardings.c.floatingip_id, [floating_ip.id]))
     if is_forwarding and values.get("port_id"):
         raise _in_use_by_forwarding(floating_ip)
@@ -94,7 +96,7 @@ def _association(ctx: Context, floating_ip: Json, wanted: Json) -> Json:
             raise _bad("fixed_ip_address cannot be specified without a port_id")
         return UNATTACHED
     port = records.lock(ctx, PORT, wanted["port_id"])
-    if port.project_id != floating_ip["project_id"] and not ctx.caller.is_admin:
+    if not references.may_use(ctx, PORT, port, floating_ip["project_id"]):
         raise _bad(
             f"Cannot process floating IP association with Port {port.id}, since that port is "
             "owned by a different project"
@@ -103,7 +105,7 @@ def _association(ctx: Context, floating_ip: Json, wanted: Json) -> Json:
         raise _bad(f"Port {port.id} is unable to be assigned a floating IP")
     held = _fixed_ip(ctx, port, wanted.get("fixed_ip_address"))
     network_id = floating_ip["floating_network_id"]
-    router_id = _router(ctx, wanted.get("router_id"), held, network_id)
+    router_id = _router(ctx, floating_ip, wanted.get("router_id"), held)
     was_up = port.up_on_host is not None
     for other in ctx.tx.select(t.floatingips.c.port_id, [port.id]):
         if other.id == floating_ip["id"]:
@@ -133,11 +135,13 @@ def _fixed_ip(ctx: Context, port: Record, address: str | None) -> Record:
     return held[0]
 
 
-def _router(ctx: Context, named: str | None, held: Record, network_id: str) -> str:
+def _router(ctx: Context, floating_ip: Json, named: str | None, held: Record) -> str:
+    network_id = floating_ip["floating_network_id"]
     if named:
         if not ctx.settings.rows.ovn_router_indirect_snat:
             raise _bad("router_id can be given only with [ovn] ovn_router_indirect_snat")
-        gateways = attached.gateways(ctx, records.lock(ctx, ROUTER, named))
+        router = references.lock(ctx, ROUTER, named, floating_ip["project_id"])
+        gateways = attached.gateways(ctx, router)
         if all(gateway.network_id != network_id for gateway in gateways):
             raise Conflict(
                 "Conflict", f"Router {named} has no external gateway on network {network_id}"

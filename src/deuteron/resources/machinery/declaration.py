@@ -78,6 +78,16 @@ def constant(name: str, type_: Type, value: Any) -> Field:
     return Field(name, type_, source=sa.literal(value, sql_type))
 
 
+def in_text_order(name: str, key: Callable[[Any], Any] = str) -> Fill:
+    """Sorts a stored list as Neutron's database does, since clients compare lists by position."""
+
+    def fill(_ctx: Context, items: Mapping[str, Json]) -> None:
+        for item in items.values():
+            item[name] = sorted(item[name], key=key)
+
+    return fill
+
+
 def _set_all(items: Mapping[str, Json], name: str, value: Any) -> None:
     for item in items.values():
         item[name] = value

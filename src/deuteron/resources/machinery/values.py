@@ -221,6 +221,18 @@ def object_of(required: Mapping[str, Type], others: Mapping[str, Type] | None = 
     return Type(parse, {"type": "object", "properties": properties, "required": list(required)})
 
 
+def open_object_of(required: Mapping[str, Type], others: Mapping[str, Type] | None = None) -> Type:
+    """Like `object_of`, but it drops unknown keys, so a client can send back what it has read."""
+    closed = object_of(required, others)
+
+    def parse(value: Any) -> Any:
+        if isinstance(value, dict):
+            value = {name: value[name] for name in closed.schema["properties"] if name in value}
+        return closed.parse(value)
+
+    return Type(parse, closed.schema)
+
+
 def refined(base: Type, check: Callable[[Any], Any]) -> Type:
     """`base`, then a further check that returns the value to keep."""
     return Type(lambda value: check(base.parse(value)), base.schema, base.from_query)

@@ -36,7 +36,10 @@ _USERS_PORTS = (
 
 def create(ctx: Context, values: Json) -> Record:
     zones.check(ctx, values["availability_zone_hints"])
-    chosen = segments.allocate(ctx, values["project_id"], segments.requested(ctx, values))
+    if wanted := segments.requested(ctx, values):
+        chosen = segments.allocate(ctx, values["project_id"], wanted)
+    else:
+        chosen = [segments.allocate_any(ctx, values["project_id"], is_external=values["external"])]
     mtu = segments.fitting_mtu(ctx.settings.segments, chosen, values["mtu"])
     groups.default_group(ctx, values["project_id"])
     segments.check_inner_tags(values, chosen)
@@ -77,7 +80,7 @@ def update(ctx: Context, network: Record, values: Json) -> None:
     is_default = is_external and values.get("is_default", network.is_default)
     if is_default and not network.is_default:
         _require_no_other_default(ctx, network)
-    qos.choose(ctx, network.qos_policy_id, values)
+    qos.choose(ctx, network.project_id, network.qos_policy_id, values)
     changed = records.change(ctx, NETWORK, network, {**values, "is_default": is_default}, also=also)
     if changed.qos_policy_id != network.qos_policy_id:
         qos.check_network(ctx, changed)

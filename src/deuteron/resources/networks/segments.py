@@ -60,15 +60,19 @@ def requested(ctx: Context, values: Json) -> list[Segment] | None:
         if len(set(complete)) < len(complete):
             raise BadRequest("SegmentsContainDuplicateEntry", "Duplicate segment entry in request.")
         return found
-    if values["external"] and (network_type := ctx.settings.segments.external_network_type):
-        return [checked(ctx, {PROVIDER_FIELDS[0]: network_type})]
     return None
 
 
-def allocate(ctx: Context, project_id: str, wanted: Sequence[Segment] | None) -> list[Segment]:
-    if wanted is None:
-        types = ctx.settings.segments.project_network_types
-        return [_first_free(ctx, project_id, [Segment(network_type) for network_type in types], [])]
+def allocate_any(ctx: Context, project_id: str, *, is_external: bool) -> Segment:
+    """Of the first type that has a free id. `flat` has no ids, so as in Neutron it is skipped."""
+    settings = ctx.settings.segments
+    types = settings.project_network_types
+    if is_external and settings.external_network_type:
+        types = (settings.external_network_type,)
+    return _first_free(ctx, project_id, [Segment(network_type) for network_type in types], [])
+
+
+def allocate(ctx: Context, project_id: str, wanted: Sequence[Segment]) -> list[Segment]:
     chosen: list[Segment] = []
     for segment in wanted:
         if segment.segmentation_id is None and segment.network_type != "flat":

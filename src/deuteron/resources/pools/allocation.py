@@ -6,9 +6,10 @@ from ipaddress import ip_network
 from deuteron.model.addresses import Network
 from deuteron.model.errors import BadRequest, Conflict, bad_request
 from deuteron.resources.kinds import SUBNETPOOL
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.pools import prefixes
+from deuteron.resources.subnets import checks
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -19,6 +20,7 @@ _QUOTA_UNIT = {4: 32, 6: 64}
 def requested_pool(ctx: Context, values: Json) -> Record | None:
     """The pool that a new subnet asks for, locked."""
     pool_id, version = values["subnetpool_id"], values["ip_version"]
+    project_id = values["project_id"]
     if values.get("cidr") and "prefixlen" in values:
         raise bad_request("subnets", "cidr and prefixlen must not be supplied together")
     if values["use_default_subnetpool"]:
@@ -27,19 +29,20 @@ def requested_pool(ctx: Context, values: Json) -> Record | None:
                 "subnets", "subnetpool_id and use_default_subnetpool cannot both be specified"
             )
         defaults = ctx.tx.select(t.subnetpools.c.default_for, [version])
-        if not (visible := records.find(ctx, SUBNETPOOL, [pool.id for pool in defaults])):
+        usable = references.find(ctx, SUBNETPOOL, [pool.id for pool in defaults], project_id)
+        if not usable:
             raise bad_request("subnets", f"No default subnetpool found for IPv{version}")
-        pool_id = visible[0].id
+        pool_id = usable[0].id
     if not values.get("cidr"):
         if not pool_id:
             raise bad_request("subnets", "a subnetpool must be specified in the absence of a cidr")
-        if "allocation_pools" in values:
+        if values.get("allocation_pools") is not None:
             raise bad_request(
                 "subnets", "allocation_pools allowed only for specific subnet requests."
             )
     if not pool_id:
         return None
-    pool = records.lock(ctx, SUBNETPOOL, pool_id)
+    pool = references.lock(ctx, SUBNETPOOL, pool_id, project_id)
     if pool.ip_version != version:
         raise bad_request(
             "subnets", f"Cannot allocate IPv{version} subnet from IPv{pool.ip_version} subnet pool"
@@ -60,6 +63,8 @@ def allocate(ctx: Context, pool: Record, values: Json) -> Network:
                 f"Unable to allocate subnet with prefix length {length}, "
                 f"{word} allowed prefix is {bound}.",
             )
+    if not asked and values.get("gateway_ip"):
+        asked = _around_gateway(pool, values["gateway_ip"], length)
     subnets = ctx.tx.select(t.subnets.c.subnetpool_id, [pool.id])
     _check_quota(pool, [s for s in subnets if s.project_id == values["project_id"]], length)
     free = prefixes.without(
@@ -74,6 +79,17 @@ def allocate(ctx: Context, pool: Record, values: Json) -> Network:
     if not fitting:
         raise _no_room(f"Insufficient prefix space to allocate subnet size /{length}")
     return ip_network((max(fitting, key=lambda block: block.prefixlen).network_address, length))
+
+
+def _around_gateway(pool: Record, gateway: str, length: int) -> Network:
+    checks.check_version(pool.ip_version, "gateway_ip", gateway)
+    cidr = ip_network((gateway, length), strict=False)
+    if checks.is_reserved(cidr, gateway):
+        raise Conflict(
+            "IpamValueInvalid",
+            f"Gateway IP {gateway} is the network or broadcast address of {cidr}.",
+        )
+    return cidr
 
 
 def check_affinity(ctx: Context, pool: Record | None, siblings: Sequence[Record]) -> None:

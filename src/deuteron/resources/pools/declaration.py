@@ -10,6 +10,7 @@ from deuteron.resources.machinery.declaration import (
     Action,
     Field,
     Resource,
+    in_text_order,
 )
 from deuteron.resources.machinery.standard import owned, standard
 from deuteron.resources.pools import rules
@@ -53,7 +54,7 @@ SUBNETPOOLS = Resource(
     (
         *standard(SUBNETPOOL),
         Field("name", v.refined(v.NAME, _not_blank), ALWAYS, REQUIRED),
-        Field("prefixes", _PREFIXES, ALWAYS, REQUIRED),
+        Field("prefixes", _PREFIXES, ALWAYS, REQUIRED, fill=in_text_order("prefixes")),
         Field("ip_version", v.IP_VERSION),
         Field("default_quota", v.optional(v.NON_NEGATIVE), ALWAYS),
         *(Field(name, v.NON_NEGATIVE, ALWAYS, fill=_lengths_as_text) for name in _LENGTHS),
@@ -65,8 +66,8 @@ SUBNETPOOLS = Resource(
     update=rules.update,
     delete=rules.delete,
     actions=(
-        Action("add_prefixes", v.object_of({"prefixes": _PREFIXES}), rules.add_prefixes),
-        Action("remove_prefixes", v.object_of({"prefixes": _PREFIXES}), rules.remove_prefixes),
-        Action("onboard_network_subnets", v.object_of({"network_id": v.UUID}), rules.onboard),
+        Action("add_prefixes", v.open_object_of({"prefixes": _PREFIXES}), rules.add_prefixes),
+        Action("remove_prefixes", v.open_object_of({"prefixes": _PREFIXES}), rules.remove_prefixes),
+        Action("onboard_network_subnets", v.open_object_of({"network_id": v.UUID}), rules.onboard),
     ),
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deuteron.model.errors import BadRequest, Conflict, Forbidden, invalid_input
 from deuteron.resources.kinds import ADDRESS_SCOPE, NETWORK, SUBNET, SUBNETPOOL
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.pools import allocation, prefixes
 from deuteron.resources.sharing import grants
@@ -175,7 +175,7 @@ def _check_bounds(pool: Json) -> None:
 
 
 def _check_scope(ctx: Context, pool: Json) -> None:
-    scope = records.lock(ctx, ADDRESS_SCOPE, pool["address_scope_id"])
+    scope = references.lock(ctx, ADDRESS_SCOPE, pool["address_scope_id"], pool["project_id"])
     if scope.ip_version != pool["ip_version"]:
         raise BadRequest(
             "IllegalSubnetPoolIpVersionAssociationToAddressScope",

@@ -18,7 +18,6 @@ from deuteron.resources.qos import usage as qos
 from deuteron.store import port_parts
 from deuteron.store import tables as t
 
-_MAX_DHCP_OPTIONS = 100
 _BLANKABLE_DHCP_OPTIONS = ("router", "classless-static-route")
 
 
@@ -63,7 +62,7 @@ def _dhcp_option(option: Json) -> Json:
 
 FIXED_IPS = v.refined(
     v.list_of(
-        v.object_of({}, {"subnet_id": v.UUID, "ip_address": v.ADDRESS}),
+        v.open_object_of({}, {"subnet_id": v.UUID, "ip_address": v.ADDRESS}),
         not_a_list="Invalid data format for fixed IP: '{}'",
         repeated=None,
     ),
@@ -79,7 +78,7 @@ _DHCP_OPTION = v.object_of(
     {"ip_version": v.IP_VERSION},
 )
 _DHCP_OPTIONS = v.list_of(
-    v.refined(_DHCP_OPTION, _dhcp_option), repeated=None, max_length=_MAX_DHCP_OPTIONS
+    v.refined(_DHCP_OPTION, _dhcp_option), repeated=None, max_length=dhcp.MAX_OPTIONS
 )
 
 

@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from deuteron.config.features import Feature
-from deuteron.model import metrics, names
-from deuteron.model.errors import Conflict
+from deuteron.model import dhcp, metrics, names
+from deuteron.model.errors import Conflict, invalid_input
 from deuteron.model.keys import Key, KeyKind
 from deuteron.resources.dns import fields as dns
 from deuteron.resources.dns import publishing
@@ -78,7 +78,7 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
         "revision_number": 1 + (_REVISIONS_OF_A_BINDING if values["host"] else 0),
         "ip_allocation": "none" if values.get("fixed_ips") == [] else "immediate",
         "dns_name": dns.port_name(ctx, values["dns_name"]),
-        "qos_policy_id": qos.choose(ctx, None, values),
+        "qos_policy_id": qos.choose(ctx, values["project_id"], None, values),
         **_dhcp_columns([], values["extra_dhcp_opts"]),
     }
     values |= pvlan.columns(network, {"id": values["id"]}, values) | binding.bind(ctx, values)
@@ -154,7 +154,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
 
 def _on_the_network(ctx: Context, port: Record, network: Record, values: Json) -> Json:
     columns = pvlan.columns(network, port._asdict(), values)
-    columns["qos_policy_id"] = qos.choose(ctx, port.qos_policy_id, values)
+    columns["qos_policy_id"] = qos.choose(ctx, port.project_id, port.qos_policy_id, values)
     if values.get("mac_address", port.mac_address) != port.mac_address:
         _check_mac_may_change(port, values.get("device_owner") or port.device_owner)
         columns["mac_address"] = addressing.choose_mac(ctx, network.id, values["mac_address"])
@@ -287,11 +287,15 @@ def _check_device_is_the_projects(ctx: Context, port: Json) -> None:
     if port["device_owner"] in names.ROUTER_INTERFACE_OWNERS and not ctx.caller.is_admin:
         for router in records.find(ctx.elevated(), ROUTER, [port["device_id"]]):
             if router.project_id != port["project_id"]:
-                raise Conflict(
-                    "DeviceIDNotOwnedByTenant",
-                    f"The following device_id {router.id} is not owned by your project or "
-                    "matches another project router.",
-                )
+                raise foreign_device(router.id)
+
+
+def foreign_device(router_id: str) -> Conflict:
+    return Conflict(
+        "DeviceIDNotOwnedByTenant",
+        f"The following device_id {router_id} is not owned by your project or "
+        "matches another project router.",
+    )
 
 
 def _check_mac_may_change(port: Record, device_owner: str) -> None:
@@ -307,4 +311,6 @@ def _dhcp_columns(current: Sequence[Json], given: Sequence[Json]) -> Json:
     """Options that the request does not name stay, and a null value removes one."""
     merged = {(option["opt_name"], option["ip_version"]): option for option in (*current, *given)}
     options = [merged[key] for key in sorted(merged) if merged[key]["opt_value"] is not None]
+    if len(options) > max(dhcp.MAX_OPTIONS, len(current)):
+        raise invalid_input(f"A port has at most {dhcp.MAX_OPTIONS} extra DHCP options")
     return {"extra_dhcp_opts": options, "has_dhcp_opts": bool(options)}

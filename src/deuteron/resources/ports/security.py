@@ -8,7 +8,7 @@ from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, bad_request, invalid_input
 from deuteron.resources.kinds import SECURITY_GROUP
 from deuteron.resources.logs import coverage
-from deuteron.resources.machinery import fanout, records
+from deuteron.resources.machinery import fanout, records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.security_groups import groups
 from deuteron.store import tables as t
@@ -36,7 +36,7 @@ def secure_new(ctx: Context, port: Record, values: Json) -> None:
     elif group_ids is None:
         _join(ctx, port, [groups.default_group(ctx, port.project_id)])
     else:
-        _join(ctx, port, _usable_groups(ctx, group_ids))
+        _join(ctx, port, _usable_groups(ctx, port, group_ids, set()))
     _replace_pairs(ctx, port, [], _pair_rows(ctx, port.id, port.mac_address, pairs))
 
 
@@ -58,7 +58,7 @@ def secure(ctx: Context, port: Record, values: Json) -> list[str]:
     if group_ids is not None and set(group_ids) != old_groups:
         coverage.touch_covered(ctx, logs := coverage.aimed_at(ctx, port.id))
         ctx.tx.delete(t.port_security_groups.c.port_id, [port.id])
-        _join(ctx, port, [] if is_trusted else _usable_groups(ctx, group_ids))
+        _join(ctx, port, [] if is_trusted else _usable_groups(ctx, port, group_ids, old_groups))
         coverage.touch_covered(ctx, logs)
         changed.append("security_groups")
     if pairs != old_pairs:
@@ -110,8 +110,13 @@ def _refuse_without_port_security(pairs: object, new_groups: object, kept_groups
         )
 
 
-def _usable_groups(ctx: Context, ids: Sequence[str]) -> list[Record]:
-    found = records.find(ctx, SECURITY_GROUP, ids)
+def _usable_groups(
+    ctx: Context, port: Record, ids: Sequence[str], joined: set[str]
+) -> list[Record]:
+    # Nova sends the whole list, with any group that an admin has put the port in.
+    found = records.find(ctx, SECURITY_GROUP, joined.intersection(ids))
+    found += references.find(ctx, SECURITY_GROUP, set(ids) - joined, port.project_id)
+    found.sort(key=lambda group: group.id)
     if missing := set(ids) - {group.id for group in found}:
         raise SECURITY_GROUP.not_found(", ".join(sorted(missing)))
     # Another project's group could be taken back, or anybody's change its kind, meanwhile.

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from deuteron.config.features import Feature
 from deuteron.model.errors import Conflict, Forbidden
 from deuteron.resources.kinds import QOS_POLICY
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ALWAYS, Field
@@ -28,26 +28,35 @@ def rules_of(ctx: Context, policy_id: str | None) -> list[Record]:
     return sorted(rules, key=lambda rule: (rule.type, rule.direction))
 
 
-def choose(ctx: Context, current: str | None, values: Json) -> str | None:
-    """The policy that a request leaves in place."""
+def choose(ctx: Context, project_id: str, current: str | None, values: Json) -> str | None:
+    """The policy that a request leaves on a resource of the project."""
     wanted: str | None = values.get("qos_policy_id", current)
     if wanted != current:
         # An admin may have put it there to hold the project back.
-        if current and not records.find(ctx, QOS_POLICY, [current]):
+        if current and not references.find(ctx, QOS_POLICY, [current], project_id):
             raise Forbidden(
                 "PolicyRemoveAuthorizationError",
                 f"Failed to remove provided policy {current} because you are not authorized.",
             )
         if wanted:
-            records.lock(ctx, QOS_POLICY, wanted)
+            references.lock(ctx, QOS_POLICY, wanted, project_id)
     return wanted
 
 
+def choose_for_address(ctx: Context, holder: Record, values: Json) -> str | None:
+    """For a router's gateways or a floating IP, where Neutron refuses a removal with a 404."""
+    current = holder.qos_policy_id
+    if current and values.get("qos_policy_id", current) != current:
+        references.get(ctx, QOS_POLICY, current, holder.project_id)
+    return choose(ctx, holder.project_id, current, values)
+
+
 def for_new_network(ctx: Context, values: Json) -> str | None:
+    project_id = values["project_id"]
     if ctx.has(Feature.QOS) and not values.get("qos_policy_id"):
-        defaults = ctx.tx.select(t.qos_policies.c.default_of, [values["project_id"]])
-        return choose(ctx.elevated(), None, {"qos_policy_id": defaults[0].id} if defaults else {})
-    return choose(ctx, None, values)
+        defaults = ctx.tx.select(t.qos_policies.c.default_of, [project_id])
+        ctx, values = ctx.elevated(), {"qos_policy_id": defaults[0].id} if defaults else {}
+    return choose(ctx, project_id, None, values)
 
 
 def check_network(ctx: Context, network: Record) -> None:

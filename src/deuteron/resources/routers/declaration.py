@@ -20,19 +20,16 @@ from deuteron.resources.machinery.declaration import (
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.ports.declaration import FIXED_IPS
 from deuteron.resources.routers import gateways, interfaces, rules
-from deuteron.resources.subnets.declaration import ROUTES
+from deuteron.resources.subnets.declaration import ROUTE_MEMBERS, ROUTES, routes_of
 from deuteron.store import tables as t
 from deuteron.store.transaction import among
 
-_FULL_GATEWAY = v.object_of(
-    {"network_id": v.UUID},
-    {
-        "enable_snat": v.BOOLEAN,
-        "external_fixed_ips": FIXED_IPS,
-        "qos_policy_id": v.optional(v.UUID),
-    },
-)
-_INTERFACE = v.object_of({}, {"subnet_id": v.UUID, "port_id": v.UUID})
+_GATEWAY_OPTIONS = {
+    "enable_snat": v.BOOLEAN,
+    "external_fixed_ips": FIXED_IPS,
+    "qos_policy_id": v.optional(v.UUID),
+}
+_INTERFACE = v.open_object_of({}, {"subnet_id": v.UUID, "port_id": v.UUID})
 _GATEWAY_PORTS = (
     sa.select(
         *t.ports.c["id", "router_id", "network_id"],
@@ -46,8 +43,8 @@ _GATEWAY_PORTS = (
 )
 
 
-def _gateway(value: Any) -> Any:
-    return None if value == {} else _FULL_GATEWAY.parse(value)
+def _or_empty(gateway: v.Type) -> v.Type:
+    return v.Type(lambda value: None if value == {} else gateway.parse(value), gateway.schema)
 
 
 def _gateways(value: Any) -> Any:
@@ -74,12 +71,18 @@ def _fill_gateways(ctx: Context, routers: Mapping[str, Json]) -> None:
                 router["external_gateway_info"]["qos_policy_id"] = port.qos_policy_id
 
 
-_GATEWAY = v.Type(_gateway, _FULL_GATEWAY.schema)
-_GATEWAY_LIST = v.list_of(_GATEWAY, repeated=None, max_length=gateways.MOST_GATEWAYS)
-_SOME_GATEWAYS = v.object_of(
-    {"router": v.object_of({"external_gateways": v.Type(_gateways, _GATEWAY_LIST.schema)})}
+_GATEWAY = _or_empty(v.object_of({"network_id": v.UUID}, _GATEWAY_OPTIONS))
+_GATEWAY_LIST = v.list_of(
+    _or_empty(v.open_object_of({"network_id": v.UUID}, _GATEWAY_OPTIONS)),
+    repeated=None,
+    max_length=gateways.MOST_GATEWAYS,
 )
-_SOME_ROUTES = v.object_of({"router": v.object_of({"routes": ROUTES})})
+_SOME_GATEWAYS = v.open_object_of(
+    {"router": v.open_object_of({"external_gateways": v.Type(_gateways, _GATEWAY_LIST.schema)})}
+)
+_SOME_ROUTES = v.open_object_of(
+    {"router": v.open_object_of({"routes": routes_of(v.open_object_of(ROUTE_MEMBERS))})}
+)
 
 ROUTERS = Resource(
     ROUTER,

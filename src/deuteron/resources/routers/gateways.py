@@ -8,7 +8,7 @@ from deuteron.config.features import Feature
 from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, bad_request
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import addressing
 from deuteron.resources.ports import rules as port_rules
@@ -96,7 +96,7 @@ def _become(ctx: Context, router: Record, wanted: Sequence[_Wanted], first: Json
         raise bad_request("router", f"A router has at most {MOST_GATEWAYS} gateways")
     for _, info in wanted:
         if info:
-            _check(ctx, info)
+            _check(ctx, router, info)
     before, kept = attached.gateways(ctx, router), {port.id for port, _ in wanted if port}
     networks = {port.network_id if port else info["network_id"] for port, info in wanted}
     for port in before:
@@ -112,7 +112,9 @@ def _become(ctx: Context, router: Record, wanted: Sequence[_Wanted], first: Json
         )
     if (first or {}).get("qos_policy_id") and not ctx.has(Feature.QOS):
         raise bad_request("router", "qos_policy_id needs the qos service plug-in")
-    values["qos_policy_id"] = qos.choose(ctx, router.qos_policy_id, first or {}) if ids else None
+    # The policy goes with the last gateway, so removing that is removing the policy.
+    asked = (first or {}) if ids else {"qos_policy_id": None}
+    values["qos_policy_id"] = qos.choose_for_address(ctx, router, asked)
     has_changed = ids != [port.id for port in before]
     router = records.change(ctx, ROUTER, router, values, also=["gateways"] if has_changed else [])
     if has_changed:
@@ -120,8 +122,8 @@ def _become(ctx: Context, router: Record, wanted: Sequence[_Wanted], first: Json
     return router
 
 
-def _check(ctx: Context, info: Json) -> None:
-    network = records.lock(ctx, NETWORK, info["network_id"])
+def _check(ctx: Context, router: Record, info: Json) -> None:
+    network = references.lock(ctx, NETWORK, info["network_id"], router.project_id)
     if not network.external:
         raise bad_request("router", f"Network {network.id} is not an external network")
     next_hops = {

@@ -110,8 +110,8 @@ ENDPOINTS = (
         "create_l3-router",
         _add,
         status=201,
-        body=v.object_of({"router_id": v.UUID}, _WITH_PRIORITY),
+        body=v.open_object_of({"router_id": v.UUID}, _WITH_PRIORITY),
     ),
-    Endpoint("PUT", _ONE, "update_l3-router", _update, body=v.object_of({}, _WITH_PRIORITY)),
+    Endpoint("PUT", _ONE, "update_l3-router", _update, body=v.open_object_of({}, _WITH_PRIORITY)),
     Endpoint("DELETE", _ONE, "delete_l3-router", _remove, status=204),
 )

@@ -7,7 +7,7 @@ from deuteron.model import names
 from deuteron.model.errors import BadRequest, Conflict, NotFound, bad_request
 from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER, SUBNET
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import binding, status, subports
 from deuteron.resources.ports import rules as port_rules
@@ -24,7 +24,8 @@ def add(ctx: Context, router: Record, body: Json) -> Json:
     if "port_id" in body:
         port, subnets = _add_port(ctx, router, records.lock(ctx, PORT, body["port_id"]))
     else:
-        port, subnets = _add_subnet(ctx, router, records.get(ctx, SUBNET, body["subnet_id"]))
+        subnet = references.get(ctx, SUBNET, body["subnet_id"], router.project_id)
+        port, subnets = _add_subnet(ctx, router, subnet)
     return _changed(ctx, router, port, subnets)
 
 
@@ -113,6 +114,8 @@ def _add_port(ctx: Context, router: Record, port: Record) -> tuple[Record, list[
         raise binding.in_use(port)
     if port.trunk_id:
         raise subports.in_use(port)
+    if not references.may_use(ctx, PORT, port, router.project_id):
+        raise port_rules.foreign_device(router.id)
     records.lock(ctx.elevated(), NETWORK, port.network_id)
     subnets = attached.subnets(ctx, [port])
     if not subnets:

@@ -38,7 +38,7 @@ def delete(ctx: Context, router: Record) -> None:
     if interfaces := attached.interfaces(ctx, router):
         ids = ", ".join(port.id for port in interfaces)
         raise Conflict("RouterInUse", f"Router {router.id} has ports still attached: {ids}")
-    router = records.change(ctx, ROUTER, router, {"routes": []})
+    router = records.change(ctx, ROUTER, router, {"routes": [], "qos_policy_id": None})
     gateways.update(ctx, router, {"router": {}})
     records.remove(ctx, ROUTER, router)
 

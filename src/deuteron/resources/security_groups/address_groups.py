@@ -62,7 +62,7 @@ def _normal(addresses: Iterable[str]) -> set[str]:
 
 
 _ADDRESSES = v.list_of(v.PREFIX, max_length=MOST_ADDRESSES)
-_SOME_ADDRESSES = v.object_of(
+_SOME_ADDRESSES = v.open_object_of(
     {"addresses": v.list_of(v.CIDR, repeated=None, max_length=MOST_ADDRESSES)}
 )
 

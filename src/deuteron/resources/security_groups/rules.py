@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deuteron.model.errors import BadRequest, Conflict
 from deuteron.resources.kinds import ADDRESS_GROUP, SECURITY_GROUP, SECURITY_GROUP_RULE
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.security_groups import matching
 from deuteron.store import tables as t
@@ -24,10 +24,10 @@ def check_bulk(rules: Sequence[Json]) -> None:
 def create(ctx: Context, values: Json) -> Record:
     rule = matching.checked(values)
     if rule["remote_group_id"]:
-        records.get(ctx, SECURITY_GROUP, rule["remote_group_id"])
         records.lock_all(ctx, SECURITY_GROUP, [rule["remote_group_id"], rule["security_group_id"]])
+        references.get(ctx, SECURITY_GROUP, rule["remote_group_id"], rule["project_id"])
     if rule["remote_address_group_id"]:
-        records.lock(ctx, ADDRESS_GROUP, rule["remote_address_group_id"])
+        references.lock(ctx, ADDRESS_GROUP, rule["remote_address_group_id"], rule["project_id"])
     group = records.lock(ctx, SECURITY_GROUP, rule["security_group_id"])
     identity = matching.identity(rule)
     for other in ctx.tx.select(t.security_group_rules.c.security_group_id, [group.id]):

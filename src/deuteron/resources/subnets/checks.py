@@ -48,11 +48,15 @@ def check_dhcp(cidr: Network) -> None:
         )
 
 
+def is_reserved(cidr: Network, address: str) -> bool:
+    return cidr.version == 4 and ip_address(address) in (cidr[0], cidr[-1])
+
+
 def check_options(limits: Networking, label: str, cidr: Network, values: Json) -> None:
     """The gateway, name servers and routes, as far as `values` has them."""
     if gateway := values.get("gateway_ip"):
         check_version(cidr.version, "gateway_ip", gateway)
-        if cidr.version == 4 and ip_address(gateway) in (cidr[0], cidr[-1]):
+        if is_reserved(cidr, gateway):
             raise invalid_input("Gateway is not valid on subnet")
     servers, routes = values.get("dns_nameservers", ()), values.get("host_routes", ())
     for type_, what, count, limit in (

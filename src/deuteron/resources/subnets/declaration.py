@@ -1,4 +1,5 @@
 from ipaddress import ip_interface
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,7 +9,14 @@ from deuteron.model.errors import BadRequest, invalid_input
 from deuteron.resources.dns import fields as dns
 from deuteron.resources.kinds import SHARED, SUBNET, granted
 from deuteron.resources.machinery import values as v
-from deuteron.resources.machinery.declaration import ALWAYS, ON_CREATE, REQUIRED, Field, Resource
+from deuteron.resources.machinery.declaration import (
+    ALWAYS,
+    ON_CREATE,
+    REQUIRED,
+    Field,
+    Resource,
+    in_text_order,
+)
 from deuteron.resources.machinery.standard import standard
 from deuteron.resources.subnets import rules
 from deuteron.store import tables as t
@@ -45,7 +53,15 @@ def _service_type(owner: str) -> str:
     return owner
 
 
-ROUTE = v.object_of({"destination": v.Type(_destination, v.CIDR.schema), "nexthop": v.ADDRESS})
+def routes_of(route: v.Type) -> v.Type:
+    return v.list_of(
+        route,
+        not_a_list="Invalid data format for hostroute: '{}'",
+        repeated="Duplicate hostroute '{}'",
+    )
+
+
+ROUTE_MEMBERS = {"destination": v.Type(_destination, v.CIDR.schema), "nexthop": v.ADDRESS}
 
 _POOLS = v.list_of(v.object_of({"start": v.ADDRESS, "end": v.ADDRESS}), repeated=None)
 _NAMESERVERS = v.list_of(
@@ -53,11 +69,7 @@ _NAMESERVERS = v.list_of(
     not_a_list="Invalid data format for nameserver: '{}'",
     repeated="Duplicate nameserver '{}'",
 )
-ROUTES = v.list_of(
-    ROUTE,
-    not_a_list="Invalid data format for hostroute: '{}'",
-    repeated="Duplicate hostroute '{}'",
-)
+ROUTES = routes_of(v.object_of(ROUTE_MEMBERS))
 _IPV6_MODE = v.optional(v.one_of("dhcpv6-stateful", "dhcpv6-stateless", "slaac"))
 _IS_EXTERNAL = (
     sa.select(t.networks.c.external).where(t.networks.c.id == t.subnets.c.network_id)
@@ -74,13 +86,25 @@ SUBNETS = Resource(
         Field("network_id", v.UUID, ON_CREATE, REQUIRED),
         Field("cidr", v.optional(v.CIDR), ON_CREATE),
         Field("gateway_ip", v.optional(v.ADDRESS), ALWAYS),
-        Field("allocation_pools", v.Type(_pools, _POOLS.schema), ALWAYS),
+        Field("allocation_pools", v.optional(v.Type(_pools, _POOLS.schema), list), ALWAYS),
         Field("dns_nameservers", v.optional(_NAMESERVERS, list), ALWAYS, []),
-        Field("host_routes", v.optional(ROUTES, list), ALWAYS, []),
+        Field(
+            "host_routes",
+            v.optional(ROUTES, list),
+            ALWAYS,
+            [],
+            fill=in_text_order("host_routes", itemgetter(*ROUTE_MEMBERS)),
+        ),
         Field("enable_dhcp", v.BOOLEAN, ALWAYS, True),
         Field("ipv6_ra_mode", _IPV6_MODE, ON_CREATE, None),
         Field("ipv6_address_mode", _IPV6_MODE, ON_CREATE, None),
-        Field("service_types", v.list_of(v.refined(v.TEXT, _service_type)), ALWAYS, []),
+        Field(
+            "service_types",
+            v.list_of(v.refined(v.TEXT, _service_type)),
+            ALWAYS,
+            [],
+            fill=in_text_order("service_types"),
+        ),
         Field("router:external", v.BOOLEAN, source=_IS_EXTERNAL),
         Field(
             "shared",

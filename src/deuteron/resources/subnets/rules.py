@@ -50,7 +50,7 @@ def create(ctx: Context, values: Json) -> Record:
     gateway = values.get(
         "gateway_ip", checks.default_gateway(cidr, is_named=bool(values.get("cidr")))
     )
-    pools = values.get("allocation_pools", checks.default_pools(cidr, gateway))
+    pools = values.get("allocation_pools") or checks.default_pools(cidr, gateway)
     checks.check_pools(cidr, pools, gateway)
 
     addresses = {"cidr": str(cidr), "gateway_ip": gateway, "allocation_pools": pools}

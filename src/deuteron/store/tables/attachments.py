@@ -210,6 +210,6 @@ grants = owned(
 )
 
 
-def address_order(row: Any) -> tuple[bool, str]:
-    """The order in which a port's addresses are shown and written: IPv4 first."""
-    return ":" in row.ip_address, row.ip_address
+def address_order(row: Any) -> str:
+    """The order in which Neutron shows and writes a port's addresses: as text."""
+    return str(row.ip_address)
