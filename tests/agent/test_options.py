@@ -23,10 +23,15 @@ def test_the_files_of_both_of_neutrons_agents_are_read(read):
     assert newer.switch.ovsdb_connection == ("tcp:127.0.0.1:6640",)
 
 
+def test_extensions_for_other_agents_are_named_and_do_not_stop_the_start(read):
+    settings = read("[agent]\nextensions = vpnaas")
+    assert settings.warnings[0].endswith("[agent] extensions: not supported, so not run: vpnaas")
+    assert not settings.liveness.is_ovn_agent
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("[agent]\nextensions = metadata,ovn-bgp", "extensions: 'ovn-bgp' is not supported"),
         ("[deuteron]\nmetadata_frontend = nginx", "use builtin or haproxy"),
         ("[DEFAULT]\nmetadata_proxy_user = 0", "not served as root"),
         ("[DEFAULT]\nmetadata_proxy_user = no-such", "there is no user no-such"),

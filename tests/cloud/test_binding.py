@@ -1,4 +1,5 @@
 import contextlib
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
@@ -31,8 +32,16 @@ def test_the_reply_is_bound_and_its_row_is_there(lab, project):
 
 
 @pytest.mark.warns("Refusing to bind")
-@pytest.mark.parametrize("cause", ["vnic_type", "no chassis", "is dead", "no bridge mapping"])
-def test_a_refusal_is_stored_and_logged_with_its_reason(lab, project, cause):
+@pytest.mark.parametrize(
+    ("cause", "neutrons_words"),
+    [
+        ("vnic_type", "due to unsupported vnic_type: smart-nic"),
+        ("no chassis", "due to no OVN chassis for host: unheard-of"),
+        ("is dead", "to dead agent: "),
+        ("no bridge mapping", "on host .* due to the OVN chassis bridge mapping physical networks"),
+    ],
+)
+def test_a_refusal_is_stored_and_logged_with_its_reason(lab, project, cause, neutrons_words):
     flat = {"provider:network_type": "flat", "provider:physical_network": project.id}
     network = project.network(**flat)
     candidate = chassis(lab, physnets=["other"] if cause == "no bridge mapping" else [project.id])
@@ -47,7 +56,8 @@ def test_a_refusal_is_stored_and_logged_with_its_reason(lab, project, cause):
     port = project.update(f"ports/{project.port(network)['id']}", binding)
     assert (port["binding:vif_type"], port["binding:vif_details"]) == ("binding_failed", {})
     assert cause in stored_refusal(lab, port)
-    assert f"port {port['id']}: {stored_refusal(lab, port)}" in lab.server.log.read_text()
+    line = f"Refusing to bind port {port['id']} {neutrons_words}.*{stored_refusal(lab, port)}"
+    assert re.search(line, lab.server.log.read_text())
 
 
 def _is_refused(project, network, host):

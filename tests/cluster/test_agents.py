@@ -4,6 +4,7 @@ from deuteron.lab.processes import wait_for
 from tests.cluster.conftest import AGENT_DOWN_TIME
 from tests.support import northbound as nb
 from tests.support.chassis import FakeChassis
+from tests.support.command import deuteron_json
 
 
 def test_every_server_tells_the_same_of_an_agent_at_once(pair):
@@ -24,6 +25,33 @@ def test_every_server_tells_the_same_of_an_agent_at_once(pair):
     assert shown() == []
     host = FakeChassis(lab.ovn, lab.central.sb.remote, host.host, name=host.name)
     assert shown() == [(True, "")]
+
+
+def test_a_stopped_host_stays_listed_as_dead_until_it_is_deleted(pair):
+    lab, name = pair.lab, pair.host.name
+    lab.central.sbctl("set", "Chassis_Private", name, 'external_ids:"neutron:ovn-metadata-id"=md')
+
+    def shown():
+        first, second = (side.api.get("agents", host=pair.host.host) for side in (pair.b, pair.a))
+        return first == second and {agent["id"]: agent["alive"] for agent in first}
+
+    pair.host.remove()
+    wait_for("two dead agents", lambda: shown() == {name: False, "md": False})
+    pair.a.api.update(f"agents/{name}", description="being repaired")
+    assert pair.b.api.get(f"agents/{name}")["description"] == "being repaired"
+    checks = {
+        check["name"]: check
+        for check in deuteron_json(lab, "doctor", file=pair.a.server.file)["checks"]
+    }
+    assert checks["chassis"]["cause"] == "dead_chassis"
+    back = FakeChassis(lab.ovn, lab.central.sb.remote, pair.host.host, name=name)
+    assert shown() == {name: True, "md": False}
+    back.remove()
+    assert shown() == {name: False, "md": False}
+    pair.a.api.delete("agents/md")
+    assert shown() == {name: False}
+    wait_for("the deletion", lambda: pair.a.api.request("DELETE", f"agents/{name}").status == 404)
+    assert shown() == {}
 
 
 def test_a_restarted_controller_is_alive_whatever_its_counter_says(pair):

@@ -30,7 +30,7 @@ def test_each_server_does_the_work_of_its_roles(own_lab):
             port = project.bound_port(network, host.host)
             host.claim(port["id"])
             lab.nova.wait_for_event("network-vif-plugged", port["id"])
-            return logged_by(lab, f"Port {port['id']} is ACTIVE")
+            return logged_by(lab, f"OVN reports status up for port: {port['id']}")
 
         def wait_for_clean_up():
             with Project(lab) as passing:

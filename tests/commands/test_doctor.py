@@ -50,7 +50,7 @@ def test_a_healthy_cloud_passes_and_each_problem_is_named(own_lab):
     wait_for("the outbox to be late", lambda: "outbox" in complaints(lab), 60)
     assert complaints(lab) == expected
 
-    second.remove()
+    lab.api.delete(f"agents/{second.name}")
     lab.central.nb.kill()
     with Project(lab) as project:
         project.network()

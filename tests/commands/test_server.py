@@ -64,7 +64,7 @@ def is_running(pid):
     return False
 
 
-@pytest.mark.warns("starting another")
+@pytest.mark.warns("starting another", "not advertised: vpnaas")
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
     own_lab.start_server({"DEFAULT": {"api_workers": 3, "service_plugins": "vpnaas"}})

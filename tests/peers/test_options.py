@@ -34,9 +34,7 @@ def test_the_bus_has_its_own_options(tmp_path):
     conf = settings.peers.bus.conf
     assert (conf.transport_url, conf.control_exchange) == ("rabbit://u:p@127.0.0.1", "neutron")
     assert conf.oslo_messaging_rabbit.heartbeat_rate == 5
-    assert [line for line in settings.notices if "Ignored" in line] == [
-        "Ignored in [DEFAULT]: broker"
-    ]
+    assert not [line for line in settings.notices if "Ignored" in line]
 
 
 @pytest.mark.parametrize(

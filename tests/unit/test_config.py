@@ -58,11 +58,13 @@ def test_an_operators_file_is_read_however_it_was_saved(tmp_path, encoding, newl
 
 
 def test_what_is_not_used_is_named(tmp_path):
-    assert load(tmp_path, OPERATORS).notices == (
-        "Service plug-ins not supported, so not advertised: vpnaas",
+    text = OPERATORS.replace("vpnaas", "vpnaas,trunks") + "[DEFAULT]\nl3_ha = true\n"
+    settings = load(tmp_path, text)
+    assert settings.warnings == (
+        "Service plug-ins not supported, so not advertised: vpnaas, trunks (did you mean trunk?)",
         "Extension drivers not supported, so not advertised: magic",
-        "Ignored in [DEFAULT]: state_path",
     )
+    assert settings.notices == ("Ignored in [DEFAULT]: l3_ha",)
 
 
 def test_later_files_and_folders_win(tmp_path):
@@ -119,7 +121,10 @@ def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
         ("nova", "cafile", "/no/such.pem", "there is no file"),
         ("database", "connection", "garbage", "not a database URL"),
         ("ovn", "ovn_dhcp4_global_options", "ntp_server:pool.example", "ntp_server cannot take"),
-        ("oslo_policy", "policy_file", "absent.yaml", "there is no file"),
+        ("DEFAULT", "network_link_prefix", "cloud/networking", "is not a URL"),
+        ("DEFAULT", "syslog_log_facility", "LOG_MINE", "is not a facility"),
+        ("DEFAULT", "default_log_levels", "amqp", "not of the form"),
+        ("service_providers", "service_provider", "L3_ROUTER_NAT:x:y\nservice_provider=VPN", "ovn"),
         ("nova", "timeout", "soon", "soon"),
         ("ovn", "ovn_nb_private_key", OUT_OF_REACH, "name too long"),
         ("nova", "cafile", OUT_OF_REACH, "name too long"),

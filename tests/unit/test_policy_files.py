@@ -39,17 +39,14 @@ def test_what_yaml_would_turn_into_another_rule_is_refused(tmp_path, line, cause
         read(tmp_path, f'get_port: "@"\n{line}\n')
 
 
-@pytest.mark.parametrize(
-    ("line", "output"), [("# Réseau", "9700"), ("password = é", "line 3: the locale's encoding")]
-)
-def test_config_files_in_an_ascii_locale(tmp_path, line, output):
-    (tmp_path / "a.conf").write_text(f"[DEFAULT]\nbind_port = 9700\n{line}\n", "utf-8")
+def test_config_files_in_an_ascii_locale(tmp_path):
+    (tmp_path / "a.conf").write_text("# Réseau\n[nova]\nregion_name = é\n", "utf-8")
     program = (
-        "import pathlib; from deuteron.config.files import ConfigFiles;"
-        "print(ConfigFiles([pathlib.Path('a.conf')]).conf.bind_port)"
+        "import pathlib; from deuteron.config import files, settings;"
+        "print(ascii(files.ConfigFiles([pathlib.Path('a.conf')]).read(settings.Nova).region_name))"
     )
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, env=env, capture_output=True
+        [sys.executable, "-c", program], cwd=tmp_path, env=env, capture_output=True, text=True
     )
-    assert output in (done.stdout + done.stderr).decode().splitlines()[-1]
+    assert done.stdout.strip() == ascii("é"), done.stderr

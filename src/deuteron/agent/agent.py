@@ -7,7 +7,7 @@ import logging
 import time
 from functools import partial
 
-from deuteron.agent import links, metrics
+from deuteron.agent import links, metrics, unix_socket
 from deuteron.agent.bindings import PORT_BINDING, Bindings
 from deuteron.agent.directory import Directory
 from deuteron.agent.haproxy import Haproxies
@@ -42,6 +42,8 @@ class MetadataAgent:
         frontend: Frontend = self._proxy
         if settings.serving.metadata_frontend == "haproxy":
             frontend = Haproxies(settings, self._proxy)
+        # haproxy's socket already answers probes.
+        self._probed = settings.serving if frontend is self._proxy else None
         self._networks = Networks(self._switch, frontend, settings.serving.metadata_backlog)
         self._heartbeat = Heartbeat(settings.liveness, self._bindings, self._switch)
         self._must_follow, self._must_wire = asyncio.Event(), asyncio.Event()
@@ -57,10 +59,12 @@ class MetadataAgent:
 
     async def run(self) -> None:
         await self._proxy.start()
-        # Not later: an absent OVN, for which we wait, must not hold up the host's boot.
+        # A host must finish booting while OVN is away.
         notify_ready()
         async with asyncio.TaskGroup() as group:
             group.create_task(self._proxy.supervise())
+            if self._probed:
+                group.create_task(unix_socket.answer_probes(self._probed))
             group.create_task(self._south.run())
             group.create_task(self._switch.client.run())
             group.create_task(loops.forever("Following SB", self._follow))
@@ -91,7 +95,7 @@ class MetadataAgent:
         if len(found) > 1:
             return f"the ports {', '.join(guest.port_id for guest in found)} all have that address"
         if not found:
-            return "no port on this host has that address"
+            return f"No port found in network {network_id} with IP address {address} on this host"
         (guest,) = found
         ids = guest.instance_id, guest.project_id
         if not all(text and text.isascii() and text.isprintable() for text in ids):

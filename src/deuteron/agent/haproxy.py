@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import shutil
 import socket
 import subprocess
@@ -10,7 +9,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from deuteron.agent import metrics, namespaces, processes
+from deuteron.agent import metrics, namespaces, processes, unix_socket
 from deuteron.agent.proxy import messages
 from deuteron.agent.proxy_process import ProxyProcess
 from deuteron.config.agent import AgentSettings, GuestLimits
@@ -36,7 +35,10 @@ class Haproxies:
         self._keepers: dict[str, asyncio.Task[None]] = {}
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            listener = self._listen(settings.serving.metadata_backlog)
+        except OSError as error:
+            raise CannotStart(f"[DEFAULT] state_path: {error}") from None
+        try:
+            listener = unix_socket.listen(settings.serving, self._account)
         except OSError as error:
             raise CannotStart(f"[DEFAULT] state_path or metadata_proxy_socket: {error}") from None
         proxy.hand_over(messages.FROM_HAPROXY, [listener])
@@ -49,18 +51,6 @@ class Haproxies:
             self._keepers[network_id] = asyncio.create_task(self._keep(network_id, sockets))
         else:
             self._file(network_id).unlink(missing_ok=True)
-
-    def _listen(self, backlog: int) -> socket.socket:
-        """Whoever can connect can claim to be any guest, so only haproxy's user may."""
-        self._socket.parent.mkdir(parents=True, exist_ok=True)
-        self._socket.unlink(missing_ok=True)
-        listener = socket.socket(socket.AF_UNIX)
-        listener.bind(str(self._socket))
-        self._socket.chmod(0o600)
-        if self._account:
-            os.chown(self._socket, *self._account)
-        listener.listen(backlog)
-        return listener
 
     async def _keep(self, network_id: str, sockets: Sequence[socket.socket]) -> None:
         failures = 0

@@ -48,7 +48,7 @@ class Heartbeat:
         self._south = bindings.client
         self._switch = switch
         both = _METADATA_AGENT, _OVN_AGENT
-        self._ours, self._other = reversed(both) if settings.extensions else both
+        self._ours, self._other = reversed(both) if settings.is_ovn_agent else both
         # Every host hears a ping at the same moment, and they must not all write then.
         self._longest_delay = max(min(settings.agent_down_time // 3, 10), 3)
         # When the newest ping is to be answered. The first is answered at once.

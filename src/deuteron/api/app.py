@@ -13,7 +13,8 @@ from typing import Any
 import falcon.asgi
 from falcon.asgi import Request, Response
 
-from deuteron.api import cors, errors, health, identity, openapi, wire
+from deuteron.api import cors, errors, health, identity, locations, openapi, wire
+from deuteron.api.audit import Auditor
 from deuteron.api.listing import Lister
 from deuteron.api.policy.authority import authority_of
 from deuteron.api.policy.rulebook import LiveRulebook
@@ -22,7 +23,7 @@ from deuteron.config.settings import ServerSettings
 from deuteron.model import metrics
 from deuteron.model.errors import malformed
 from deuteron.model.findings import Explain
-from deuteron.model.request_id import REQUEST_ID
+from deuteron.model.request_id import REQUEST_ID, REQUESTER, Requester
 from deuteron.resources import catalog
 from deuteron.resources.machinery.cloud import Cloud
 
@@ -39,8 +40,10 @@ _COLLECTIONS = {
 _SPELLINGS = {name.replace(*swap): name for name in _COLLECTIONS for swap in ("-_", "_-")}
 
 
-def create_app(cloud: Cloud, explain: Explain) -> falcon.asgi.App[Request, Response]:
-    app = falcon.asgi.App(middleware=[_Envelope(cloud.settings)])
+def create_app(
+    cloud: Cloud, explain: Explain, auditor: Auditor | None = None
+) -> falcon.asgi.App[Request, Response]:
+    app = falcon.asgi.App(middleware=[_Envelope(cloud.settings, auditor)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
     parts, features = Parts(cloud, Lister(cloud), explain), cloud.settings.features
@@ -61,10 +64,13 @@ async def _openapi(features: Collection[str], _req: Request, resp: Response) -> 
 class _Envelope:
     """What happens before and after every route."""
 
-    def __init__(self, settings: ServerSettings) -> None:
+    def __init__(self, settings: ServerSettings, auditor: Auditor | None) -> None:
+        self._auditor = auditor
         self._settings = settings
         self._rulebook = LiveRulebook(settings.policy_files)
-        keystone = settings.token_filter and identity.Keystone(settings.token_filter)
+        keystone = settings.token_filter and identity.Keystone(
+            settings.token_filter, keeps_catalogs=auditor is not None
+        )
         self._identify = keystone.identify if keystone else identity.on_trust
 
     async def process_request(self, req: Request, resp: Response) -> None:
@@ -75,14 +81,17 @@ class _Envelope:
         REQUEST_ID.set(
             f"{callers} {request_id}" if _CALLERS_REQUEST_ID.fullmatch(callers) else request_id
         )
+        client = locations.client_address(self._settings.api, req)
+        REQUESTER.set(Requester(None, None, client))
         if "\0" in req.path:
             raise malformed("The path cannot hold a NUL character")
-        req.context.root = self._root(req)
-        req.context.url = req.context.root + req.path
-        path = _canonical(req.path)
+        req.context.location = location = locations.locate(self._settings.api, req)
+        req.context.root, req.context.url = location.root, location.root + location.path
+        path = _canonical(location.path)
         # A browser's preflight request carries no token, and learns only which methods exist.
         if path not in _OPEN_TO_ALL and req.method != "OPTIONS":
-            caller = await self._identify(req)
+            req.context.identity = caller = await self._identify(req)
+            REQUESTER.set(Requester(caller.user_id, caller.project_id, client))
             req.context.authority = authority_of(self._rulebook.current(), caller)
         req.path = path
 
@@ -95,18 +104,11 @@ class _Envelope:
             seconds
         )
         level = logging.DEBUG if req.path in health.PATHS else logging.INFO
-        log.log(
-            level, "%s %.200s %d %.1f ms", req.method, req.path, resp.status_code, seconds * 1000
-        )
-
-    def _root(self, req: Request) -> str:
-        """Where the client believes us to be, for the links that we send."""
-        if self._settings.api.enable_proxy_headers_parsing:
-            scheme, host = (t.partition(",")[0] for t in (req.forwarded_scheme, req.forwarded_host))
-            return (
-                f"{scheme}://{host}{req.get_header('X-Forwarded-Prefix', default='').rstrip('/')}"
-            )
-        return f"{req.scheme}://{req.netloc}"
+        who = (part or "-" for part in REQUESTER.get() or ())
+        outcome = req.method, req.path, resp.status_code, seconds * 1000
+        log.log(level, "%s %.200s %d %.1f ms user %s project %s client %s", *outcome, *who)
+        if self._auditor and "identity" in req.context:
+            self._auditor.record(req, resp)
 
 
 def _canonical(path: str) -> str:

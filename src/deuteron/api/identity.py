@@ -1,8 +1,10 @@
 """Who is calling. keystonemiddleware decides, on a thread; its verdicts are remembered briefly."""
 
 import asyncio
+import contextlib
 import io
 import logging
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple
 
 from falcon.asgi import Request
 
+from deuteron.api.locations import Location
 from deuteron.api.token_cache import TokenCache
 from deuteron.config.keystone import OWN_TOKEN_CACHE
 from deuteron.config.settings import TokenFilter
@@ -50,30 +53,47 @@ async def on_trust(req: Request) -> Identity:
     return Identity(project_id, _roles(req.get_header("X-Roles", default=_NOAUTH_ROLES)))
 
 
+class _Verdict(NamedTuple):
+    identity: Identity
+    # The token's service catalog, as JSON. Only the audit filter needs it.
+    catalog: str | None
+    # On the monotonic clock.
+    remember_until: float
+
+
 class Keystone:
-    def __init__(self, token_filter: TokenFilter) -> None:
+    def __init__(self, token_filter: TokenFilter, *, keeps_catalogs: bool = False) -> None:
         self._filter = token_filter
+        self._keeps_catalogs = keeps_catalogs
         self._threads = ThreadPoolExecutor(_THREADS, "keystone")
         self._cache = TokenCache()
-        self._verdicts: dict[tuple[str | None, ...], tuple[Identity, float]] = {}
+        self._verdicts: dict[tuple[str | None, ...], _Verdict] = {}
 
     async def identify(self, req: Request) -> Identity:
         tokens = req.get_header("X-Auth-Token"), req.get_header("X-Service-Token")
-        identity, until = self._verdicts.get(tokens, (None, 0.0))
-        if identity is not None and time.time() < until:
-            return identity
-        identity, until = await asyncio.get_running_loop().run_in_executor(
-            self._threads, self._ask, req.method, req.path, *tokens
-        )
-        if len(self._verdicts) >= _MOST_REMEMBERED:
-            self._verdicts.clear()
-        self._verdicts[tokens] = identity, until
-        return identity
+        verdict = self._verdicts.get(tokens)
+        if verdict is None or time.monotonic() >= verdict.remember_until:
+            verdict = await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._judge, req.method, req.context.location, *tokens
+            )
+            if len(self._verdicts) >= _MOST_REMEMBERED:
+                self._verdicts.clear()
+            self._verdicts[tokens] = verdict
+        req.context.catalog = verdict.catalog
+        return verdict.identity
+
+    def _judge(
+        self, method: str, location: Location, token: str | None, service_token: str | None
+    ) -> _Verdict:
+        """An access rule may name the path with or without the prefix of our URL."""
+        if location.prefix:
+            with contextlib.suppress(Unauthorized):
+                return self._ask(method, location.prefix + location.path, token, service_token)
+        return self._ask(method, location.path, token, service_token)
 
     def _ask(
         self, method: str, path: str, token: str | None, service_token: str | None
-    ) -> tuple[Identity, float]:
-        """The identity, and until when it may be remembered."""
+    ) -> _Verdict:
         environ: dict[str, Any] = {
             "REQUEST_METHOD": method,
             "SCRIPT_NAME": "",
@@ -92,7 +112,11 @@ class Keystone:
             raise Unauthorized(headers.get("www-authenticate", "Keystone"))
         if not status.startswith("200") or environ.get("HTTP_X_IDENTITY_STATUS") != "Confirmed":
             raise Unavailable("ServiceUnavailable", "Keystone is temporarily unavailable.")
-        return _identity(environ), self._remember_until(environ)
+        # Many tokens share one.
+        catalog = (
+            sys.intern(environ.get("HTTP_X_SERVICE_CATALOG", "")) if self._keeps_catalogs else None
+        )
+        return _Verdict(_identity(environ), catalog, time.monotonic() + self._lifetime(environ))
 
     def _run_filter(self, environ: dict[str, Any]) -> tuple[str, dict[str, str]]:
         answers: list[tuple[str, dict[str, str]]] = []
@@ -107,16 +131,15 @@ class Keystone:
             return "503", {}
         return answers[-1]
 
-    def _remember_until(self, environ: dict[str, Any]) -> float:
+    def _lifetime(self, environ: dict[str, Any]) -> float:
         token = environ["keystone.token_info"]["token"]
         # With access rules, a verdict holds only for one method and path.
         if token.get("application_credential", {}).get("access_rules") is not None:
             return 0.0
-        ends: list[float] = [time.time() + min(_REMEMBER_SECONDS, self._filter.cache_seconds)]
-        ends.append(datetime.fromisoformat(token["expires_at"]).timestamp())
+        ends = [datetime.fromisoformat(token["expires_at"]).timestamp()]
         if service := environ["keystone.token_auth"].service:
             ends.append(service.expires.timestamp())
-        return min(ends)
+        return min(min(ends) - time.time(), _REMEMBER_SECONDS, self._filter.cache_seconds)
 
 
 def _could_be_a_token(text: str) -> bool:

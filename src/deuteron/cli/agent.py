@@ -19,7 +19,7 @@ def agent(args: Namespace) -> int:
     settings = agent_settings(args.sources)
     if os.geteuid():
         raise CannotStart("The agent makes network namespaces, and must be started as root")
-    start_logging(settings.logging, settings.notices)
+    start_logging(settings.logging, settings.notices, settings.warnings)
     southbound = endpoints.southbound(settings.ovsdb)
     # Each network takes descriptors, and so does each connection.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

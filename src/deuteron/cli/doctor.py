@@ -28,9 +28,9 @@ def _examine(args: Namespace) -> list[Finding]:
         settings = server_settings(args.sources)
     except CannotStart as error:
         return [Finding("config", State.BROKEN, str(error), cause="bad_config")]
-    config = control.config(settings)
+    of_the_files = control.config(settings), control.plugins(settings)
     try:
         with opened(args):
-            return [config, *look(settings, rounds.examine)]
+            return [*of_the_files, *look(settings, rounds.examine)]
     except CannotStart as error:
-        return [config, Finding("SQL", State.BROKEN, str(error), cause="sql_unusable")]
+        return [*of_the_files, Finding("SQL", State.BROKEN, str(error), cause="sql_unusable")]

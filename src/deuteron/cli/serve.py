@@ -32,7 +32,7 @@ _MOST_WORKERS_BY_DEFAULT = 8
 def serve(args: Namespace) -> int:
     settings = server_settings(args.sources)
     api, roles = settings.api, args.roles
-    start_logging(settings.logging, settings.notices)
+    start_logging(settings.logging, settings.notices, settings.warnings)
     # Whatever can be wrong fails here, once, instead of in every worker.
     Rulebook(settings.policy_files.read())
     endpoints.northbound(settings.ovsdb)

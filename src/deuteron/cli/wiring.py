@@ -18,6 +18,7 @@ from deuteron.ops.vantage import Vantage
 from deuteron.ovn import endpoints, neighbours
 from deuteron.ovn.lineage import Lineage
 from deuteron.ovn.northbound import Northbound
+from deuteron.ovn.observers.agents import AgentObserver
 from deuteron.ovn.observers.balancers import BalancerObserver
 from deuteron.ovn.observers.gateways import GatewayObserver
 from deuteron.ovn.observers.hosts import ChassisHosts
@@ -121,6 +122,7 @@ class Worker(NorthWriter):
         clients = north, self._south
         for_one_worker: dict[str, Loop] = {
             "gateways": GatewayObserver(self.cloud, self._south).run,
+            "agents": AgentObserver(self.cloud, self._south).run,
             "balancers": BalancerObserver(self.cloud, north, self.nb).run,
             "migrations": MigrationObserver(self.cloud, north, self._south, self._sb).run,
             "virtual ports": VirtualPortObserver(self.cloud, clients, self.nb, self._sb).run,

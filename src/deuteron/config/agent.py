@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from deuteron.config import parsers as p
 from deuteron.config.files import ConfigFiles
+from deuteron.config.logs import Logging, read_logging
 from deuteron.config.options import option
 from deuteron.config.ovsdb import Ovsdb, Southbound
-from deuteron.config.settings import Logging
 
 _RATES = "metadata_rate_limiting"
 _HAPROXY = "metadata_haproxy"
@@ -68,9 +68,13 @@ class Serving:
 
 @dataclass(frozen=True)
 class Liveness:
-    # Only the files of neutron-ovn-agent have any.
-    extensions: tuple[str, ...] = option("agent", p.some_of("metadata"), ())
+    extensions: tuple[str, ...] = option("agent", p.words, ())
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+
+    @property
+    def is_ovn_agent(self) -> bool:
+        """Of Neutron's two agents, only neutron-ovn-agent needs this extension."""
+        return "metadata" in self.extensions
 
 
 @dataclass(frozen=True)
@@ -108,21 +112,24 @@ class AgentSettings:
     liveness: Liveness
     monitor: Monitor
     notices: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def agent_settings(sources: Sequence[Path]) -> AgentSettings:
     files = ConfigFiles(sources)
     liveness, serving = files.read(Liveness), files.read(Serving)
+    if lacking := [name for name in liveness.extensions if name != "metadata"]:
+        files.warn("agent", "extensions", f"not supported, so not run: {', '.join(lacking)}")
     southbound, switch = files.read(Southbound), files.read(LocalSwitch)
     keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
     files.require_ssl_keys(southbound, "ovn", "ovn_sb_connection", keys)
     keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"
     files.require_ssl_keys(switch, "ovs", "ovsdb_connection", keys)
     if not switch.ovsdb_connection:
-        default = _SWITCH_OF_OVN_AGENT if liveness.extensions else _SWITCH_OF_METADATA_AGENT
+        default = _SWITCH_OF_OVN_AGENT if liveness.is_ovn_agent else _SWITCH_OF_METADATA_AGENT
         switch = dataclasses.replace(switch, ovsdb_connection=default)
     return AgentSettings(
-        logging=files.read(Logging),
+        logging=read_logging(files),
         ovsdb=Ovsdb(**dataclasses.asdict(southbound)),
         switch=switch,
         nova=files.read(NovaMetadata),
@@ -132,6 +139,7 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         liveness=liveness,
         monitor=files.read(Monitor),
         notices=tuple(files.ignored()),
+        warnings=tuple(files.warnings),
     )
 
 

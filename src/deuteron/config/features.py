@@ -1,5 +1,7 @@
 """Which of Neutron's plug-ins and extension drivers turn which optional feature on."""
 
+import difflib
+from collections.abc import Iterable
 from enum import StrEnum, auto
 
 from deuteron.config.settings import Plugins
@@ -56,8 +58,8 @@ _DNS = (Feature.DNS, Feature.DNS_OF_PORTS, Feature.DNS_OF_SUBNETS, Feature.DNS_K
 
 
 def chosen(plugins: Plugins) -> tuple[frozenset[str], list[str]]:
-    """The features, and a notice for each kind of plug-in of which some are unknown."""
-    features, notices = set(), []
+    """The features, and a warning for each kind of plug-in of which some are unknown."""
+    features, warnings = set(), []
     for kind, asked, known in (
         ("Service plug-ins", plugins.service_plugins, _SERVICE_PLUGINS),
         ("Extension drivers", plugins.extension_drivers, _EXTENSION_DRIVERS),
@@ -66,9 +68,15 @@ def chosen(plugins: Plugins) -> tuple[frozenset[str], list[str]]:
         short = {name: name.rpartition(".")[2] for name in asked}
         features |= {feature for name in short.values() if (feature := known.get(name))}
         if missing := [name for name in asked if short[name] not in known]:
-            notices.append(f"{kind} not supported, so not advertised: {', '.join(missing)}")
+            named = ", ".join(_with_hint(name, known) for name in missing)
+            warnings.append(f"{kind} not supported, so not advertised: {named}")
     for index, feature in enumerate(_DNS):
         features.update(_DNS[:index] if feature in features else ())
     if Feature.QOS in features and plugins.resource_request_groups:
         features.add(Feature.REQUEST_GROUPS)
-    return frozenset(features), notices
+    return frozenset(features), warnings
+
+
+def _with_hint(name: str, known: Iterable[str]) -> str:
+    alike = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+    return f"{name} (did you mean {alike[0]}?)" if alike else name

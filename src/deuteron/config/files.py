@@ -3,8 +3,7 @@
 import codecs
 import contextlib
 import dataclasses
-import locale
-import os
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,12 +12,19 @@ from typing import Any, TypeVar
 from oslo_config import cfg, iniparser
 
 from deuteron.config.options import Option
+from deuteron.config.parsers import readable_file
 from deuteron.model.errors import CannotStart
 
 T = TypeVar("T")
 
+# By section and name, each value that an option has been given.
+Sections = dict[str, dict[str, list[str]]]
+LibraryOptions = Sequence[tuple[str, Sequence[cfg.Opt]]]
+
 _MAX_FILE_SIZE = 4 * 1024 * 1024
 _SWALLOWED_OPTION = re.compile(r"\n(\w+) *=")
+_VARIABLE = re.compile(r"\$\$|\$\{?(\w+)")
+_NAMES_OF_FILES = ("cafile", "certfile", "keyfile")
 # Neutron's defaults for options that files commonly refer to as `$name`.
 _VARIABLES = {"state_path": "/var/lib/neutron"}
 
@@ -28,36 +34,53 @@ class ConfigFiles:
 
     def __init__(self, sources: Sequence[Path]) -> None:
         paths = [path for source in sources for path in expand(source, ".conf")]
-        self._texts = texts = [_for_the_locale(path) for path in paths]
+        self._files = [(path, _parse(path)) for path in paths]
         self.saved_at = max((path.stat().st_mtime for path in paths), default=0.0)
-        self.folders = [source if source.is_dir() else source.parent for source in sources]
-        self.conf = cfg.ConfigOpts()
+        self._folders = [source if source.is_dir() else source.parent for source in sources]
+        self._used: set[tuple[str, str]] = set()
+        # What the operator should hear at start-up, although the program can run.
+        self.warnings: list[str] = []
+        self._index()
+
+    def add_defaults(self, origin: Path, sections: Sections) -> None:
+        """Values from another kind of file, for the options that the config files do not set."""
+        self._files.insert(0, (origin, sections))
+        self._index()
+
+    def _index(self) -> None:
         self._origins: dict[tuple[str, str], Path] = {}
         self._raw: dict[tuple[str, str], str] = {}
-        self._used: set[tuple[str, str]] = set()
-        with contextlib.ExitStack() as stack:
-            copies = [stack.enter_context(_in_memory(text)) for text in texts]
-            for path, copy in zip(paths, copies, strict=True):
-                self._note_origins(path, copy)
-            self.conf(args=[], default_config_files=copies, default_config_dirs=[])
-        # Any of them may be the target of a `$name`.
-        for section, name in [*self._origins, *(("DEFAULT", name) for name in _VARIABLES)]:
-            if section == "DEFAULT":
-                self._register(section, name)
+        for path, sections in self._files:
+            for section, options in sections.items():
+                for name, values in options.items():
+                    self._origins[section, name], self._raw[section, name] = path, values[-1]
+                    if swallowed := _SWALLOWED_OPTION.search(values[-1]):
+                        line = f"the indented line with {swallowed[1]}"
+                        raise self.refusal(section, name, f"{line} would be part of this value")
+        self._conf = self.for_a_library()
 
     def read(self, group: type[T]) -> T:
-        """Fill a dataclass whose fields are made by `settings.option`."""
+        """Fill a dataclass whose fields are made by `options.option`."""
         values = {}
         for field in dataclasses.fields(group):  # type: ignore[arg-type]
             option: Option = field.metadata["option"]
             for name in reversed(option.names or (field.name,)):
-                self._register(option.section, name)
                 with self.blaming(option.section, name):
-                    text = self._value(option.section, name)
+                    text = self._text(option.section, name)
                     # An empty value asks for the default, except that a list can be empty.
                     if text or (text == "" and _can_be_empty(option)):
                         values[field.name] = option.parse(text)
         return group(**values)
+
+    def every_value(self, section: str, name: str) -> list[str]:
+        """Of an option that may be given several times."""
+        self._used.add((section, name))
+        return [v for _, sections in self._files for v in sections.get(section, {}).get(name, ())]
+
+    def locate(self, name: str) -> Path:
+        """A relative name is looked for beside the config files, the last of them first."""
+        candidates = [folder / name for folder in reversed(self._folders)] or [Path(name)]
+        return next((path for path in candidates if path.exists()), candidates[-1]).absolute()
 
     @contextlib.contextmanager
     def blaming(self, section: str, name: str) -> Iterator[None]:
@@ -81,6 +104,9 @@ class ConfigFiles:
         origin = self._origins.get((section, name))
         return CannotStart(f"{f'{origin}: ' if origin else ''}[{section}] {name}: {reason}")
 
+    def warn(self, section: str, name: str, reason: str) -> None:
+        self.warnings.append(str(self.refusal(section, name, reason)))
+
     def require_ssl_keys(
         self, group: object, section: str, connection: str, keys: Iterable[str]
     ) -> None:
@@ -90,51 +116,72 @@ class ConfigFiles:
                 if not getattr(group, name):
                     raise self.refusal(section, connection, f"ssl: needs {name}")
 
-    def for_a_library(self, options: Iterable[tuple[str, Sequence[Any]]]) -> cfg.ConfigOpts:
-        """The same files again, since we have registered as text what it gives types."""
-        conf = cfg.ConfigOpts()
-        with contextlib.ExitStack() as stack:
-            copies = [stack.enter_context(_in_memory(text)) for text in self._texts]
-            conf(args=[], default_config_files=copies, default_config_dirs=[])
+    def for_a_library(
+        self, options: LibraryOptions = (), conf: cfg.ConfigOpts | None = None
+    ) -> cfg.ConfigOpts:
+        """The files in a `ConfigOpts` of its own, since an option cannot have two declarations."""
+        conf = cfg.ConfigOpts() if conf is None else conf
+        conf(args=[], default_config_files=[], default_config_dirs=[])
+        for path, sections in self._files:
+            # Its public ways take only a path, and read that in the locale's encoding.
+            conf._namespace._add_parsed_config_file(str(path), sections, sections)  # type: ignore[union-attr]
         for section, some in options:
-            conf.register_opts(some, None if section == "DEFAULT" else section)
-        for name in {*_VARIABLES, *(name for section, name in self._raw if section == "DEFAULT")}:
-            if name not in conf:
+            conf.register_opts(some, _group(section))
+        for name in {*_VARIABLES, *_variables_in(self._raw.values())} - {*conf}:
+            if name in _VARIABLES or ("DEFAULT", name) in self._raw:
                 conf.register_opt(cfg.StrOpt(name, default=_VARIABLES.get(name)))
         return conf
 
-    def count_as_used(self, section: str, names: Iterable[str]) -> None:
-        self._used.update((section, name) for name in names)
+    def check(self, conf: cfg.ConfigOpts, options: LibraryOptions) -> None:
+        """Count a library's options as used, under any of their names, and try their values."""
+        for section, some in options:
+            for each in some:
+                older = ((old.group or section, old.name) for old in each.deprecated_opts)
+                names = [(section, each.dest)]
+                names += [(g, (name or each.dest).replace("-", "_")) for g, name in older]
+                self._used.update(names)
+                with self.blaming(*next((key for key in names if key in self._raw), names[0])):
+                    value = (conf[section] if _group(section) else conf)[each.dest]
+                    if each.dest.endswith(_NAMES_OF_FILES) and value:
+                        readable_file(value)
 
     def ignored(self) -> list[str]:
         """One line for each section with options that nothing has read."""
+        variables = _variables_in(self._raw[key] for key in self._used & self._raw.keys())
+        used = self._used | {("DEFAULT", name) for name in variables}
         sections: dict[str, list[str]] = {}
         for section, name in self._origins:
-            if (section, name) not in self._used:
+            if (section, name) not in used:
                 sections.setdefault(section, []).append(name)
         return [f"Ignored in [{name}]: {', '.join(found)}" for name, found in sections.items()]
 
-    def _register(self, section: str, name: str) -> None:
-        group = None if section == "DEFAULT" else section
+    def _text(self, section: str, name: str) -> Any:
         with contextlib.suppress(cfg.DuplicateOptError):
-            self.conf.register_opt(cfg.StrOpt(name, default=_VARIABLES.get(name)), group)
+            self._conf.register_opt(cfg.StrOpt(name, default=_VARIABLES.get(name)), _group(section))
+        return (self._conf[section] if _group(section) else self._conf)[name]
 
-    def _value(self, section: str, name: str) -> Any:
-        return self.conf[name] if section == "DEFAULT" else self.conf[section][name]
 
-    def _note_origins(self, path: Path, copy: str) -> None:
-        sections: dict[str, dict[str, list[str]]] = {}
-        try:
-            cfg.ConfigParser(copy, sections).parse()
-        except iniparser.ParseError as error:
-            raise CannotStart(f"{path}, line {error.lineno}: {error.msg}") from None
-        for heading, options in sections.items():
-            section = heading if heading == "DEFAULT" else heading.lower()
-            for name, values in options.items():
-                self._origins[section, name], self._raw[section, name] = path, values[-1]
-                if swallowed := _SWALLOWED_OPTION.search(values[-1]):
-                    reason = f"the indented line with {swallowed[1]} would be part of this value"
-                    raise self.refusal(section, name, reason)
+def _group(section: str) -> str | None:
+    return None if section == "DEFAULT" else section
+
+
+def _variables_in(values: Iterable[str]) -> set[str]:
+    return {name for value in values for name in _VARIABLE.findall(value) if name}
+
+
+def _parse(path: Path) -> Sections:
+    as_written: Sections = {}
+    parser = cfg.ConfigParser(str(path), as_written)
+    try:
+        iniparser.BaseParser.parse(parser, io.StringIO(read_text(path), newline=None).readlines())
+    except iniparser.ParseError as error:
+        raise CannotStart(f"{path}, line {error.lineno}: {error.msg}") from None
+    sections: Sections = {}
+    for heading, options in as_written.items():
+        section = sections.setdefault(heading if heading == "DEFAULT" else heading.lower(), {})
+        for name, values in options.items():
+            section.setdefault(name, []).extend(values)
+    return sections
 
 
 def _can_be_empty(option: Option) -> bool:
@@ -170,27 +217,3 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError:
         # An older editor's accents, nearly always in a comment.
         return raw.decode("cp1252", errors="replace")
-
-
-def _for_the_locale(path: Path) -> bytes:
-    """oslo.config reads a file in the locale's encoding."""
-    encoding, lines = locale.getpreferredencoding(False), []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        is_comment = line.lstrip().startswith(("#", ";"))
-        try:
-            lines.append(line.encode(encoding, "replace" if is_comment else "strict"))
-        except UnicodeEncodeError:
-            raise CannotStart(
-                f"{path}, line {number}: the locale's encoding, {encoding}, lacks a character "
-                "of this line; set PYTHONUTF8=1"
-            ) from None
-    return b"\n".join(lines)
-
-
-@contextlib.contextmanager
-def _in_memory(text: bytes) -> Iterator[str]:
-    """A path to a copy for oslo.config, which keeps the secrets off the disk."""
-    with os.fdopen(os.memfd_create("config"), "wb") as file:
-        file.write(text)
-        file.flush()
-        yield f"/proc/self/fd/{file.fileno()}"

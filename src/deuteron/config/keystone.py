@@ -1,10 +1,12 @@
 """Keystone's libraries read their own options. They are imported late, because that is slow."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from oslo_config import cfg
+
 from deuteron.config.files import ConfigFiles
-from deuteron.config.parsers import readable_file
 from deuteron.config.settings import Designate, Nova, TokenFilter
 
 if TYPE_CHECKING:
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
 OWN_TOKEN_CACHE = "deuteron.token_cache"
 
 _PEER_TIMEOUT = 30.0
-_FILE_OPTIONS = ("cafile", "certfile", "keyfile")
 _AUTHTOKEN = "keystone_authtoken"
 _AUTHTOKEN_DEFAULTS = {
     # A Keystone that is away must not hold the threads that other callers' tokens need.
@@ -22,6 +23,14 @@ _AUTHTOKEN_DEFAULTS = {
     "http_request_max_retries": 1,
     # Access rules name it.
     "service_type": "network",
+}
+_AUTHTOKEN_OVERRIDES: dict[str, Any] = {
+    # There is no later filter that could decide.
+    "delay_auth_decision": False,
+    # Access rules are checked against it.
+    "include_service_catalog": True,
+    # There is no earlier filter that could offer one.
+    "cache": None,
 }
 
 
@@ -43,67 +52,82 @@ def peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
     """None if the section has no credentials."""
     from keystoneauth1 import adapter, loading
 
-    conf = files.conf
-    loading.register_auth_conf_options(conf, section)
-    loading.register_session_conf_options(conf, section)
-    _check(files, section, (option.dest for option in loading.get_session_conf_options()))
-    auth = _with_credentials(
-        files, section, lambda: loading.load_auth_from_conf_options(conf, section)
-    )
+    options = [*loading.get_auth_common_conf_options(), *loading.get_session_conf_options()]
+    conf = files.for_a_library([(section, options)])
+    files.check(conf, [(section, options)])
+    with _reading_credentials(files, section):
+        auth = loading.load_auth_from_conf_options(conf, section)
     if auth is None:
         return None
     timeout = conf[section].timeout or _PEER_TIMEOUT
-    session = loading.load_session_from_conf_options(conf, section, auth=auth, timeout=timeout)
+    with files.blaming(section, "tls_min_version"):
+        session = loading.load_session_from_conf_options(conf, section, auth=auth, timeout=timeout)
     return adapter.Adapter(session, **where)
 
 
 def token_filter(files: ConfigFiles) -> TokenFilter:
     from keystonemiddleware import auth_token
 
-    conf = files.conf
-    for section, options in auth_token.list_opts():
-        conf.register_opts(options, section)
-    for name, default in _AUTHTOKEN_DEFAULTS.items():
-        conf.set_default(name, default, _AUTHTOKEN)
-    # There is no later filter that could decide.
-    conf.set_override("delay_auth_decision", False, _AUTHTOKEN)
-    # Access rules are checked against it.
-    conf.set_override("include_service_catalog", True, _AUTHTOKEN)
-    _check(files, _AUTHTOKEN, list(conf[_AUTHTOKEN]))
-    if not conf[_AUTHTOKEN].memcached_servers:
-        conf.set_override("cache", OWN_TOKEN_CACHE, _AUTHTOKEN)
-    if not (conf[_AUTHTOKEN].auth_type or conf[_AUTHTOKEN].auth_section):
+    ((_, options),) = auth_token.list_opts()
+    conf = files.for_a_library([(_AUTHTOKEN, options)])
+    files.check(conf, [(_AUTHTOKEN, [o for o in options if o.dest not in _AUTHTOKEN_OVERRIDES])])
+    chosen = conf[_AUTHTOKEN]
+    if not (chosen.auth_type or chosen.auth_section):
         reason = "is required; to serve without authentication, set auth_strategy = noauth"
         raise files.refusal(_AUTHTOKEN, "auth_type", reason)
-
-    def admit(_environ: Any, start_response: Any) -> list[bytes]:
-        start_response("200 OK", [])
-        return []
-
-    wsgi = _with_credentials(
-        files, _AUTHTOKEN, lambda: auth_token.AuthProtocol(admit, {"oslo_config_config": conf})
-    )
-    return TokenFilter(wsgi, conf[_AUTHTOKEN].token_cache_time)
-
-
-def _check(files: ConfigFiles, section: str, names: Iterable[str]) -> None:
-    for name in names:
-        with files.blaming(section, name):
-            value = files.conf[section][name]
-            if name in _FILE_OPTIONS and value:
-                readable_file(value)
+    if chosen.cache_security_strategy.lower() != "none" and not chosen.cache_secret_key:
+        raise files.refusal(_AUTHTOKEN, "memcache_secret_key", "is required to protect the cache")
+    overrides = {**_AUTHTOKEN_OVERRIDES}
+    if chosen.use_oslo_cache:
+        _check_oslo_cache(files)
+    elif not chosen.memcached_servers:
+        overrides["cache"] = OWN_TOKEN_CACHE
+    with _reading_credentials(files, _AUTHTOKEN):
+        wsgi = auth_token.AuthProtocol(_admit, {"oslo_config_config": _unread(files, overrides)})
+    return TokenFilter(wsgi, chosen.token_cache_time)
 
 
-def _with_credentials(files: ConfigFiles, section: str, build: Callable[[], Any]) -> Any:
-    from keystoneauth1 import exceptions
+def _unread(files: ConfigFiles, overrides: dict[str, Any]) -> cfg.ConfigOpts:
+    """The middleware declares its options again, and one that has been read counts as another."""
+    from keystonemiddleware import auth_token
 
-    with files.blaming(section, "auth_section"):
-        section = files.conf[section].auth_section or section
+    conf = files.for_a_library(auth_token.list_opts())
+    for name, default in _AUTHTOKEN_DEFAULTS.items():
+        conf.set_default(name, default, _AUTHTOKEN)
+    for name, value in overrides.items():
+        conf.set_override(name, value, _AUTHTOKEN)
+    return conf
+
+
+def _admit(_environ: Any, start_response: Any) -> list[bytes]:
+    start_response("200 OK", [])
+    return []
+
+
+def _check_oslo_cache(files: ConfigFiles) -> None:
+    """The middleware would meet a bad [cache] only with the first token."""
+    import oslo_cache
+    from oslo_cache import _opts
+
+    conf = files.for_a_library(options := _opts.list_opts())
+    files.check(conf, options)
+    try:
+        oslo_cache.configure_cache_region(conf, oslo_cache.create_region())
+    except Exception as error:
+        raise files.refusal("cache", "backend", f"cannot be used: {error}") from None
+
+
+@contextlib.contextmanager
+def _reading_credentials(files: ConfigFiles, section: str) -> Iterator[None]:
+    from keystoneauth1 import exceptions, loading
+
+    common = loading.get_auth_common_conf_options
+    section = files.for_a_library([(section, common())])[section].auth_section or section
     try:
         with files.blaming(section, "auth_type"):
-            built = build()
+            if auth_type := files.for_a_library([(section, common())])[section].auth_type:
+                options = [(section, loading.get_auth_plugin_conf_options(auth_type))]
+                files.check(files.for_a_library(options), options)
+            yield
     except exceptions.ClientException as error:
         raise files.refusal(section, "auth_type", str(error)) from None
-    if built is not None:
-        files.count_as_used(section, files.conf[section])
-    return built

@@ -6,10 +6,14 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from deuteron.config import features, keystone, peers
+from deuteron.config import parsers as p
 from deuteron.config import settings as s
+from deuteron.config.audit import audit_filter
 from deuteron.config.database import Database, read_database
 from deuteron.config.files import ConfigFiles
+from deuteron.config.logs import read_logging
 from deuteron.config.ovsdb import read_ovsdb
+from deuteron.config.paste import read_paste
 from deuteron.config.policy_files import policy_files
 
 _RESOLVER_FILE = Path("/etc/resolv.conf")
@@ -21,7 +25,12 @@ def database_settings(sources: Sequence[Path]) -> Database:
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     files = ConfigFiles(sources)
-    enabled, notices = features.chosen(plugins := files.read(s.Plugins))
+    audit = read_paste(files)
+    enabled, missing_plugins = features.chosen(plugins := files.read(s.Plugins))
+    with files.blaming("service_providers", "service_provider"):
+        for provider in files.every_value("service_providers", "service_provider"):
+            p.ovn_provider(provider)
+    notices = []
     nova = files.read(s.Nova)
     compute_api = None
     if nova.on_status_changes or nova.on_data_changes:
@@ -37,9 +46,10 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
     if features.Feature.PLACEMENT in enabled and others.placement_api is None:
         notices.append("Placement will not hear about bandwidth: [placement] has no auth_type")
     return s.ServerSettings(
-        logging=files.read(s.Logging),
+        logging=read_logging(files),
         api=api,
         token_filter=keystone.token_filter(files) if api.auth_strategy == "keystone" else None,
+        audit_filter=None if audit is None else audit_filter(files, audit),
         policy_files=policy_files(files),
         cors=files.read(s.Cors),
         database=database,
@@ -59,6 +69,8 @@ def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
         saved_at=files.saved_at,
         blame=files.refusal,
         notices=(*notices, *files.ignored()),
+        warnings=(*missing_plugins, *files.warnings),
+        missing_plugins=tuple(missing_plugins),
     )
 
 

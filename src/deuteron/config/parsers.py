@@ -68,6 +68,21 @@ def some_of(*choices: str) -> Callable[[str], tuple[str, ...]]:
     return lambda text: tuple(map(one_of(*choices), words(text)))
 
 
+def interface(text: str) -> str:
+    """Of an endpoint in Keystone's catalog. Older files end it with URL."""
+    return one_of("public", "internal", "admin")(text.removesuffix("URL"))
+
+
+def interfaces(text: str) -> tuple[str, ...]:
+    return tuple(map(interface, words(text)))
+
+
+def http_url(text: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#\s]+(/[^?#\s]*)?", text):
+        raise ValueError(f"'{text}' is not a URL such as https://cloud.example/networking")
+    return text.rstrip("/")
+
+
 def names_any(*plugins: str) -> Callable[[str], bool]:
     return lambda text: any(word.rpartition(".")[2] in plugins for word in words(text))
 

@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from deuteron.config import keystone
+from deuteron.config import bus, keystone
 from deuteron.config import parsers as p
 from deuteron.config.features import Feature
 from deuteron.config.files import ConfigFiles
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 SRIOV_VNIC_TYPES = ("direct", "macvtap", "direct-physical", "accelerator-direct")
 
 _NOTIFICATIONS = "oslo_messaging_notifications"
-_INTERFACE = p.one_of("public", "internal", "admin")
-_LACKS_THE_EXTRA = "needs oslo.messaging: install deuteron[rpc]"
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class _Switches:
 @dataclass(frozen=True)
 class Placement:
     region_name: str = option("placement", str, "")
-    endpoint_type: str = option("placement", _INTERFACE, "public")
+    endpoint_type: str = option("placement", p.interface, "public", "endpoint_type", "interface")
     tunnel_device: str = option("ml2", str, "rp_tunnelled", "tunnelled_network_rp_name")
     interval: float = option("DEFAULT", p.seconds, 2.0, "send_events_interval")
 
@@ -45,7 +43,7 @@ class _Ironic:
     region_name: str = option("ironic", str, "")
     endpoint_override: str = option("ironic", str, "")
     interfaces: tuple[str, ...] = option(
-        "ironic", p.some_of("public", "internal", "admin"), ("public",), "valid_interfaces"
+        "ironic", p.interfaces, ("public",), "valid_interfaces", "interface"
     )
 
 
@@ -84,7 +82,7 @@ def read(files: ConfigFiles, plugins: Plugins, features: frozenset[str]) -> Peer
     notifies = switches.notification_driver not in ("", "noop")
     if (serves_agents or notifies) and not importlib.util.find_spec("oslo_messaging"):
         culprit = ("ml2", "mechanism_drivers") if serves_agents else (_NOTIFICATIONS, "driver")
-        raise files.refusal(*culprit, _LACKS_THE_EXTRA)
+        raise files.refusal(*culprit, bus.LACKS_THE_EXTRA)
     placement_api = keystone.peer(
         files,
         "placement",
@@ -122,32 +120,16 @@ def _ironic_api(files: ConfigFiles) -> "Adapter":
 
 
 def _bus(files: ConfigFiles, serves_agents: bool, notifies: bool) -> Bus:
-    """Nothing connects here. Whatever oslo.messaging would refuse in a worker, it refuses now."""
-    import oslo_messaging
-    from oslo_messaging import opts
-
-    oslo_messaging.set_transport_defaults("neutron")
-    theirs = [(section or "DEFAULT", options) for section, options in opts.list_opts()]
-    conf = files.for_a_library(theirs)
-    for section, options in theirs:
-        for each in options:
-            with files.blaming(section, each.dest):
-                (conf if section == "DEFAULT" else conf[section]).get(each.dest)
+    conf = bus.messaging_options(files)
     own = conf[_NOTIFICATIONS]
     if notifies:
         with files.blaming(_NOTIFICATIONS, "driver"):
             # One a line. oslo.messaging would take a list for an unknown name, and send nothing.
             for name in filter(None, own.driver):
                 p.one_of("messaging", "messagingv2", "log", "noop")(name)
-    sections = ["DEFAULT"] if serves_agents else []
-    if notifies:
-        sections.append(_NOTIFICATIONS if own.transport_url else "DEFAULT")
-    for section in sections:
-        url = conf.transport_url if section == "DEFAULT" else own.transport_url
-        try:
-            oslo_messaging.get_rpc_transport(conf, url).cleanup()
-        except (oslo_messaging.MessagingException, ValueError, RuntimeError):
-            # The error would quote the password.
-            reason = "is not a URL that oslo.messaging can use, such as rabbit://user:password@host"
-            raise files.refusal(section, "transport_url", reason) from None
+        bus.check_url(
+            files, conf, _NOTIFICATIONS if own.transport_url else "DEFAULT", own.transport_url
+        )
+    if serves_agents:
+        bus.check_url(files, conf, "DEFAULT", None)
     return Bus(conf, files.read(_Identity).host or socket.gethostname())

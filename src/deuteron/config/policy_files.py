@@ -17,7 +17,6 @@ class PolicyOptions:
     policy_file: str = option("oslo_policy", str, "")
     policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
     enforce_new_defaults: bool = option("oslo_policy", p.only(True), True)
-    enforce_scope: bool = option("oslo_policy", p.only(True), True)
 
 
 @dataclass(frozen=True)
@@ -62,16 +61,11 @@ def _rules(path: Path) -> dict[str, object]:
 
 
 def policy_files(files: ConfigFiles) -> PolicyFiles:
-    """A relative name is looked for beside the config files, the last of them first."""
     options = files.read(PolicyOptions)
-
-    def locate(name: str) -> Path:
-        candidates = [folder / name for folder in reversed(files.folders)] or [Path(name)]
-        return next((path for path in candidates if path.exists()), candidates[-1]).absolute()
-
     with files.blaming("oslo_policy", "policy_file"):
-        main = locate(options.policy_file or "policy.yaml")
+        main = files.locate(options.policy_file or "policy.yaml")
         if options.policy_file and not main.is_file():
-            raise ValueError(f"there is no file {main}")
+            reason = f"there is no file {main}; the default rules apply until there is"
+            files.warn("oslo_policy", "policy_file", reason)
     with files.blaming("oslo_policy", "policy_dirs"):
-        return PolicyFiles([main, *map(locate, options.policy_dirs)])
+        return PolicyFiles([main, *map(files.locate, options.policy_dirs)])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from deuteron.config import parsers as p
 from deuteron.config.database import Database
+from deuteron.config.logs import Logging
 from deuteron.config.options import option
 from deuteron.config.ovsdb import Ovsdb
 from deuteron.config.parsers import Range
@@ -19,17 +20,6 @@ if TYPE_CHECKING:
 NETWORK_TYPES = ("local", "flat", "vlan", "geneve", "vxlan")
 # OVN's Geneve header with its option takes 38 bytes.
 _MIN_GENEVE_HEADER = 38
-
-
-@dataclass(frozen=True)
-class Logging:
-    debug: bool = option("DEFAULT", p.boolean, False)
-    log_file: str = option("DEFAULT", p.file_to_write, "")
-    use_json: bool = option("DEFAULT", p.boolean, False)
-    log_dir: str = option("DEFAULT", p.folder, "")
-    ovsdb_log_level: str = option(
-        "ovn", p.one_of("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"), ""
-    )
 
 
 @dataclass(frozen=True)
@@ -47,6 +37,7 @@ class Api:
     monitor_host: str = option("deuteron", p.host, "127.0.0.1")
     monitor_port: int | None = option("deuteron", p.port, None)
     enable_proxy_headers_parsing: bool = option("oslo_middleware", p.boolean, False)
+    network_link_prefix: str = option("DEFAULT", p.http_url, "")
     pagination_max_limit: int | None = option("DEFAULT", p.page_limit, None)
     filter_validation: bool = option("DEFAULT", p.boolean, True)
     client_timeout: float = option("deuteron", p.seconds, 30.0)
@@ -54,10 +45,14 @@ class Api:
     max_bulk_size: int = option("deuteron", p.integer(1), 1000)
 
 
+WsgiApplication = Callable[..., Iterable[bytes]]
+WsgiFilter = Callable[[WsgiApplication], WsgiApplication]
+
+
 @dataclass(frozen=True)
 class TokenFilter:
     # keystonemiddleware, around an application that only says yes.
-    wsgi: Callable[..., Iterable[bytes]]
+    wsgi: WsgiApplication
     cache_seconds: int
 
 
@@ -207,7 +202,6 @@ class Plugins:
     )
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
-    service_provider: str = option("service_providers", p.ovn_provider, "")
     resource_request_groups: bool = option("deuteron", p.boolean, True)
     enable_security_group: bool = option("securitygroup", p.only(True), True)
     logical_switch_per_vlan_segment: bool = option("ovn", p.only(False), False)
@@ -220,7 +214,7 @@ class Nova:
     )
     on_data_changes: bool = option("DEFAULT", p.boolean, True, "notify_nova_on_port_data_changes")
     region_name: str = option("nova", str, "")
-    endpoint_type: str = option("nova", p.one_of("public", "internal", "admin"), "public")
+    endpoint_type: str = option("nova", p.interface, "public", "endpoint_type", "interface")
 
 
 @dataclass(frozen=True)
@@ -239,6 +233,8 @@ class ServerSettings:
     api: Api
     # None: callers are taken at their word.
     token_filter: TokenFilter | None
+    # None: requests are not audited.
+    audit_filter: WsgiFilter | None
     policy_files: "PolicyFiles"
     cors: Cors
     database: Database
@@ -264,3 +260,7 @@ class ServerSettings:
     blame: Callable[[str, str, str], Exception]
     # What the operator should hear once at start-up.
     notices: tuple[str, ...]
+    # The same, where the files ask for something that will not happen.
+    warnings: tuple[str, ...]
+    # Those of the warnings that are about plug-ins.
+    missing_plugins: tuple[str, ...]

@@ -36,6 +36,8 @@ class Host:
     notes: Mapping[str, str]
     last_ping_answered: int
     answered_at: float
+    # Differs each time that its ovn-controller registers anew.
+    registration: str
 
     @cached_property
     def physnets(self) -> frozenset[str]:

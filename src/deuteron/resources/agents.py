@@ -1,11 +1,14 @@
 """Agents are what SB shows of each chassis: its ovn-controller, and its metadata agent.
 
+ovn-controller removes its chassis when it stops, so SQL keeps what SB showed last.
 SR-IOV agents, which SQL knows, are listed beside them.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import sqlalchemy as sa
 
 from deuteron.model import names
 from deuteron.model.errors import NotFound, bad_request
@@ -15,6 +18,12 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.networks.declaration import NETWORKS
 from deuteron.resources.sriov import registry
+from deuteron.store.tables import ovn_agents
+
+CONTROLLER_DESCRIPTION = "neutron:description"
+
+_LONGEST_ID = 255
+_STORED = sa.select(ovn_agents).order_by(ovn_agents.c.id)
 
 
 class _Species(NamedTuple):
@@ -25,7 +34,7 @@ class _Species(NamedTuple):
 
 # The chassis itself has its id, and its answers to pings.
 _CONTROLLER = _Species(
-    "OVN Controller agent", "ovn-controller", names.AgentKeys("", "", "neutron:description")
+    "OVN Controller agent", "ovn-controller", names.AgentKeys("", "", CONTROLLER_DESCRIPTION)
 )
 _GATEWAY = _CONTROLLER._replace(agent_type="OVN Controller Gateway agent")
 # The first that a chassis has: Neutron's newer agent replaces its older one.
@@ -38,7 +47,44 @@ METADATA_BINARIES = tuple(species.binary for species in _BESIDE_THE_CONTROLLER)
 
 def by_id(ctx: Context) -> dict[str, Json]:
     ctx.hosts.require_confirmed()
-    return {agent["id"]: agent for host in ctx.hosts.all() for agent in _on(ctx, host)}
+    shown = {agent["id"]: agent for host in ctx.hosts.all() for agent in _on(ctx, host)}
+    places = {_place(agent) for agent in shown.values()}
+    return shown | {
+        row.id: {**row.last_shown, "alive": False}
+        for row in ctx.tx.all(_STORED)
+        if not (row.is_deleted or row.id in shown or _place(row.last_shown) in places)
+    }
+
+
+def _place(agent: Json) -> tuple[str, bool]:
+    """An agent replaces any other that had its place."""
+    return _chassis_of(agent), agent["binary"] == _CONTROLLER.binary
+
+
+def _chassis_of(agent: Json) -> str:
+    return str(agent["configurations"]["chassis_name"])
+
+
+def remember(ctx: Context, hosts: Sequence[Host], *, as_deleted: bool = False) -> None:
+    ctx.tx.take_turn("agents")
+    stored = {row.id: row for row in ctx.tx.all(_STORED)}
+    by_place = {_place(row.last_shown): row.id for row in stored.values() if not row.is_deleted}
+    for host in hosts:
+        for agent in _on(ctx, host):
+            id_, old = agent["id"], stored.get(agent["id"])
+            # Anyone who can write to SB chooses these, and SQL would refuse some.
+            if len(id_) > _LONGEST_ID or not id_.isprintable():
+                continue
+            if old and old.is_deleted and old.registration == host.registration:
+                continue
+            values = {"registration": host.registration, "is_deleted": as_deleted}
+            if old:
+                ctx.tx.update(ovn_agents, id_, last_shown=agent, **values)
+            else:
+                ctx.tx.insert(ovn_agents, {"id": id_, "last_shown": agent, **values})
+                stored[id_] = ctx.tx.select(ovn_agents.c.id, [id_])[0]
+            if (replaced := by_place.get(_place(agent), id_)) != id_:
+                ctx.tx.delete(ovn_agents.c.id, [replaced])
 
 
 def of_every_kind(ctx: Context) -> dict[str, Json]:
@@ -91,12 +137,19 @@ def _edited(ctx: Context, call: Call) -> Json:
         registry.edit(ctx, agent["id"], values)
     elif not values.get("admin_state_up", True):
         raise bad_request("agent", "OVN agent status cannot be updated")
+    else:
+        ctx.tx.update(ovn_agents, agent["id"], last_shown={**agent, **values})
     return {**agent, **values}
 
 
 def _removed(ctx: Context, call: Call) -> Json:
     if (agent := _named(ctx, call))["agent_type"] == registry.AGENT_TYPE:
         registry.forget(ctx, agent["id"])
+        return agent
+    # Its chassis goes too, and with that the agents beside it.
+    if host := ctx.hosts.by_chassis.get(_chassis_of(agent)):
+        remember(ctx, [host], as_deleted=True)
+    ctx.tx.update(ovn_agents, agent["id"], is_deleted=True)
     return agent
 
 
@@ -106,15 +159,13 @@ async def _describe(hosts: Hosts, agent: Json) -> Json:
     (keys,) = (
         s.keys for s in (_CONTROLLER, *_BESIDE_THE_CONTROLLER) if s.binary == agent["binary"]
     )
-    await hosts.note(
-        agent["configurations"]["chassis_name"], keys.description, agent["description"]
-    )
+    await hosts.note(_chassis_of(agent), keys.description, agent["description"])
     return {"agent": agent}
 
 
 async def _forget(hosts: Hosts, agent: Json) -> None:
     if agent["agent_type"] != registry.AGENT_TYPE:
-        await hosts.forget(agent["configurations"]["chassis_name"])
+        await hosts.forget(_chassis_of(agent))
 
 
 def _none(_ctx: Context, _call: Call) -> list[Json]:

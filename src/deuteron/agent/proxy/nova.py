@@ -82,7 +82,8 @@ class Nova:
             content_type = reply.headers.get("Content-Type", "text/plain")
             return web.Response(body=body, headers={"Content-Type": content_type})
         if reply.status == 403:
-            return self._failure(403, "answers 403: metadata_proxy_shared_secret may not match")
+            cause = "usually the shared secrets do not match: see metadata_proxy_shared_secret"
+            return self._failure(403, f"responded with Forbidden; {cause}")
         if reply.status not in _PASSED_ON_WITHOUT_BODY:
             return self._failure(500, f"answers {reply.status}", _UNKNOWN)
         if reply.status >= 500:

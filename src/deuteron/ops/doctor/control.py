@@ -3,9 +3,11 @@
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
+from msgspec.structs import replace
+
 from deuteron.cluster import leader, ring
 from deuteron.config.settings import ServerSettings
-from deuteron.model.findings import Finding, State, broken, ok
+from deuteron.model.findings import Finding, State, broken, ok, warning
 from deuteron.model.roles import Role
 from deuteron.model.text import listed
 from deuteron.ops.vantage import Vantage
@@ -20,12 +22,21 @@ _NORTHD_LOCK = "ovn_northd"
 
 
 def config(settings: ServerSettings) -> Finding:
-    doubts = [*settings.notices]
+    others = (each for each in settings.warnings if each not in settings.missing_plugins)
+    doubts = [*others, *settings.notices]
     if settings.token_filter is None and not _is_loopback(settings.api.bind_host):
         doubts.append(f"Anybody who reaches {settings.api.bind_host} is served without a token")
     if not doubts:
         return Finding("config", State.OK, "every option is understood")
     return Finding("config", State.WARNING, "; ".join(doubts), cause="config_notices")
+
+
+def plugins(settings: ServerSettings) -> Finding:
+    if not settings.missing_plugins:
+        return Finding("plug-ins", State.OK, "each is supported")
+    advice = "Correct the names. Clients get 404 for the resources of a plug-in that is lacking."
+    found = warning("plugin_missing", "; ".join(settings.missing_plugins), advice)
+    return replace(found, name="plug-ins")
 
 
 def _is_loopback(host: str) -> bool:

@@ -20,11 +20,12 @@ _FAILED = sa.select(t.ports).where(t.ports.c.vif_type == binding.FAILED).order_b
 
 def chassis(ctx: Context) -> Finding:
     hosts, view = ctx.hosts.all(), ctx.hosts
+    controllers = (a for a in agents.by_id(ctx).values() if a["binary"] == "ovn-controller")
+    if dead := sorted(agent["host"] for agent in controllers if not agent["alive"]):
+        advice = "Start ovn-controller there. For a host that is gone, delete its network agents."
+        return broken("dead_chassis", f"dead: {listed(dead)}", advice)
     if not hosts:
         return warning("no_chassis", "there is none", "Start ovn-controller on the hosts.")
-    if dead := sorted(h.name for h in hosts if not ctx.is_alive(h)):
-        advice = "Start ovn-controller there. For a host that is gone, delete its network agent."
-        return broken("dead_chassis", f"dead: {listed(dead)}", advice)
     # One ping may be on its way.
     if slow := sorted(h.name for h in hosts if view.last_ping_sent - h.last_ping_answered > 1):
         advice = "See whether ovn-controller is overloaded there, or has just stopped."

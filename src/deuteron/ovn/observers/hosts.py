@@ -106,4 +106,5 @@ def _host(chassis: Row, private: Row) -> Host:
         notes=private["external_ids"],
         last_ping_answered=private["nb_cfg"],
         answered_at=private["nb_cfg_timestamp"] / 1000,
+        registration=private["_uuid"],
     )

@@ -28,7 +28,7 @@ from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM
 from deuteron.resources.ports import status
 from deuteron.resources.ports.status import Sighting, Standing
-from deuteron.store.transaction import chunks
+from deuteron.store.transaction import Record, chunks
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +129,13 @@ class PortStatusObserver:
                     self._suspects.add(seen.id)
                     self._has_work.set()
                 else:
-                    log.info("Port %s is %s on host %s", port.id, port.status, port.host or "-")
+                    _report(port, is_up=verdicts[seen].is_up)
 
     def _out_of_date(self, ports: Sequence[Standing]) -> list[Standing]:
         return sorted(port for port in ports if port.is_out_of_date(self._shown(port.id)))
+
+
+def _report(port: Record, *, is_up: bool) -> None:
+    """It starts with the words for which operators search Neutron's log."""
+    start = f"OVN reports status {'up' if is_up else 'down'} for port: {port.id}"
+    log.info("%s; it is %s on host %s", start, port.status, port.host or "-")

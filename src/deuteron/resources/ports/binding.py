@@ -93,11 +93,14 @@ def bind(ctx: Context, port: Json) -> Json:
         return NOT_BOUND
     if cards.is_for_a_card(ctx, port["vnic_type"], port["profile"]):
         outcome = cards.bind(ctx, port)
-        return _refused(port, outcome) if isinstance(outcome, str) else NOT_BOUND | outcome
+        if isinstance(outcome, str):
+            return _refused(port, outcome, f"on host {port['host']}")
+        return NOT_BOUND | outcome
     if port["vnic_type"] in _NOT_FOR_OVN or profiles.is_external(
         port["vnic_type"], port["profile"]
     ):
-        return _refused(port, f"OVN does not plug ports of vnic_type {port['vnic_type']}")
+        refusal = f"OVN does not plug ports of vnic_type {port['vnic_type']}"
+        return _refused(port, refusal, f"due to unsupported vnic_type: {port['vnic_type']}")
     if port["vnic_type"] == "remote-managed":
         serial = port["profile"].get("card_serial_number")
         bearers = (
@@ -111,18 +114,24 @@ def bind(ctx: Context, port: Json) -> Json:
     carriers = segments.of_network(ctx, port["network_id"])
     if host is None:
         refusal = f"OVN has no chassis for {sought}"
+        phrase = f"due to no OVN chassis for host: {port['host']}"
     elif not ctx.is_alive(host):
         refusal = f"chassis {host.chassis} of host {host.name} is dead: it does not answer pings"
+        phrase = f"to dead agent: {host.chassis}"
     elif reached := [s for s in carriers if s.physical_network in (None, *host.physnets)]:
         card_host = host.name if port["vnic_type"] == "remote-managed" else None
         return _bound_to(ctx, host, port) | {"segment_id": reached[0].id, "card_host": card_host}
     elif carriers:
         missing = " or ".join(segment.physical_network for segment in carriers)
         refusal = f"host {host.name} has no bridge mapping for physical network {missing}"
+        phrase = (
+            f"on host {host.name} due to the OVN chassis bridge mapping physical networks "
+            f"{sorted(host.physnets)} not supporting physical network: {missing}"
+        )
     else:
-        refusal = "its network has no segment"
+        refusal, phrase = "its network has no segment", f"on host {host.name}"
     ctx.hosts.require_confirmed()
-    return _refused(port, refusal)
+    return _refused(port, refusal, phrase)
 
 
 def to_gateway_host(ctx: Context, port: Record, host_name: str | None) -> Json:
@@ -131,8 +140,9 @@ def to_gateway_host(ctx: Context, port: Record, host_name: str | None) -> Json:
     return _bound_to(ctx, host, port._asdict()) if host else NOT_BOUND
 
 
-def _refused(port: Json, refusal: str) -> Json:
-    log.warning("Refusing to bind port %s: %s", port["id"], refusal)
+def _refused(port: Json, refusal: str, phrase: str) -> Json:
+    """`phrase` has the words for which operators search Neutron's log."""
+    log.warning("Refusing to bind port %s %s (%s)", port["id"], phrase, refusal)
     return {**NOT_BOUND, "vif_type": FAILED, "binding_refusal": refusal[:1024]}
 
 
