@@ -16,9 +16,10 @@ from falcon.asgi import Request, Response
 from deuteron.api import cors, errors, health, identity, locations, openapi, wire
 from deuteron.api.audit import Auditor
 from deuteron.api.listing import Lister
-from deuteron.api.policy.authority import authority_of
+from deuteron.api.policy.authority import Authority, authority_of
+from deuteron.api.policy.remote import Answers, PolicyServers
 from deuteron.api.policy.rulebook import LiveRulebook
-from deuteron.api.routes import Parts, routes
+from deuteron.api.routes import Parts, Responder, routes
 from deuteron.config.settings import ServerSettings
 from deuteron.model import metrics
 from deuteron.model.errors import malformed
@@ -51,10 +52,17 @@ def create_app(
         dict, {"/openapi": {"on_get": partial(_openapi, features)}}
     )
     for route in routes(features):
-        responders[route.path][f"on_{route.method.lower()}"] = route.bind(parts)
+        responders[route.path][f"on_{route.method.lower()}"] = partial(_respond, route.bind(parts))
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))
     return app
+
+
+async def _respond(responder: Responder, req: Request, resp: Response, /, **args: str) -> None:
+    if authority := req.context.get("authority"):
+        await authority.with_answers(partial(responder, req, resp, **args))
+    else:
+        await responder(req, resp, **args)
 
 
 async def _openapi(features: Collection[str], _req: Request, resp: Response) -> None:
@@ -68,6 +76,7 @@ class _Envelope:
         self._auditor = auditor
         self._settings = settings
         self._rulebook = LiveRulebook(settings.policy_files)
+        self._policy_servers = PolicyServers(settings.policy_files.remote_checks)
         keystone = settings.token_filter and identity.Keystone(
             settings.token_filter, keeps_catalogs=auditor is not None
         )
@@ -92,8 +101,19 @@ class _Envelope:
         if path not in _OPEN_TO_ALL and req.method != "OPTIONS":
             req.context.identity = caller = await self._identify(req)
             REQUESTER.set(Requester(caller.user_id, caller.project_id, client))
-            req.context.authority = authority_of(self._rulebook.current(), caller)
+            req.context.authority = await self._authority(caller)
         req.path = path
+
+    async def _authority(self, caller: identity.Identity) -> Authority:
+        rulebook = self._rulebook.current()
+        if not rulebook.has_remote_checks:
+            return authority_of(rulebook, caller)
+        answers = Answers(self._policy_servers)
+
+        async def attempt() -> Authority:
+            return Authority(rulebook, caller, answers)
+
+        return await answers.run(attempt)
 
     async def process_response(self, req: Request, resp: Response, *_: Any) -> None:
         cors.add_headers(self._settings.cors, req, resp)

@@ -1,6 +1,7 @@
 """Creates any declared resource, singly or in bulk."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from falcon.asgi import Request, Response
@@ -88,7 +89,9 @@ class Creator:
             records.lock(ctx, parent.kind, order.parent_id)
         if resource.before_create:
             resource.before_create(ctx, order.values[0])
-        for values, item in zip(order.values, order.given, strict=True):
+        items = [*zip(order.values, order.given, strict=True)]
+        authority.ask_ahead(partial(authority.check_create, ctx, resource, *each) for each in items)
+        for values, item in items:
             authority.check_create(ctx, resource, values, item)
             ids.append(resource.create(ctx, values).id)
             if values.get("tags"):

@@ -30,12 +30,19 @@ class Crud:
 
     async def show(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
-        fields, lens = queries.fields(resource, queries.parameters(req)), authority.lens(resource)
-        item = await self._cloud.read(
-            authority.caller,
-            lambda ctx: reading.show(ctx, resource, self._own_id(ctx, id, child), fields, lens),
-        )
-        wire.send(resp, {resource.name: item})
+        fields = queries.fields(resource, queries.parameters(req))
+        lens = authority.lens(resource, is_screened=True)
+
+        def work(ctx: Context) -> Json:
+            own = self._own_id(ctx, id, child)
+            found = authority.screen(
+                ctx, resource, reading.by_id(ctx, resource, [own], fields, lens)
+            )
+            if own not in found:
+                raise resource.kind.not_found(own)
+            return {resource.name: found[own]}
+
+        wire.send(resp, await self._cloud.read(authority.caller, work))
 
     async def update(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority

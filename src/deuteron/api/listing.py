@@ -10,10 +10,11 @@ from functools import partial
 from falcon.asgi import Request, Response
 
 from deuteron.api import queries, wire
+from deuteron.api.policy.authority import Authority
 from deuteron.model import loops
 from deuteron.resources.machinery import reading, records
 from deuteron.resources.machinery.cloud import Cloud
-from deuteron.resources.machinery.context import Caller, Json
+from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Resource
 from deuteron.resources.machinery.reading import Query
 from deuteron.store.transaction import chunks
@@ -36,14 +37,17 @@ class Lister:
         authority, params = req.context.authority, queries.parameters(req)
         query = queries.query(resource, params, self._cloud.settings.api)
         authority.check_query(resource, query)
-        query = replace(query, lens=authority.lens(resource))
+        query = replace(query, lens=authority.lens(resource, is_screened=True))
         if parent := resource.under:
             await self._cloud.read(authority.caller, lambda ctx: records.get(ctx, parent.kind, id))
             query = replace(query, parent_id=id)
         await self._prepare(resource, req, params)
-        first = partial(reading.search_first, resource=resource, query=query, most=PART)
-        items, has_more = await self._cloud.read(authority.caller, first)
-        ids = [*items]
+
+        def first(ctx: Context) -> tuple[Json, Sequence[str], bool]:
+            found, has_more = reading.search_first(ctx, resource, query, PART)
+            return authority.screen(ctx, resource, found), [*found], has_more
+
+        items, ids, has_more = await self._cloud.read(authority.caller, first)
         if has_more:
             find = partial(reading.search_ids, resource=resource, query=query)
             async with self._one_at_a_time:
@@ -52,7 +56,7 @@ class Lister:
         if links := queries.page_links(req.context.url, params, query, ids):
             body[f"{resource.collection}_links"] = links
         if has_more:
-            read = partial(self._read_part, resource, authority.caller, query, items)
+            read = partial(self._read_part, resource, authority, query, items)
             resp.stream = _framed(body, self._parts(read, ids))
         else:
             wire.send(resp, body)
@@ -69,13 +73,22 @@ class Lister:
                 await self._cloud.write(caller, lambda ctx: first_use.run(ctx, project_id))
 
     async def _read_part(
-        self, resource: Resource, caller: Caller, query: Query, known: Json, ids: Sequence[str]
+        self,
+        resource: Resource,
+        authority: Authority,
+        query: Query,
+        known: Json,
+        ids: Sequence[str],
     ) -> bytes:
         """The items that still match, encoded and without brackets."""
         items = {id_: known.pop(id_) for id_ in ids if id_ in known}
         if missing := [id_ for id_ in ids if id_ not in items]:
-            read = partial(reading.search_among, resource=resource, query=query, ids=missing)
-            items |= await self._cloud.read(caller, read)
+
+            def read(ctx: Context) -> Json:
+                found = reading.search_among(ctx, resource, query, missing)
+                return authority.screen(ctx, resource, found)
+
+            items |= await authority.with_answers(partial(self._cloud.read, authority.caller, read))
         return wire.encode([items[id_] for id_ in ids if id_ in items])[1:-1]
 
     async def _parts(self, read: _ReadPart, ids: Sequence[str]) -> AsyncGenerator[bytes]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from falcon.asgi import Request, Response
 
 from deuteron.api import bodies, wire
-from deuteron.model.errors import malformed
+from deuteron.model.errors import Forbidden, malformed
 from deuteron.resources import quotas
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.cloud import Cloud
@@ -34,6 +34,14 @@ class Quotas:
             authority.require("get_quota", {"project_id": project_id})
         found = await self.cloud.read(authority.caller, lambda ctx: view(ctx, project_id))
         wire.send(resp, {"quota": found})
+
+    async def show_details(self, req: Request, resp: Response, project_id: str) -> None:
+        """What another project uses is for admins, whatever `get_quota` says."""
+        caller = req.context.authority.caller
+        if project_id != caller.project_id and not caller.is_admin:
+            reason = "Only admin is authorized to access quotas for another project"
+            raise Forbidden("AdminRequired", f"User does not have admin privileges: {reason}.")
+        await self.show(quotas.details, req, resp, project_id)
 
     async def update(self, req: Request, resp: Response, project_id: str) -> None:
         authority = req.context.authority

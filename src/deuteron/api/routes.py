@@ -74,12 +74,9 @@ def _quota_routes() -> Iterator[Route]:
     yield Route("GET", "/v2.0/quotas", to(Quotas.show_all), "get_quota")
     for key in ("tenant", "project"):
         yield Route("GET", f"/v2.0/quotas/{key}", to(Quotas.whose, key))
-    for suffix, view in (
-        ("", quotas.limits),
-        ("/default", quotas.defaults),
-        ("/details", quotas.details),
-    ):
-        yield Route("GET", path + suffix, to(Quotas.show, view), "get_quota")
+    yield Route("GET", path, to(Quotas.show, quotas.limits), "get_quota")
+    yield Route("GET", f"{path}/default", to(Quotas.show, quotas.defaults), "get_quota")
+    yield Route("GET", f"{path}/details", to(Quotas.show_details), "get_quota")
     yield Route("PUT", path, to(Quotas.update), "update_quota", body=body)
     yield Route("DELETE", path, to(Quotas.reset), "delete_quota", 204)
 

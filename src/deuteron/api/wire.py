@@ -21,7 +21,9 @@ encode = msgspec.json.Encoder().encode
 
 async def read_json(req: Request, limits: Api) -> Any:
     """An empty body counts as an empty object."""
-    raw = await _read(req, limits)
+    # A request may be run again, after a remote policy check.
+    if (raw := req.context.get("body")) is None:
+        raw = req.context.body = await _read(req, limits)
     try:
         body = msgspec.json.decode(raw) if raw else {}
     except (msgspec.MsgspecError, ValueError, RecursionError):

@@ -1,9 +1,11 @@
 """Checks the whole cloud."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 import msgspec
 
+from deuteron.api.policy.rulebook import read_rulebook
 from deuteron.cli.direct import opened, print_json
 from deuteron.cli.looking import look, print_advice, print_findings
 from deuteron.config.load import server_settings
@@ -26,9 +28,10 @@ def run(args: Namespace) -> int:
 def _examine(args: Namespace) -> list[Finding]:
     try:
         settings = server_settings(args.sources)
+        warnings = (*settings.warnings, *read_rulebook(settings.policy_files).warnings)
     except CannotStart as error:
         return [Finding("config", State.BROKEN, str(error), cause="bad_config")]
-    of_the_files = control.config(settings), control.plugins(settings)
+    of_the_files = control.config(replace(settings, warnings=warnings)), control.plugins(settings)
     try:
         with opened(args):
             return [*of_the_files, *look(settings, rounds.examine)]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from contextlib import ExitStack
 from functools import partial
 
-from deuteron.api.policy.rulebook import Rulebook
+from deuteron.api.policy.rulebook import read_rulebook
 from deuteron.cli import supervisor, worker
 from deuteron.cli.logs import start_logging
 from deuteron.config.load import server_settings
@@ -34,7 +34,8 @@ def serve(args: Namespace) -> int:
     api, roles = settings.api, args.roles
     start_logging(settings.logging, settings.notices, settings.warnings)
     # Whatever can be wrong fails here, once, instead of in every worker.
-    Rulebook(settings.policy_files.read())
+    for warning in read_rulebook(settings.policy_files).warnings:
+        log.warning("%s", warning)
     endpoints.northbound(settings.ovsdb)
     endpoints.southbound(settings.ovsdb)
     _check_tls(settings)

@@ -1,7 +1,8 @@
 """Finds and reads the operator's policy rules, as text."""
 
+import ssl
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -11,18 +12,40 @@ from deuteron.config.files import ConfigFiles, expand, read_text
 from deuteron.config.options import option
 from deuteron.model.errors import CannotStart
 
+_FORM = "application/x-www-form-urlencoded"
+
 
 @dataclass(frozen=True)
 class PolicyOptions:
     policy_file: str = option("oslo_policy", str, "")
     policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
-    enforce_new_defaults: bool = option("oslo_policy", p.only(True), True)
+    enforce_new_defaults: bool = option("oslo_policy", p.boolean, True)
+
+
+@dataclass(frozen=True)
+class RemoteChecks:
+    remote_timeout: float = option("oslo_policy", p.seconds, 10.0)
+    remote_content_type: str = option("oslo_policy", p.one_of(_FORM, "application/json"), _FORM)
+    verifies: bool = option("oslo_policy", p.boolean, False, "remote_ssl_verify_server_crt")
+    remote_ssl_ca_crt_file: str = option("oslo_policy", p.readable_file, "")
+    remote_ssl_client_crt_file: str = option("oslo_policy", p.readable_file, "")
+    remote_ssl_client_key_file: str = option("oslo_policy", p.readable_file, "")
+
+    def tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(cafile=self.remote_ssl_ca_crt_file or None)
+        if certificate := self.remote_ssl_client_crt_file:
+            context.load_cert_chain(certificate, self.remote_ssl_client_key_file or None, "")
+        if not self.verifies:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
 
 
 @dataclass(frozen=True)
 class PolicyFiles:
     # Files and folders. They need not exist yet.
     places: Sequence[Path] = ()
+    has_former_defaults: bool = False
+    remote_checks: RemoteChecks = field(default_factory=RemoteChecks)
 
     def stamp(self) -> list[tuple[Path, int]]:
         """Differs after any of the files has changed."""
@@ -68,4 +91,5 @@ def policy_files(files: ConfigFiles) -> PolicyFiles:
             reason = f"there is no file {main}; the default rules apply until there is"
             files.warn("oslo_policy", "policy_file", reason)
     with files.blaming("oslo_policy", "policy_dirs"):
-        return PolicyFiles([main, *map(files.locate, options.policy_dirs)])
+        places = [main, *map(files.locate, options.policy_dirs)]
+    return PolicyFiles(places, not options.enforce_new_defaults, files.read(RemoteChecks))

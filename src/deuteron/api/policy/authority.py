@@ -1,11 +1,12 @@
 """What one caller may do under one rulebook."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 from deuteron.api.identity import Identity
-from deuteron.api.policy.conditions import Condition, holds, of_the_viewer
+from deuteron.api.policy import remote
+from deuteron.api.policy.conditions import Condition, Remote, holds, locally, of_the_viewer
 from deuteron.api.policy.rulebook import Rulebook
 from deuteron.api.policy.targets import Target, as_sql
 from deuteron.model.errors import Forbidden, NotFound
@@ -14,18 +15,27 @@ from deuteron.resources.machinery.context import Caller, Context, Json
 from deuteron.resources.machinery.declaration import Resource
 from deuteron.resources.machinery.reading import Lens
 
+T = TypeVar("T")
+
 
 class Authority:
-    def __init__(self, rulebook: Rulebook, identity: Identity) -> None:
+    """Shared by a caller's requests, unless it has `answers`, which are about one request."""
+
+    def __init__(
+        self, rulebook: Rulebook, identity: Identity, answers: remote.Answers | None = None
+    ) -> None:
         self._rulebook = rulebook
+        self._answers = answers
         self._credentials = credentials = identity._asdict()
         self._conditions: dict[str, Condition] = {}
-        self._lenses: dict[Resource, Lens] = {}
+        self._lenses: dict[tuple[Resource, bool], Lens] = {}
+        about_the_caller = dict(credentials)
 
         def is_a(name: str) -> bool:
             # These rules may ask for the caller's own project or user, as its own target.
             condition = rulebook.condition(name, credentials)
-            return holds(condition, lambda test: credentials.get(test.field))
+            ask = partial(self._ask, name, lambda: about_the_caller)
+            return holds(condition, lambda test: credentials.get(test.field), ask)
 
         is_admin = credentials["is_admin"] = is_a("context_is_admin")
         is_service = is_a("service_api") or is_a("context_is_advsvc")
@@ -46,26 +56,68 @@ class Authority:
         return self._conditions[rule]
 
     def allows(self, rule: str, target: Mapping[str, Any]) -> bool:
-        return holds(self.condition(rule), lambda test: target.get(test.field))
+        ask = partial(self._ask, rule, lambda: target)
+        return holds(self.condition(rule), lambda test: target.get(test.field), ask)
+
+    def _ask(self, rule: str, target: Callable[[], Mapping[str, Any]], check: Remote) -> bool:
+        assert self._answers
+        credentials = {**self._credentials, "tenant_id": self._credentials["project_id"]}
+        return self._answers.to(remote.question(check.url, rule, target(), credentials))
+
+    async def with_answers(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Runs it again once any remote check that it meets has been answered."""
+        return await (self._answers.run(attempt) if self._answers else attempt())
+
+    def ask_ahead(self, checks: Iterable[Callable[[], object]]) -> None:
+        if self._answers:
+            remote.ask_together(checks)
 
     def require(self, rule: str, target: Mapping[str, Any]) -> None:
         if not self.allows(rule, target):
             raise _refusal([rule])
 
-    def lens(self, resource: Resource) -> Lens:
-        if resource not in self._lenses:
-            rule = resource.rule("get")
-            rows = self._for_any_project(rule)
-            fields = {
-                name: self._for_any_project(f"{rule}:{name}")
-                for name in resource.fields
-                if f"{rule}:{name}" in self._rulebook
-            }
-            self._lenses[resource] = _lens(resource, rows, tuple(fields.items()))
-        return self._lenses[resource]
+    def lens(self, resource: Resource, *, is_screened: bool = False) -> Lens:
+        """SQL cannot make remote checks. They count as failed, unless `screen` will make them."""
+        if (resource, is_screened) not in self._lenses:
+            rows, *shown = (
+                of_the_viewer(
+                    locally(self.condition(rule), at_best=is_screened), self.caller.project_id
+                )
+                for rule in (resource.rule("get"), *self._field_rules(resource).values())
+            )
+            fields = tuple(zip(self._field_rules(resource), shown, strict=True))
+            self._lenses[resource, is_screened] = _lens(resource, rows, fields)
+        return self._lenses[resource, is_screened]
 
-    def _for_any_project(self, rule: str) -> Condition:
-        return of_the_viewer(self.condition(rule), self.caller.project_id)
+    def _field_rules(self, resource: Resource) -> dict[str, str]:
+        rules = {name: f"{resource.rule('get')}:{name}" for name in resource.fields}
+        return {name: rule for name, rule in rules.items() if rule in self._rulebook}
+
+    def _is_remote(self, rule: str) -> bool:
+        condition = self.condition(rule)
+        return locally(condition, at_best=True) != locally(condition, at_best=False)
+
+    def screen(self, ctx: Context, resource: Resource, items: dict[str, Json]) -> dict[str, Json]:
+        """Of the items by id, what remote checks let the caller see."""
+        if not self._answers:
+            return items
+        rules = {"": resource.rule("get"), **self._field_rules(resource)}
+        rules = {name: rule for name, rule in rules.items() if self._is_remote(rule)}
+        targets = {id_: Target(ctx, resource, id_, {}) for id_ in items}
+        self.ask_ahead(
+            partial(self._all_hold, [rule], target)
+            for target in targets.values()
+            for rule in rules.values()
+        )
+        refused = {
+            id_: {name for name, rule in rules.items() if not self._all_hold([rule], target)}
+            for id_, target in targets.items()
+        }
+        return {
+            id_: {name: value for name, value in item.items() if name not in refused[id_]}
+            for id_, item in items.items()
+            if "" not in refused[id_]
+        }
 
     def check_query(self, resource: Resource, query: reading.Query) -> None:
         """Filtering or sorting by a hidden field would give its values away."""
@@ -112,7 +164,10 @@ class Authority:
             raise _refusal(rules)
 
     def _all_hold(self, rules: Iterable[str], target: Target) -> bool:
-        return all(holds(self.condition(rule), target.look_up) for rule in rules)
+        return all(
+            holds(self.condition(rule), target.look_up, partial(self._ask, rule, target.document))
+            for rule in rules
+        )
 
     def _with_attributes(self, rule: str, values: Json) -> Iterator[str]:
         """The rule, and those that exist for the given attributes and their parts."""

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from deuteron.api.policy.remote import Unanswered
+
 
 @dataclass(frozen=True)
 class Test:
@@ -42,7 +44,15 @@ class Junction:
     parts: frozenset["Condition"]
 
 
-Condition = bool | Test | Not | Junction
+@dataclass(frozen=True)
+class Remote:
+    """Another server decides. See `remote.py`."""
+
+    # With `%(field)s` for the resource's values.
+    url: str
+
+
+Condition = bool | Test | Remote | Not | Junction
 
 
 def negation(inner: Condition) -> Condition:
@@ -66,7 +76,7 @@ def junction(parts: Iterable[Condition], *, needs_all: bool) -> Condition:
 
 def of_the_viewer(condition: Condition, project_id: str) -> Condition:
     """The same for every project's members, so that one statement serves them all."""
-    if isinstance(condition, bool):
+    if isinstance(condition, bool | Remote):
         return condition
     if isinstance(condition, Test):
         is_about_an_owner = condition.field.rpartition(":")[2] in ("project_id", "tenant_id")
@@ -79,11 +89,39 @@ def of_the_viewer(condition: Condition, project_id: str) -> Condition:
     return Junction(condition.needs_all, parts)
 
 
-def holds(condition: Condition, look_up: Callable[[Test], Any]) -> bool:
+def locally(condition: Condition, *, at_best: bool) -> Condition:
+    """What it comes to if every remote check goes the caller's way, or if none does."""
+    if isinstance(condition, Remote):
+        return at_best
+    if isinstance(condition, Not):
+        return negation(locally(condition.inner, at_best=not at_best))
+    if isinstance(condition, Junction):
+        parts = (locally(part, at_best=at_best) for part in condition.parts)
+        return junction(parts, needs_all=condition.needs_all)
+    return condition
+
+
+def holds(
+    condition: Condition,
+    look_up: Callable[[Test], Any],
+    ask: Callable[[Remote], bool] = lambda _: False,
+) -> bool:
     if isinstance(condition, bool):
         return condition
     if isinstance(condition, Test):
         return condition.passes(look_up(condition))
+    if isinstance(condition, Remote):
+        return ask(condition)
     if isinstance(condition, Not):
-        return not holds(condition.inner, look_up)
-    return (all if condition.needs_all else any)(holds(part, look_up) for part in condition.parts)
+        return not holds(condition.inner, look_up, ask)
+    open_question = None
+    for part in condition.parts:
+        try:
+            if holds(part, look_up, ask) != condition.needs_all:
+                return not condition.needs_all
+        except Unanswered as unanswered:
+            # Another part may make the question needless.
+            open_question = unanswered
+    if open_question:
+        raise open_question
+    return condition.needs_all

@@ -65,6 +65,7 @@ _NAMED_CHECKS = {
     "shared_security_group": "field:security_groups:shared=True",
     "shared_qos_policy": "field:policies:shared=True",
     "shared_subnetpools": "field:subnetpools:shared=True",
+    "admin_or_data_plane_int": "rule:context_is_admin or role:data_plane_integrator",
     "rule_default_sg": "field:security_group_rules:belongs_to_default_sg=True",
     "network_device": "field:port:device_owner=~^network:",
     "compute_device": "field:port:device_owner=~^compute:",
@@ -221,7 +222,9 @@ _SERVICES = {
     **_allow("add_subports remove_subports", _MEMBER),
     **_allow("get_subports", _READER),
     **_allow("create_segment get_segment update_segment delete_segment"),
-    **_allow("create_subnet get_subnet update_subnet", fields="segment_id"),
+    **_allow("get_subnet", fields="segment_id"),
+    **_allow("get_network", _READER, fields="pvlan"),
+    **_allow("get_port", _READER, fields="pvlan_type pvlan_community"),
     **_allow("get_loggable_resource create_log get_log update_log delete_log", _MANAGER),
     **_allow(f"create_{_STATEFULNESS} update_{_STATEFULNESS} delete_{_STATEFULNESS}", _MANAGER),
     **_allow(f"get_{_STATEFULNESS}", _READER),
@@ -242,3 +245,12 @@ RULES = {
     **_allow("get_quota", _MANAGER),
     **_allow("update_quota delete_quota"),
 }
+
+# Names of Neutron's that guard nothing there either.
+WITHOUT_DEFAULT = frozenset(
+    {
+        *("create_agent", "get_flavor_service_profile"),
+        *(f"{verb}_segments_tags" for verb in ("create", "get", "update", "delete")),
+        *(f"{verb}_rbac_policy:target_project" for verb in ("create", "update")),
+    }
+)

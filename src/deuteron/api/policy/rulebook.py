@@ -4,23 +4,28 @@ import ast
 import logging
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from oslo_policy import policy
 
-from deuteron.api.policy import defaults, targets
-from deuteron.api.policy.conditions import Condition, Test, junction, negation
+from deuteron.api.policy import defaults, former, targets
+from deuteron.api.policy.conditions import Condition, Remote, Test, junction, negation
 from deuteron.config.policy_files import PolicyFiles
 from deuteron.model.errors import CannotStart
+from deuteron.resources import catalog
 
 log = logging.getLogger(__name__)
 
 Credentials = Mapping[str, Any]
+# By name: the rule, and the file that has it.
+Overrides = Mapping[str, tuple[object, object]]
 
 _TARGET_FIELD = re.compile(r"%\(([^()]+)\)s")
 _FIELD_CHECK = re.compile(r"(?P<collection>[^:]+):(?P<field>[^=]+)=(?P<tilde>~?)(?P<value>.*)")
+_REMOTE = ("http", "https")
 _SECONDS_BETWEEN_LOOKS = 1.0
 _NOBODY: Credentials = {"roles": []}
 # Every caller is scoped to a project.
@@ -28,21 +33,37 @@ _OTHER_SCOPES = {"domain_id": None, "system_scope": None}
 
 
 class Rulebook:
-    def __init__(self, overrides: Mapping[str, tuple[object, object]]) -> None:
-        self._checks = dict(_default_checks())
+    def __init__(self, overrides: Overrides, *, has_former_defaults: bool = False) -> None:
+        self._has_former_defaults = has_former_defaults
+        self._checks = dict(_default_checks(has_former_defaults))
         for name, (rule, origin) in overrides.items():
             try:
                 self._checks[name] = _parse(rule)
             except (ValueError, re.error, RecursionError) as error:
                 raise CannotStart(f"{origin}: {name}: {error}") from None
+        for name in overrides.keys() & former.NAMES.keys():
+            current, check = former.NAMES[name], self._checks[name]
+            if current not in overrides and str(check) != f"rule:{current}":
+                self._checks[current] = check
         for name, (_, origin) in overrides.items():
-            if name in self._reachable_from(name):
+            if any(
+                each in self._reachable_from(each) for each in {name, former.NAMES.get(name, name)}
+            ):
                 raise CannotStart(f"{origin}: {name}: the rule refers to itself")
+        leaves = [leaf for name in overrides for leaf in _leaves(self._checks[name])]
+        self.has_remote_checks = any(getattr(leaf, "kind", "") in _REMOTE for leaf in leaves)
+        referred_to = {leaf.match for leaf in leaves if isinstance(leaf, policy.RuleCheck)}
+        self.warnings = [*_unknown_names(overrides, referred_to, self._checks)]
 
     def __contains__(self, name: str) -> bool:
         return name in self._checks
 
     def condition(self, name: str, credentials: Credentials) -> Condition:
+        if self._has_former_defaults and credentials.get("is_admin"):
+            return True
+        return self._named(name, credentials)
+
+    def _named(self, name: str, credentials: Credentials) -> Condition:
         return self._reduce(self._checks.get(name, self._checks["default"]), credentials)
 
     def _reduce(self, check: Any, credentials: Credentials) -> Condition:
@@ -52,7 +73,7 @@ class Rulebook:
         if isinstance(check, policy.NotCheck):
             return negation(self._reduce(check.rule, credentials))
         if isinstance(check, policy.RuleCheck):
-            return self.condition(check.match, credentials)
+            return self._named(check.match, credentials)
         return _reduce_leaf(check, credentials)
 
     def _reachable_from(self, name: str) -> set[str]:
@@ -67,13 +88,17 @@ class Rulebook:
         return reached
 
 
+def read_rulebook(files: PolicyFiles) -> Rulebook:
+    return Rulebook(files.read(), has_former_defaults=files.has_former_defaults)
+
+
 class LiveRulebook:
     """Follows the files, as Neutron does. A broken edit leaves the last good rules in force."""
 
     def __init__(self, files: PolicyFiles) -> None:
         self._files = files
         self._stamp = files.stamp()
-        self._rulebook = Rulebook(files.read())
+        self._rulebook = read_rulebook(files)
         self._looked_at = time.monotonic()
         self._complaint = ""
 
@@ -83,8 +108,10 @@ class LiveRulebook:
             try:
                 if (stamp := self._files.stamp()) != self._stamp:
                     self._stamp = stamp
-                    self._rulebook = Rulebook(self._files.read())
+                    self._rulebook = read_rulebook(self._files)
                     log.info("The policy files have been read again")
+                    for warning in self._rulebook.warnings:
+                        log.warning("%s", warning)
                 self._complaint = ""
             except (CannotStart, OSError) as error:
                 if str(error) != self._complaint:
@@ -94,8 +121,37 @@ class LiveRulebook:
 
 
 @lru_cache
-def _default_checks() -> Mapping[str, Any]:
-    return {name: _parse(rule) for name, rule in defaults.RULES.items()}
+def _default_checks(with_former: bool) -> Mapping[str, Any]:
+    rules = dict(defaults.RULES)
+    if with_former:
+        rules |= {name: f"({rules[name]}) or ({rule})" for name, rule in former.DEFAULTS.items()}
+    return {name: _parse(rule) for name, rule in rules.items()}
+
+
+def _unknown_names(
+    overrides: Overrides, referred_to: Collection[str], defined: Collection[str]
+) -> Iterator[str]:
+    """A misspelt name leaves the default in force, which may allow more."""
+    by_file: dict[object, list[str]] = {}
+    for name, (_, origin) in overrides.items():
+        if not (name in referred_to or _is_known(name)):
+            by_file.setdefault(origin, []).append(name)
+    for origin, names in by_file.items():
+        yield f"{origin}: these rules are not known, and have no effect: {', '.join(names)}"
+    if undefined := sorted({*referred_to} - {*defined}):
+        yield f"The policy files refer to rules that do not exist: {', '.join(undefined)}"
+
+
+def _is_known(name: str) -> bool:
+    action, _, attribute = name.partition(":")
+    if name in defaults.RULES or name in former.NAMES or name in defaults.WITHOUT_DEFAULT:
+        return True
+    return any(
+        {attribute, attribute.rpartition(":")[0]} & resource.fields.keys()
+        for resource in catalog.RESOURCES
+        if action
+        in (*map(resource.rule, ("create", "get", "update")), *(a.name for a in resource.actions))
+    )
 
 
 def _parse(rule: object) -> Any:
@@ -139,7 +195,9 @@ def _reduce_leaf(check: Any, credentials: Credentials) -> Condition:
         return str(check) == "@"
     kind, match = check.kind, check.match
     target = _TARGET_FIELD.fullmatch(match)
-    if kind in ("http", "https") or ("%" in match and (kind == "role" or not target)):
+    if kind in _REMOTE:
+        return _remote(f"{kind}:{match}")
+    if "%" in match and (kind == "role" or not target):
         raise ValueError(f"the check '{check}' is not supported")
     if kind == "role":
         return match.lower() in map(str.lower, credentials["roles"])
@@ -158,6 +216,16 @@ def _reduce_leaf(check: Any, credentials: Credentials) -> Condition:
         return match in known or (is_unset and match == "None")
     field = target[1].replace("tenant_id", "project_id")
     return junction((Test(field, value) for value in known), needs_all=False)
+
+
+def _remote(url: str) -> Remote:
+    if "%" in _TARGET_FIELD.sub("", url).replace("%%", ""):
+        raise ValueError(f"in '{url}', write %% for a percent sign")
+    parts = urlsplit(url)
+    # Asking for the port also checks it.
+    if not parts.hostname or "%" in parts.netloc or parts.port == 0:
+        raise ValueError(f"'{url}' must name its server, without a field of the resource")
+    return Remote(url)
 
 
 def _values_of(kind: str, credentials: Credentials) -> list[str]:

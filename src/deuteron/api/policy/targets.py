@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from deuteron.api.policy.conditions import Condition, Not, Test
+from deuteron.api.policy.conditions import Condition, Not, Remote, Test
 from deuteron.model.errors import ApiError
 from deuteron.resources import catalog
 from deuteron.resources.machinery import reading, records
@@ -78,6 +78,14 @@ class Target:
         # The items of a bulk request are judged as of one moment.
         return ctx.tx.recall(parent.kind.table, (parent, parent_id, field, ctx.caller), fetch)
 
+    def document(self) -> Mapping[str, Any]:
+        """All of it, as Neutron gives it to a remote check."""
+        given = {name: self._values[name] for name in self._values if name in self._resource.fields}
+        if self._id is None:
+            return {"tenant_id": self._values.get("project_id"), **given}
+        stored = reading.show(self._ctx.elevated(), self._resource, self._id)
+        return {**stored, **given, "attributes_to_update": [*given]}
+
     def _own(self, field: str) -> Any:
         if field in self._values or self._id is None:
             return self._values.get(field)
@@ -98,6 +106,8 @@ def as_sql(condition: Condition, resource: Resource) -> sa.ColumnElement[bool]:
         return sa.true() if condition else sa.false()
     if isinstance(condition, Test):
         return _test_as_sql(condition, resource)
+    if isinstance(condition, Remote):
+        raise TypeError("SQL cannot make a remote check")
     if isinstance(condition, Not):
         return ~as_sql(condition.inner, resource)
     parts = [as_sql(part, resource) for part in condition.parts]
