@@ -14,7 +14,8 @@ from pathlib import Path
 from deuteron.lab import processes
 from deuteron.lab.processes import Argv, LabError
 
-# /proc stays the machine's, so the holder can tell us the id by which we know it.
+# /proc stays the machine's, so the holder can tell us the id by which we know it. As the first
+# process it inherits orphans: ignoring SIGCHLD keeps them from staying as zombies.
 _HOLD = """set -e
 mount -t tmpfs tmpfs /run
 ip link set lo up
@@ -22,7 +23,7 @@ echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
 [ ! -d /proc/sys/net/ipv6 ] || echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 read -r pid _ </proc/self/stat
 echo "$pid"
-exec cat"""
+exec env --ignore-signal=CHLD cat"""
 
 _MAKE_SOCKET = """import socket, sys
 channel, family, kind, protocol = map(int, sys.argv[1:])
