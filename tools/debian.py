@@ -44,6 +44,12 @@ def unpacked(name, packages, suite=STABLE):
     return _cached_tree(name, packages, suite, ["--variant=extract"])
 
 
+def run_in(root, script):
+    """Runs a shell script in a copy of such a tree, with no network and no /proc."""
+    path = "PATH=/usr/sbin:/usr/bin"
+    return run(["env", "-i", path, "unshare", "--net", "chroot", root, "sh", "-ec", script])
+
+
 def disk_image(root, image, size):
     """Writes the tree to a raw ext4 image, of a size such as "3G"."""
     install("e2fsprogs")

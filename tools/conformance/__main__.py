@@ -5,10 +5,16 @@ import signal
 import sys
 
 from deuteron.model.errors import CannotStart
-from tools.conformance import adopt, openstack, schemathesis, tempest
+from tools.conformance import adopt, node, openstack, schemathesis, tempest
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
-SUITES = {"adopt": adopt, "tempest": tempest, "schemathesis": schemathesis, "openstack": openstack}
+SUITES = {
+    "adopt": adopt,
+    "tempest": tempest,
+    "schemathesis": schemathesis,
+    "openstack": openstack,
+    "node": node,
+}
 
 
 def main():

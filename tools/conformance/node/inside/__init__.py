@@ -1,0 +1,1 @@
+"""Runs inside the node, with nothing but the installed wheel."""

@@ -1,0 +1,27 @@
+"""Installs Deuteron as an operator would: from a wheel, and without the development group."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from tools.debian import REPOSITORY, run
+
+_UV = shutil.which("uv") or REPOSITORY / ".tools/bin/uv"
+
+
+def make_environment(folder, python, extras):
+    """Returns its `deuteron` command."""
+    run([_UV, "venv", "--no-project", "--python", python, folder])
+    install(extras, "--python", folder / "bin/python", "--compile-bytecode")
+    return folder / "bin/deuteron"
+
+
+def install(extras, *options):
+    """The options tell `uv pip install` where. Libraries get the versions of the lock file."""
+    with tempfile.TemporaryDirectory() as folder:
+        pins = Path(folder, "pins.txt")
+        export = ["export", "--frozen", "--all-extras", "--no-emit-project", "--no-hashes"]
+        run([_UV, *export, "--project", REPOSITORY, "--output-file", pins])
+        run([_UV, "build", "--wheel", "--out-dir", folder, REPOSITORY])
+        (wheel,) = Path(folder).glob("*.whl")
+        run([_UV, "pip", "install", "--constraints", pins, *options, f"{wheel}[{extras}]"])
