@@ -19,7 +19,7 @@ class Request(NamedTuple):
 
 class Response(NamedTuple):
     status: int
-    # None: there is no body.
+    # None: there is no body. Bytes are sent as they are.
     body: Any
     headers: tuple[tuple[str, str], ...] = ()
 
@@ -48,9 +48,11 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, steps, query, self.headers, text and json.loads(text))
         with self.server.lock:
             status, body, headers = Response(*self.server.respond(request))
-            data = b"" if body is None else json.dumps(body).encode()
+            is_raw = isinstance(body, bytes)
+            data = body if is_raw else b"" if body is None else json.dumps(body).encode()
         self.send_response(status)
-        for name, value in (("Content-Type", "application/json"), *headers):
+        kind = "application/octet-stream" if is_raw else "application/json"
+        for name, value in (("Content-Type", kind), *headers):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)

@@ -1,9 +1,10 @@
-"""Real Nova, Placement, os-vif, RabbitMQ and SR-IOV agent around Deuteron"""
+"""Real Nova, libvirt, Placement, os-vif, RabbitMQ and SR-IOV agent around Deuteron"""
 
 import time
 import traceback
 
 from deuteron.lab.cloud import Lab
+from deuteron.lab.processes import LabError
 from tests.support.keystone import Keystone
 from tests.support.sql_servers import MariaDb
 from tools import arguments
@@ -15,22 +16,27 @@ from tools.conformance.verdicts import Verdicts
 
 
 def add_arguments(parser):
+    parser.add_argument(
+        "--only", metavar="TEXT", default="", help="checks with this in their names"
+    )
     arguments.add_out(parser)
 
 
 def run(args):
+    if not (chosen := [check for check in checks.ALL if args.only in check.__name__]):
+        raise LabError(f"No check has {args.only} in its name")
     for environment in ("nova", "neutron"):
         environments.install(environment)
     out = args.out / "openstack"
     out.mkdir(parents=True, exist_ok=True)
-    verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
+    verdicts = Verdicts(out, [check.__name__ for check in chosen])
     print("Starting Keystone, RabbitMQ, Placement and Nova", flush=True)
     with Keystone() as keystone, MariaDb() as sql, Lab() as lab:
-        lab.add_hosts(2)
+        lab.add_hosts(3)
         services = Services(lab, keystone, sql, out)
-        services.start()
+        services.start(fake_hosts=lab.hosts[:-1])
         stage = Stage(lab, keystone, services, sql.new_database(), out)
-        for check in checks.ALL:
+        for check in chosen:
             started = time.monotonic()
             try:
                 check(stage)

@@ -1,4 +1,4 @@
-"""What must hold among the real services. Each check leaves the cloud as it found it."""
+"""What must hold among the real services. Each check here leaves the cloud as it found it."""
 
 import json
 import uuid
@@ -7,6 +7,7 @@ from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.nova import Server
 from deuteron.lab.processes import LabError
 from tests.support import northbound
+from tools.conformance.openstack.real_server import a_real_server_boots_and_runs_its_user_data
 from tools.conformance.openstack.stage import BANDWIDTHS
 
 _EGRESS = "NET_BW_EGR_KILOBIT_PER_SEC"
@@ -23,7 +24,7 @@ def a_server_lives_moves_and_leaves_nothing_behind(stage):
 
     server = _boot(stage, f"--network {front['id']}")
     source = stage.hosts[server["OS-EXT-SRV-ATTR:host"]]
-    (target,) = (host for host in lab.hosts if host is not source)
+    (target,) = (host for host in stage.hosts.values() if host is not source)
     (port,) = _ports_of(stage, server)
     assert openstack(f"port show {port}")["status"] == "DOWN"
     guests = [stage.plug(port, source)]
@@ -239,6 +240,8 @@ ALL = (
     a_routed_network_has_providers_and_aggregates,
     the_sriov_agent_is_served,
     notifications_reach_the_bus_even_after_an_outage,
+    # Last, since Nova would place the other checks' servers on its host too.
+    a_real_server_boots_and_runs_its_user_data,
 )
 
 

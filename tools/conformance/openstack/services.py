@@ -16,7 +16,7 @@ RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
 PATIENCE = 600
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -27,7 +27,7 @@ class Services:
         self.home = lab.home / "openstack"
         self.home.mkdir()
         names = ("rabbitmq", "epmd", "erlang", "placement", "nova-api", "nova-metadata")
-        self.ports = {name: free_port() for name in names}
+        self.ports = {name: free_port() for name in (*names, "memcached")}
         self.bus_url = f"rabbit://guest:guest@127.0.0.1:{self.ports['rabbitmq']}/"
         self.glance = lab.stack.enter_context(Glance())
         self.daemons = {}
@@ -43,8 +43,10 @@ class Services:
             "OS_NOVA_DISABLE_EVENTLET_PATCHING": "true",
         }
 
-    def start(self):
+    def start(self, fake_hosts):
         self._start_rabbitmq()
+        memcached = ["memcached", "--listen=127.0.0.1", f"--port={self.ports['memcached']}"]
+        self.spawn("memcached", [*memcached, "--user=root"])
         self._list_in_catalog()
         self._configure()
         self._create_tables()
@@ -54,14 +56,14 @@ class Services:
         for name in ("rabbitmq", "placement"):
             self.wait_until_listening(name)
         for name in ("nova-conductor", "nova-scheduler"):
-            self._spawn(name, [NOVA / name, f"--config-file={self.home}/nova.conf"])
-        for host in self._lab.hosts:
+            self.spawn(name, [NOVA / name, f"--config-file={self.home}/nova.conf"])
+        for host in fake_hosts:
             self._start_compute(host.name)
         for name in ("nova-api", "nova-metadata"):
             self.wait_until_listening(name)
 
     def wait_until_listening(self, name):
-        self.daemons[name].wait_until(name, lambda: _listens(self.ports[name]), PATIENCE)
+        self.daemons[name].wait_until(name, lambda: listens(self.ports[name]), PATIENCE)
 
     def manage_nova(self, *words):
         argv = [NOVA / "nova-manage", f"--config-file={self.home}/nova.conf", *words]
@@ -72,6 +74,14 @@ class Services:
         config = {
             "DEFAULT": {"transport_url": self.bus_url, "host": host, "use_stderr": True},
             "agent": {"report_interval": 5},
+            "oslo_concurrency": {"lock_path": self.home},
+            # Both ends must declare the same kinds of queue.
+            "oslo_messaging_rabbit": {
+                "rabbit_quorum_queue": True,
+                "rabbit_transient_quorum_queue": True,
+                "rabbit_stream_fanout": True,
+                "rabbit_qos_prefetch_count": 1,
+            },
             "sriov_nic": {
                 "physical_device_mappings": f"{PHYSNET}:absent0",
                 "resource_provider_bandwidths": "absent0:4000:4000",
@@ -79,18 +89,19 @@ class Services:
             },
         }
         write_config(path := self.home / "sriov.conf", config)
-        self._spawn("sriov-agent", [NEUTRON / "neutron-sriov-nic-agent", f"--config-file={path}"])
+        self.spawn("sriov-agent", [NEUTRON / "neutron-sriov-nic-agent", f"--config-file={path}"])
 
-    def _spawn(self, name, argv, env=None):
+    def spawn(self, name, argv, env=None):
         (log := self._out / f"{name}.log").unlink(missing_ok=True)
         self.daemons[name] = Daemon(argv, log, {**self._env, **(env or {})})
         self._lab.stack.callback(self.daemons[name].kill)
+        return self.daemons[name]
 
     def _serve(self, name, module):
-        self._spawn(name, [NOVA / "python", PROGRAMS / "wsgi_server.py", module, self.ports[name]])
+        self.spawn(name, [NOVA / "python", PROGRAMS / "wsgi_server.py", module, self.ports[name]])
 
     def _start_rabbitmq(self):
-        self._spawn("epmd", ["epmd", "-address", "127.0.0.1", "-port", self.ports["epmd"]])
+        self.spawn("epmd", ["epmd", "-address", "127.0.0.1", "-port", self.ports["epmd"]])
         self.wait_until_listening("epmd")
         paths = ("MNESIA_BASE", "LOG_BASE", "CONFIG_FILE", "CONF_ENV_FILE", "ENABLED_PLUGINS_FILE")
         env = {
@@ -106,7 +117,7 @@ class Services:
             # Its script then becomes the server, which therefore ends when we do.
             "RUNNING_UNDER_SYSTEMD": "true",
         }
-        self._spawn("rabbitmq", [RABBITMQ], env)
+        self.spawn("rabbitmq", [RABBITMQ], env)
 
     def _list_in_catalog(self):
         urls = {
@@ -116,9 +127,9 @@ class Services:
         }
         for type_, url in urls.items():
             service = self._keystone.create("services", name=type_, type=type_)
-            self._keystone.create(
-                "endpoints", service_id=service["id"], interface="public", region_id=REGION, url=url
-            )
+            where = {"service_id": service["id"], "region_id": REGION, "url": url}
+            for interface in ("public", "internal"):
+                self._keystone.create("endpoints", interface=interface, **where)
 
     def _configure(self):
         common = {"DEFAULT": {"use_stderr": True}, "keystone_authtoken": self._keystone.authtoken()}
@@ -134,8 +145,6 @@ class Services:
                 "rpc_response_timeout": 180,
                 "service_down_time": 180,
             },
-            "api_database": {"connection": self._sql.new_database()},
-            "database": {"connection": self._sql.new_database()},
             "oslo_concurrency": {"lock_path": self.home},
             "conductor": {"workers": 1},
             "scheduler": {"workers": 1, "query_placement_for_routed_network_aggregates": True},
@@ -147,7 +156,11 @@ class Services:
                 "metadata_proxy_shared_secret": self._lab.nova.metadata_secret,
             },
         }
-        write_config(self.home / "nova.conf", merged(common, nova))
+        self.nova_config = merged(common, nova)
+        databases = {
+            s: {"connection": self._sql.new_database()} for s in ("api_database", "database")
+        }
+        write_config(self.home / "nova.conf", merged(self.nova_config, databases))
 
     def _create_tables(self):
         self.manage_nova("api_db", "sync")
@@ -160,4 +173,4 @@ class Services:
         (state := self.home / host).mkdir()
         write_config(state / "own.conf", {"DEFAULT": {"host": host, "state_path": state}})
         files = [f"--config-file={path}" for path in (self.home / "nova.conf", state / "own.conf")]
-        self._spawn(f"nova-compute-{host}", [NOVA / "nova-compute", *files])
+        self.spawn(f"nova-compute-{host}", [NOVA / "nova-compute", *files])

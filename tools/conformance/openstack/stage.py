@@ -5,28 +5,27 @@ import io
 import json
 import os
 import shlex
-import socket
 import subprocess
-import threading
 
 from openstackclient.shell import OpenStackShell
 
 from deuteron.lab.client import ApiClient
 from deuteron.lab.guests import Guest
-from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import LabError, environment, run, wait_for
+from tools.conformance.openstack.deployment import Deployment
+from tools.conformance.openstack.hypervisor import Hypervisor
 from tools.conformance.openstack.services import NEUTRON, NOVA, PATIENCE, PROGRAMS
 
 # Of each host's bridge, in kbit/s. Only the second has room for a large guarantee.
 BANDWIDTHS = (1000, 10000)
 
-_METADATA_PORT = 8776
-
 
 class Stage:
     def __init__(self, lab, keystone, services, database, out):
-        self.lab, self.services, self._keystone, self._out = lab, services, keystone, out
-        self.hosts = {host.name: host for host in lab.hosts}
+        self.lab, self.services, self._keystone, self.out = lab, services, keystone, out
+        # The last host is kept for the real hypervisor, and has no physical network.
+        self.hosts = {host.name: host for host in lab.hosts[:-1]}
+        lab.hosts[-1].vsctl("remove", "Open_vSwitch", ".", "external_ids", "ovn-bridge-mappings")
         token = {"X-Auth-Token": keystone.admin_token}
         self.nova = ApiClient(services.ports["nova-api"], token)
         self._placement = ApiClient(
@@ -38,8 +37,7 @@ class Stage:
         self._start_deuteron(database)
         services.start_sriov_agent(lab.hosts[0].name)
         self._start_agents_code()
-        for host, kbps in zip(lab.hosts, BANDWIDTHS, strict=True):
-            self._lead_to_metadata(host)
+        for host, kbps in zip(self.hosts.values(), BANDWIDTHS, strict=True):
             options = (
                 f"resource_provider_bandwidths=br-ex:{kbps}:{kbps},"
                 f"resource_provider_hypervisors=br-ex:{host.name}"
@@ -50,6 +48,17 @@ class Stage:
         services.manage_nova("cell_v2", "discover_hosts")
         self.openstack("flavor create --ram 64 --disk 1 small")
         self.on_the_bus("heard")
+
+    def start_hypervisor(self):
+        host, services = self.lab.hosts[-1], self.services
+        ports = [
+            *(self._keystone.port, self.lab.server.port, services.glance.server_port),
+            *(services.ports[name] for name in ("rabbitmq", "placement")),
+        ]
+        hypervisor = Hypervisor(self.lab.stack, host, services, ports)
+        self.wait(host.name, lambda: self._has_compute(host.name))
+        services.manage_nova("cell_v2", "discover_hosts")
+        return hypervisor
 
     def openstack(self, line):
         """Runs the `openstack` client as the admin. Returns what it shows, as JSON."""
@@ -63,7 +72,7 @@ class Stage:
         shown, complaint = io.StringIO(), io.StringIO()
         with contextlib.redirect_stdout(shown), contextlib.redirect_stderr(complaint):
             status = OpenStackShell().run([*login, *words, *(["-f", "json"] if shows else [])])
-        with (self._out / "commands.log").open("a") as log:
+        with (self.out / "commands.log").open("a") as log:
             log.write(f"$ openstack {line}\n{shown.getvalue()}{complaint.getvalue()}\n")
         if status:
             raise LabError(f"openstack {line}: {complaint.getvalue().strip()}")
@@ -104,7 +113,7 @@ class Stage:
         )
 
     def has_logged(self, service, text):
-        return text in (self._out / f"{service}.log").read_text(errors="replace")
+        return text in (self.out / f"{service}.log").read_text(errors="replace")
 
     def plug(self, port_id, host):
         """The fake hypervisor has no guests, so the lab makes one, and os-vif plugs it."""
@@ -130,30 +139,18 @@ class Stage:
         return self.placement(f"resource_providers?name={host}&resources=VCPU:1")
 
     def _start_deuteron(self, database):
-        settings = {
-            "DEFAULT": {
-                "auth_strategy": "keystone",
-                "api_workers": 2,
-                "service_plugins": "ovn-router,qos,segments,placement",
-                "transport_url": self.services.bus_url,
-            },
-            "database": {"connection": database},
-            "keystone_authtoken": self._keystone.authtoken(),
-            "ml2": {"mechanism_drivers": "ovn,sriovnicswitch"},
-            "ml2_type_vlan": {"network_vlan_ranges": f"{PHYSNET},elsewhere"},
-            "nova": self.services.credentials,
-            "placement": self.services.credentials,
-            "oslo_messaging_notifications": {"driver": "messagingv2"},
-        }
-        for name in ("deuteron.log", "commands.log"):
-            (self._out / name).unlink(missing_ok=True)
-        self.lab.start_server(settings, self._out / "deuteron.log")
-        self._keystone.list_networking_api(self.lab.server.port)
-        self.lab.api.headers["X-Auth-Token"] = self._keystone.admin_token
+        lab = self.lab
+        (self.out / "commands.log").unlink(missing_ok=True)
+        lab.server = Deployment(lab, self._keystone, self.services, database, self.out)
+        lab.server.start_server()
+        for host in lab.hosts:
+            lab.server.replace_agent(host)
+        self._keystone.list_networking_api(lab.server.port)
+        lab.api = ApiClient(lab.server.port, {"X-Auth-Token": self._keystone.admin_token})
 
     def _start_agents_code(self):
         argv = [NEUTRON / "python", PROGRAMS / "agent_calls.py", self.services.home / "sriov.conf"]
-        with (self._out / "agent-calls.log").open("w") as log:
+        with (self.out / "agent-calls.log").open("w") as log:
             self._agents_code = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *argv],
                 env=environment({"XDG_CACHE_HOME": str(self.services.home)}),
@@ -164,27 +161,3 @@ class Stage:
             )
         self.lab.stack.callback(self._agents_code.wait)
         self.lab.stack.callback(self._agents_code.kill)
-
-    def _lead_to_metadata(self, host):
-        """A host has no way out, so Nova's metadata API comes to its loopback."""
-        listener = self.lab.stack.enter_context(host.namespace.socket())
-        listener.bind(("127.0.0.1", _METADATA_PORT))
-        listener.listen()
-        target = "127.0.0.1", self.services.ports["nova-metadata"]
-        threading.Thread(target=_relay, args=(listener, target), daemon=True).start()
-        host.restart_agent({"DEFAULT": {"nova_metadata_port": _METADATA_PORT}})
-
-
-def _relay(listener, target):
-    with contextlib.suppress(OSError):
-        while True:
-            ends = listener.accept()[0], socket.create_connection(target)
-            for pair in (ends, ends[::-1]):
-                threading.Thread(target=_copy, args=pair, daemon=True).start()
-
-
-def _copy(source, sink):
-    with contextlib.suppress(OSError):
-        while data := source.recv(65536):
-            sink.sendall(data)
-        sink.shutdown(socket.SHUT_WR)
