@@ -61,7 +61,9 @@ def pin(lab, router):
 def test_a_router_without_a_candidate_says_so_and_is_scheduled_when_one_appears(own_lab, project):
     add_gateways(own_lab, "elsewhere", physnets=["other"])
     router = project.router(project.public)
-    assert f"such as {router['id']}" in own_lab.server.log.read_text()
+    log, gateway = own_lab.server.log.read_text(), f"lrp-{project.gateway_port(router)['id']}"
+    assert f"Gateway {gateway} was not scheduled on any chassis, no candidates are available" in log
+    assert f"such as {router['id']}" in log
     assert "no host can carry it" in deuteron(own_lab, "gateways", "list").stdout
     add_gateways(own_lab, "a")
     wait_for("the router to be scheduled", lambda: lists(own_lab) == {router["id"]: ["a"]})
@@ -84,13 +86,84 @@ def test_routers_made_in_parallel_are_balanced_at_each_priority(own_lab, project
 
 
 @pytest.mark.parametrize("project", [{"ovn": {"ovn_l3_scheduler": "chance"}}], indirect=True)
-@pytest.mark.thorough
-def test_chance_fills_each_list_too(own_lab, project):
+def test_chance_fills_each_list_without_regard_to_load(own_lab, project):
     add_gateways(own_lab, *"abcdef")
-    known(own_lab, 6)
-    for _ in range(12):
-        project.router(project.public)
-    assert {len(set(chassis)) for chassis in lists(own_lab).values()} == {5}
+    add_gateways(own_lab, "elsewhere", physnets=["other"])
+    known(own_lab, 7)
+    gateway = {"external_gateway_info": {"network_id": project.public["id"]}}
+    project.call("POST", "routers", {"routers": [gateway] * 24})
+    chosen = lists(own_lab).values()
+    assert {len(set(chassis) & set("abcdef")) for chassis in chosen} == {5}
+    assert len({chassis[0] for chassis in chosen}) > 1
+    # `leastloaded` would give each chassis four routers at each priority.
+    assert set(Counter(pair for chassis in chosen for pair in enumerate(chassis)).values()) != {4}
+
+
+def test_a_router_follows_the_bridge_mappings(own_lab, project):
+    chassis = {each.name: each for each in add_gateways(own_lab, *"ab")}
+    known(own_lab, 2)
+    router_id = project.router(project.public)["id"]
+    first, second = lists(own_lab)[router_id]
+    chassis[first].reconfigure(["other"])
+    wait_for("the router to leave", lambda: lists(own_lab) == {router_id: [second]})
+    chassis[first].reconfigure(["other", PHYSNET])
+    wait_for("the standby to return", lambda: lists(own_lab) == {router_id: [second, first]})
+
+
+@pytest.mark.parametrize(
+    "project", [{"DEFAULT": {"default_availability_zones": "x"}}], indirect=True
+)
+def test_other_default_zones_apply_at_the_start(own_lab, project):
+    for zone in "xy":
+        add_gateways(own_lab, zone, zones=[zone])
+    known(own_lab, 2)
+    plain = project.router(project.public)["id"]
+    hinted = project.router(project.public, availability_zone_hints=["x"])["id"]
+    assert lists(own_lab) == {plain: ["x"], hinted: ["x"]}
+    own_lab.server.kill()
+    own_lab.start_server({"DEFAULT": {"default_availability_zones": "y"}})
+    wait_for("the router to move", lambda: lists(own_lab) == {plain: ["y"], hinted: ["x"]})
+
+
+@pytest.mark.parametrize(
+    "project", [{"ovn": {"enable_distributed_floating_ip": True}}], indirect=True
+)
+@pytest.mark.parametrize("first_segment", ["flat", "geneve"])
+def test_a_gateway_goes_where_the_segment_of_its_address_is(own_lab, project, first_segment):
+    for rack in "ab":
+        add_gateways(own_lab, rack, physnets=[f"rack-{rack}"])
+    known(own_lab, 2)
+    wire = {"provider:network_type": first_segment, "router:external": True}
+    is_flat = first_segment == "flat"
+    public = project.network(**wire, **{"provider:physical_network": "rack-a"} if is_flat else {})
+    rack_b = {"network_type": "flat", "physical_network": "rack-b"}
+    segments = project.get("segments", network_id=public["id"])
+    segments.append(project.create("segments", rack_b, network_id=public["id"]))
+    near, far = (
+        [{"subnet_id": project.subnet(public, f"192.0.{n}.0/24", segment_id=each["id"])["id"]}]
+        for n, each in enumerate(segments)
+    )
+    inside, gateway = project.network("10.0.0.0/24"), {"network_id": public["id"]}
+    router = project.router(
+        None, inside, external_gateway_info=gateway | {"external_fixed_ips": far}
+    )
+    address = {"floating_network_id": public["id"], **far[0]}
+    project.create("floatingips", address, port_id=project.port(inside)["id"])
+
+    def state():
+        (nat,) = nb.rows(own_lab, "NAT", type="dnat_and_snat")
+        chassis = {id_: set(each) for id_, each in lists(own_lab).items()}
+        return chassis, bool(pin(own_lab, router)), bool(nat["gateway_port"])
+
+    def on(rack):
+        return {router["id"]: {rack}, inside["id"]: {rack}}, False, True
+
+    assert state() == on("b")
+    project.update(f"ports/{project.gateway_port(router)['id']}", fixed_ips=near)
+    assert state() == (on("a") if is_flat else ({router["id"]: {"a", "b"}}, True, False))
+    path = f"routers/{router['id']}"
+    project.update(path, external_gateway_info=gateway | {"external_fixed_ips": far})
+    assert state() == on("b")
 
 
 @pytest.mark.thorough

@@ -76,3 +76,16 @@ def test_a_healthy_cloud_passes_and_each_problem_is_named(own_lab):
     done = deuteron(lab, "doctor")
     assert done.returncode == 1
     assert "bind_port" in done.stdout
+
+
+def test_a_port_range_that_ovn_cannot_match_is_named(own_lab):
+    own_lab.start_server()
+    with Project(own_lab) as project:
+        group, ports = project.create("security-groups"), {"port_range_min": 5, "port_range_max": 9}
+        project.rule(group, protocol="dccp")
+        project.rule(group, protocol="sctp", **ports)
+        assert "rules" not in complaints(own_lab)
+        widened = [project.rule(group, protocol=each, **ports) for each in ("udplite", "33")]
+    report = deuteron(own_lab, "doctor", "--json").stdout
+    assert "port_range_ignored" in report
+    assert all(rule["id"] in report for rule in widened)

@@ -17,9 +17,10 @@ from deuteron.model.hosts import HostView
 from deuteron.model.roles import Role
 from deuteron.model.service_manager import notify_ready
 from deuteron.ovn import endpoints, published
+from deuteron.resources import derived, zones
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import ranges
-from deuteron.resources.ports import metadata_port
+from deuteron.resources.routers import placement
 from deuteron.store import startup
 from deuteron.store.transaction import Tx
 
@@ -105,9 +106,12 @@ def _listen(settings: ServerSettings, section: str, prefix: str) -> socket.socke
 
 def _prepare_database(settings: ServerSettings) -> None:
     def follow_the_files(tx: Tx) -> None:
+        ctx = Context(tx, settings, HostView())
+        former_zones = zones.published_default(ctx)
         if published.publish(tx, settings.rows, settings.saved_at):
-            ctx = Context(tx, settings, HostView())
             ranges.adopt_configured(ctx)
-            metadata_port.ensure_everywhere(ctx)
+            derived.repair(ctx)
+            if set(former_zones) != set(settings.rows.default_availability_zones):
+                placement.refill_all(ctx)
 
     startup.run_when_reachable(settings.database, follow_the_files)

@@ -5,6 +5,7 @@ import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import uvloop
@@ -19,6 +20,7 @@ from deuteron.model.keys import Key
 from deuteron.model.text import harmless
 from deuteron.ovn import published, report, sync
 from deuteron.ovn.sync import Finding
+from deuteron.resources import derived
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.networks import from_ovs
 
@@ -36,7 +38,12 @@ def run(args: Namespace) -> int:
                 "No server has run on this database yet; start `deuteron serve` first"
             )
         converted = _migrate(direct) if args.mode == "migrate" else None
+        gaps = gaps_left = _gaps(direct, args)
+        if gaps and args.mode != "log":
+            direct.commit(partial(derived.repair, id_prefix=args.resource or ""))
+            gaps_left = _gaps(direct, args)
         found, left, doubt = uvloop.run(_sync(direct.settings, args))
+        found, left = gaps + found, gaps_left + left
     if args.json:
         findings: dict[str, object] = {
             "found": list(map(as_json, found)),
@@ -51,6 +58,12 @@ def run(args: Namespace) -> int:
             )
         _print(args.mode, found, left, doubt)
     return 1 if left else 0
+
+
+def _gaps(direct: Direct, args: Namespace) -> list[Finding]:
+    """What SQL itself lacks."""
+    gaps = direct.read(partial(derived.gaps, id_prefix=args.resource or ""))
+    return [Finding(gap.key, "incomplete", [], gap.reason) for gap in gaps]
 
 
 def _migrate(direct: Direct) -> dict[str, int]:

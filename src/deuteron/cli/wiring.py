@@ -32,6 +32,7 @@ from deuteron.ovn.southbound import Southbound
 from deuteron.ovn.sync import Sync
 from deuteron.ovsdb.client import Client
 from deuteron.peers import backlog, designate, nova
+from deuteron.resources import derived
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM, Context
 from deuteron.resources.networks import from_ovs
@@ -155,7 +156,14 @@ class Worker(NorthWriter):
             await self.database.write(housekeeping.tidy)
             await backlog.trim(self.database, [courier.peer for courier in self._couriers])
 
+        async def repair_derived() -> None:
+            await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
+            # SQL from a backup does not know which addresses newer ports have.
+            if options.heal_drift and not (self.lineage.doubt or self.lineage.has_frozen_keys):
+                await self.cloud.write(SYSTEM, derived.repair)
+
         tasks = [
+            leader.Task("Repairing derived state", 0, repair_derived),
             leader.Task("Sweeping pending keys", 0, sweep),
             leader.Task(
                 "Cleaning up", min(options.tombstone_lifetime, _SECONDS_BETWEEN_ROUNDS), clean_up

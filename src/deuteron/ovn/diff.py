@@ -62,7 +62,8 @@ class Edits:
     deletes: list[Operation] = field(default_factory=list)
     # Keys with rows that this one refers to, and that are neither in NB nor in this batch.
     needs: set[Key] = field(default_factory=set)
-    inserts_anchor: bool = False
+    # It writes while the key has no anchor, so no generation keeps a stale writer out.
+    is_unguarded: bool = False
     # For people. The generation is none.
     differences: list[Difference] = field(default_factory=list)
 
@@ -115,6 +116,7 @@ class _KeyDiff:
             self.edits.deletes.append(ops.delete(table, uuid))
         if is_inherited and not self.edits.differences:
             self.edits.writes.clear()
+        self.edits.is_unguarded = old_anchor is None and bool(self.edits)
 
     def _guard(self, row: Row | None) -> Operation:
         table = self._anchor.table
@@ -140,7 +142,6 @@ class _KeyDiff:
         if desired.id == self._anchor:
             ids = values.get("external_ids", {})
             values["external_ids"] = {**ids, GENERATION: str(self._generation)}
-            self.edits.inserts_anchor = actual is None
         if actual is None:
             uuid = desired.id.uuid
             self.edits.writes.append(ops.insert(table, uuid, self._encode(table, values)))

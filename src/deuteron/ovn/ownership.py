@@ -1,6 +1,7 @@
 """Which NB rows, columns and map keys are ours, and which key owns each row.
 
-Everything else stays as it is: other programs' rows and keys, and what northd writes.
+Everything else stays as it is: other programs' rows and keys, and what northd writes. The one
+exception is a SNAT rule without `external_ids` on our router: Neutron's look just so, and are ours.
 """
 
 from collections.abc import Callable, Collection, Mapping

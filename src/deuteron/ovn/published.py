@@ -13,12 +13,12 @@ from deuteron.config.settings import RowSettings
 from deuteron.model.keys import GLOBAL_KEY
 from deuteron.ovn.rows.row import PROJECTION_VERSION
 from deuteron.store import pending
-from deuteron.store.tables import published_settings
+from deuteron.store.tables import ROW_SETTINGS, published_settings
 from deuteron.store.transaction import Contended, Record, Tx
 
 log = logging.getLogger(__name__)
 
-_NAME = "rows"
+_NAME = ROW_SETTINGS
 _c = published_settings.c
 _CURRENT = sa.select(_c.projection_version, sa.cast(_c.body, sa.String)).where(_c.name == _NAME)
 

@@ -20,7 +20,7 @@ _GATHERING = 0.05
 class _Receipt(NamedTuple):
     generation: int
     is_gone: bool
-    inserted_anchor: bool
+    was_unguarded: bool
 
 
 class Receipts:
@@ -29,8 +29,8 @@ class Receipts:
         self._unrecorded: dict[Key, _Receipt] = {}
         self._has_work = asyncio.Event()
 
-    def add(self, key: Key, target: Target, inserted_anchor: bool) -> None:
-        self._unrecorded[key] = _Receipt(target.generation, target.is_gone, inserted_anchor)
+    def add(self, key: Key, target: Target, was_unguarded: bool) -> None:
+        self._unrecorded[key] = _Receipt(target.generation, target.is_gone, was_unguarded)
         self._has_work.set()
 
     async def run(self) -> NoReturn:
@@ -53,9 +53,9 @@ def _record(tx: Tx, receipts: dict[Key, _Receipt]) -> None:
     pending.confirm(
         tx, {key: (receipt.generation, receipt.is_gone) for key, receipt in receipts.items()}
     )
-    # No generation guards an insert. It may have landed after another worker had found the
-    # resource deleted and nothing to remove, so a key that has moved on is looked at again.
-    inserted = [key for key, receipt in receipts.items() if receipt.inserted_anchor]
-    for key, generation in pending.read(tx, inserted).items():
+    # An unguarded write may have landed after another worker had written a later state, or found
+    # nothing to remove, so a key that has moved on is looked at again.
+    unguarded = [key for key, receipt in receipts.items() if receipt.was_unguarded]
+    for key, generation in pending.read(tx, unguarded).items():
         if generation.wanted != receipts[key].generation:
             tx.marked.add(key)

@@ -17,13 +17,15 @@ from deuteron.model import loops, metrics
 from deuteron.model.errors import Unavailable
 from deuteron.model.keys import Key
 from deuteron.ovn import planning, report
-from deuteron.ovn.diff import transaction
+from deuteron.ovn.diff import Edits, transaction
 from deuteron.ovn.lineage import Lineage
 from deuteron.ovn.northbound import Northbound
 from deuteron.ovn.published import Outdated
 from deuteron.ovn.receipts import Receipts
+from deuteron.ovn.rows.row import NAT
 from deuteron.ovsdb.client import Client, Rejected
 from deuteron.ovsdb.session import Disconnected
+from deuteron.resources.ports import neighbours
 from deuteron.store import pending
 from deuteron.store.database import Database
 
@@ -140,11 +142,14 @@ class Reconciler:
     async def _write(self, plan: planning.Plan) -> None:
         # A pending key without edits still has its guard checked: our replica may lag.
         batch = {key: e for key, e in plan.edits.items() if e or plan.targets[key].is_pending}
+        if moved := {key: address for key in batch for address in _new_macs(batch[key])}:
+            # Before the write, so that a crash loses none. They are sent once the rows are in NB.
+            await self._database.write(partial(neighbours.forget_addresses, addresses=moved))
         if batch:
             await self._client.transact(transaction(batch.values()))
         for key, edits in batch.items():
             target = plan.targets[key]
-            self.receipts.add(key, target, edits.inserts_anchor)
+            self.receipts.add(key, target, edits.is_unguarded)
             if target.is_pending:
                 self._lineage.note_write()
             elif edits.differences:
@@ -184,6 +189,11 @@ class Reconciler:
     def _wake(self, key: Key) -> None:
         self._resting.discard(key)
         self.recheck([key], first=True)
+
+
+def _new_macs(edits: Edits) -> list[str]:
+    """The floating IPs for which another MAC will answer."""
+    return [d.row for d in edits.differences if (d.table, d.where) == (NAT, "external_mac")]
 
 
 def _pass_on(old: asyncio.Future[bool], new: asyncio.Future[bool]) -> None:

@@ -37,7 +37,7 @@ Progress = Callable[[int, int], None]
 
 class Finding(NamedTuple):
     key: Key
-    # differs, pending, stuck, unknown or frozen.
+    # differs, pending, stuck, unknown, frozen or incomplete.
     state: str
     differences: list[Difference]
     reason: str = ""

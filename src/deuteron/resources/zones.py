@@ -8,6 +8,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import ON_CREATE, Field
 from deuteron.resources.machinery.endpoint import Call, Endpoint
 from deuteron.resources.machinery.kind import Kind
+from deuteron.store import tables as t
 
 _MOST_HINTS = 20
 
@@ -31,6 +32,13 @@ def fields(kind: Kind) -> tuple[Field, ...]:
 
 def of(ctx: Context, hints: Sequence[str]) -> Sequence[str]:
     return hints or ctx.settings.rows.default_availability_zones
+
+
+def published_default(ctx: Context) -> Sequence[str]:
+    """That of the newest files, so that workers with different files schedule alike."""
+    for row in ctx.tx.select(t.published_settings.c.name, [t.ROW_SETTINGS]):
+        return list(row.body["default_availability_zones"])
+    return ctx.settings.rows.default_availability_zones
 
 
 def check(ctx: Context, hints: Sequence[str]) -> None:

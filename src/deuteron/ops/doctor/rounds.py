@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from deuteron.model.findings import Finding, State, ok
-from deuteron.ops.doctor import control, estate
+from deuteron.ops.doctor import control, estate, security
 from deuteron.ops.vantage import Vantage, outage_of
 from deuteron.ovsdb.session import Disconnected
 from deuteron.store import schema
@@ -28,6 +28,7 @@ async def examine(vantage: Vantage) -> list[Finding]:
         ("bindings", None, partial(read, estate.bindings)),
         ("gateways", sb_outage, partial(read, estate.gateways)),
         ("subnets", None, partial(read, estate.subnets)),
+        ("rules", None, partial(read, security.rules)),
     ]
     found = {
         "SQL": ok(f"{vantage.database.reader.name}, schema {schema.HEAD}"),

@@ -9,6 +9,7 @@ from deuteron.ovn.loaders.states import state
 from deuteron.ovn.loaders.switching import HELD, load_addresses, load_priorities
 from deuteron.ovn.rows.floating import FloatingIp, Forwarding
 from deuteron.ovn.rows.routers import Router, RouterPort
+from deuteron.store import port_segment
 from deuteron.store import tables as t
 from deuteron.store.transaction import Tx, among
 
@@ -20,14 +21,11 @@ _ROUTER_PORTS = (
         t.ports,
         HELD,
         t.networks.c.mtu,
-        t.segments.c.physical_network,
+        port_segment.physical_network(t.ports).label("physical_network"),
         sa.func.coalesce(t.routers.c.qos_policy_id, t.networks.c.qos_policy_id).label("policy_id"),
     )
     .join_from(t.ports, t.networks, t.networks.c.id == t.ports.c.network_id)
     .join(t.routers, t.routers.c.id == t.ports.c.router_id)
-    .outerjoin(
-        t.segments, (t.segments.c.network_id == t.networks.c.id) & (t.segments.c.position == 0)
-    )
     .where(among(t.ports.c.router_id))
 )
 _gateway = t.ports.alias("gateway")
@@ -42,11 +40,8 @@ _WAY_OUT = (
     .order_by(_gateway.c.id != t.routers.c.gw_port_id, _gateway.c.id)
     .limit(1)
 )
-_CARRIED_WAY_OUT = _WAY_OUT.join(
-    t.segments, t.segments.c.network_id == _gateway.c.network_id
-).where(
-    t.segments.c.position == 0,
-    t.segments.c.physical_network.is_not(None),
+_CARRIED_WAY_OUT = _WAY_OUT.where(
+    port_segment.physical_network(_gateway).is_not(None),
     sa.exists().where(t.router_chassis.c.router_id == _gateway.c.router_id),
     # Without an address it has no row to refer to.
     sa.exists().where(t.port_addresses.c.port_id == _gateway.c.id).correlate(_gateway),
@@ -63,14 +58,14 @@ _ASSOCIATED = (
     .select_from(t.floatingips)
     .join(t.ports, t.ports.c.id == _floating.floating_port_id)
     .join(t.networks, t.networks.c.id == _floating.floating_network_id)
-    .join(
+    .outerjoin(
         t.port_addresses,
         sa.and_(
             t.port_addresses.c.port_id == _floating.port_id,
             t.port_addresses.c.ip_address == _floating.fixed_ip_address,
         ),
     )
-    .where(among(_floating.id))
+    .where(among(_floating.id), _floating.router_id.is_not(None))
 )
 _FORWARDINGS = (
     sa.select(t.port_forwardings, *_floating["router_id", "floating_ip_address", "revision_number"])

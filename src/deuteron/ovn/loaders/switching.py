@@ -9,7 +9,7 @@ from deuteron.ovn.loaders.states import columns_for, state, states
 from deuteron.ovn.rows import dns, networks, ports, security_groups, subnets
 from deuteron.ovn.rows.external import Surroundings
 from deuteron.resources.routers import placement
-from deuteron.store import port_parts
+from deuteron.store import port_parts, port_segment
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -93,9 +93,7 @@ _gateway = t.ports.alias("gateway")
 _HAS_A_WIRE = sa.exists().where(
     _gateway.c.router_id == t.ports.c.router_id,
     _gateway.c.device_owner == names.ROUTER_GATEWAY_OWNER,
-    t.segments.c.network_id == _gateway.c.network_id,
-    t.segments.c.position == 0,
-    t.segments.c.physical_network.is_not(None),
+    port_segment.physical_network(_gateway).is_not(None),
 )
 # The oldest interface comes last.
 _ROUTERS_WITH_CHASSIS = (

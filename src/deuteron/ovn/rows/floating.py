@@ -21,9 +21,10 @@ class FloatingIp:
     floating_network_id: str
     floating_ip_address: str
     mac_address: str
-    port_id: str
-    fixed_ip_address: str
-    subnet_id: str
+    # All None while it forwards ports.
+    port_id: str | None
+    fixed_ip_address: str | None
+    subnet_id: str | None
     router_id: str
     port_was_up: bool
     # The router's port to the floating network, if chassis carry it.
@@ -48,6 +49,8 @@ class Forwarding:
 
 
 def floating_ip_rows(floating_ip: FloatingIp, settings: RowSettings) -> list[DesiredRow]:
+    if floating_ip.port_id is None:
+        return [*_shaped(floating_ip, settings)]
     columns: dict[str, Any] = {
         "type": "dnat_and_snat",
         "external_ip": floating_ip.floating_ip_address,
@@ -82,7 +85,7 @@ def _shaped(floating_ip: FloatingIp, settings: RowSettings) -> Iterator[DesiredR
     if floating_ip.shaping and (gateway := floating_ip.way_out_id):
         resident = f"cr-{names.ROUTER_PORT_PREFIX}{gateway}"
         if settings.enable_distributed_floating_ip and not floating_ip.is_balancer_member:
-            resident = floating_ip.port_id
+            resident = floating_ip.port_id or resident
         key = Key(KeyKind.FLOATING_IP, floating_ip.id)
         only = floating_ip.floating_ip_address, resident
         yield from shaping_rows(

@@ -38,6 +38,9 @@ _WAYS_OUT = (
     )
     .order_by(t.ports.c.created_at, t.ports.c.router_id)
 )
+_WAITING_FOR_PORTS = sa.select(t.floatingips).where(
+    _floating.port_id.is_not(None), ~_floating.port_was_up
+)
 
 
 def _into_subnet(
@@ -95,6 +98,11 @@ def announce(ctx: Context, floating_ip: Record, *other_port_ids: str | None) -> 
         nova_events.data_changed(ctx, port)
 
 
+def is_up(port: Record) -> bool:
+    """A virtual port has no host of its own. It is up while one of its parents has its address."""
+    return bool(port.up_on_host or port.vif_details.get("parent_hostname"))
+
+
 def note_ports_up(ctx: Context, port_ids: Collection[str]) -> None:
     for floating_ip in ctx.tx.select(_floating.port_id, port_ids):
         if not floating_ip.port_was_up:
@@ -103,6 +111,14 @@ def note_ports_up(ctx: Context, port_ids: Collection[str]) -> None:
             if ctx.settings.rows.enable_distributed_floating_ip:
                 key = Key(KeyKind.FLOATING_IP, floating_ip.id)
                 neighbours.forget(ctx, key, ip=floating_ip.floating_ip_address)
+
+
+def unaware_of_ports(ctx: Context) -> list[Record]:
+    """The floating IPs whose port is up, though they have not noted it."""
+    waiting = ctx.tx.all(_WAITING_FOR_PORTS)
+    ports = ctx.tx.select(t.ports.c.id, {floating_ip.port_id for floating_ip in waiting})
+    up = {port.id for port in ports if is_up(port)}
+    return [floating_ip for floating_ip in waiting if floating_ip.port_id in up]
 
 
 def touch_behind(ctx: Context, addresses: Collection[tuple[str, str]]) -> None:

@@ -106,7 +106,7 @@ def _association(ctx: Context, floating_ip: Json, wanted: Json) -> Json:
     held = _fixed_ip(ctx, port, wanted.get("fixed_ip_address"))
     network_id = floating_ip["floating_network_id"]
     router_id = _router(ctx, floating_ip, wanted.get("router_id"), held)
-    was_up = port.up_on_host is not None
+    was_up = attachments.is_up(port)
     for other in ctx.tx.select(t.floatingips.c.port_id, [port.id]):
         if other.id == floating_ip["id"]:
             was_up |= other.port_was_up

@@ -59,7 +59,7 @@ def _delete(ctx: Context, segment: Record) -> None:
 
 def _follow(ctx: Context, network: Record, *, is_first: bool) -> None:
     records.change(ctx, NETWORK, network, also=["segments"])
-    # Gateways go where the first segment is.
+    # Gateways whose subnets have no segment go where the first one is.
     if is_first and network.external:
         placements = placement.refill_all(ctx)
         for router in placements.routers.values():

@@ -27,7 +27,8 @@ from deuteron.resources.ports import (
 )
 from deuteron.resources.qos import allocations
 from deuteron.resources.qos import usage as qos
-from deuteron.resources.routers import placement
+from deuteron.resources.routers import attached, placement
+from deuteron.resources.routers import checks as router_checks
 from deuteron.resources.sriov import cards
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -104,11 +105,25 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
 
 
 def lock_first(ctx: Context, id_: str, values: Json | None) -> None:
+    if values and "fixed_ips" in values:
+        routers = (port.router_id for port in records.find(ctx, PORT, [id_]))
+        records.lock_all(ctx, ROUTER, filter(None, routers))
     if values is None or values.keys() & _NEED_THE_NETWORK:
         records.lock_parent(ctx, PORT, id_, NETWORK)
 
 
 def update(ctx: Context, port: Record, values: Json) -> None:
+    if not (port.router_id and "fixed_ips" in values):
+        _update(ctx, port, values)
+        return
+    router = records.lock(ctx.elevated(), ROUTER, port.router_id)
+    before = attached.addresses(ctx, [port])
+    _update(ctx, port, values)
+    if attached.addresses(ctx, [port]) != before:
+        router_checks.check_readdressed(ctx, router, port, before)
+
+
+def _update(ctx: Context, port: Record, values: Json) -> None:
     values = {**values, **_physical_mac(port, values)}
     if values.get("trusted") is None:
         # As in Neutron, null changes nothing. The profile would go on saying the old value.
@@ -132,6 +147,7 @@ def update(ctx: Context, port: Record, values: Json) -> None:
             ctx, PORT, changed, also=["fixed_ips"], revisions=int(changed is port)
         )
         attachments.follow_addresses(ctx, changed)
+        placement.follow_gateway(ctx, changed)
     if network and changed.qos_policy_id != port.qos_policy_id:
         qos.check_port(ctx, changed, network)
         old, new = (each.qos_policy_id or network.qos_policy_id for each in (port, changed))
@@ -225,7 +241,8 @@ def _follow_with_addresses(
 
 
 def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
-    update(ctx, port, {"fixed_ips": fixed_ips})
+    """For a router's own actions, which have made their checks."""
+    _update(ctx, port, {"fixed_ips": fixed_ips})
 
 
 def delete(ctx: Context, port: Record) -> None:

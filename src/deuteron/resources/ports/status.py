@@ -111,6 +111,7 @@ def record_owners(ctx: Context, hosts: Mapping[str, str]) -> None:
             and port.vif_details.get("parent_hostname", "") != hosts[port.id]
         ):
             records.change(ctx, PORT, port, {"vif_details": {"parent_hostname": hosts[port.id]}})
+            attachments.note_ports_up(ctx, [port.id] if hosts[port.id] else [])
 
 
 def record(ctx: Context, verdicts: Mapping[Standing, Sighting]) -> dict[str, Record]:

@@ -12,6 +12,7 @@ from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.machinery.declaration import Field
 from deuteron.resources.qos import types
+from deuteron.store import port_segment
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, among
 
@@ -20,13 +21,10 @@ _NETWORKS_POLICY = (
     .where(t.networks.c.id == t.ports.c.network_id)
     .scalar_subquery()
 )
-_PORTS = (
-    sa.select(*t.ports.c["id", "vnic_type", "profile"], t.segments.c.physical_network)
-    .outerjoin(
-        t.segments, (t.segments.c.network_id == t.ports.c.network_id) & (t.segments.c.position == 0)
-    )
-    .where(among(t.ports.c.id))
-)
+_PORTS = sa.select(
+    *t.ports.c["id", "vnic_type", "profile"],
+    port_segment.physical_network(t.ports).label("physical_network"),
+).where(among(t.ports.c.id))
 
 
 def group_id(port: Record, rules: Sequence[Record]) -> str:

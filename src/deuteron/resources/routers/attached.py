@@ -35,12 +35,15 @@ def external_subnets(ctx: Context, router: Record) -> list[Record]:
     return ctx.tx.select(t.subnets.c.network_id, network_ids)
 
 
+def overlap(one: Record, other: Record) -> bool:
+    is_comparable = one.ip_version == other.ip_version
+    return bool(is_comparable and ip_network(one.cidr).overlaps(ip_network(other.cidr)))
+
+
 def check_overlap(present: Sequence[Record], added: Sequence[Record]) -> None:
     for new in added:
         for old in present:
-            if old.ip_version == new.ip_version and ip_network(old.cidr).overlaps(
-                ip_network(new.cidr)
-            ):
+            if overlap(old, new):
                 raise bad_request(
                     "router",
                     f"Cidr {old.cidr} of subnet {old.id} overlaps with cidr {new.cidr} "

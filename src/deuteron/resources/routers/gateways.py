@@ -13,7 +13,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import addressing
 from deuteron.resources.ports import rules as port_rules
 from deuteron.resources.qos import usage as qos
-from deuteron.resources.routers import attached, placement
+from deuteron.resources.routers import attached, checks, placement
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
 
@@ -64,7 +64,16 @@ def follow_subnet(ctx: Context, subnet: Record) -> None:
     for port_id in ctx.tx.values(_ON_NETWORK, network=subnet.network_id):
         port = records.lock(ctx, PORT, port_id)
         held = attached.subnets(ctx, [port])
-        if addressing.serves(subnet, port) and all(s.ip_version != subnet.ip_version for s in held):
+        if not addressing.serves(subnet, port) or subnet.ip_version in (s.ip_version for s in held):
+            continue
+        # A port's addresses are all on one segment, and a router has no prefix twice.
+        is_near = all(s.segment_id in (None, subnet.segment_id) for s in held)
+        others = checks.beside_gateway(
+            ctx, records.get(ctx, ROUTER, port.router_id), port.network_id
+        )
+        if (is_near or not subnet.segment_id) and not any(
+            attached.overlap(s, subnet) for s in others
+        ):
             kept = [{"ip_address": row.ip_address} for row in attached.addresses(ctx, [port])]
             port_rules.readdress(ctx, port, [*kept, {"subnet_id": subnet.id}])
 
@@ -126,12 +135,8 @@ def _check(ctx: Context, router: Record, info: Json) -> None:
     network = references.lock(ctx, NETWORK, info["network_id"], router.project_id)
     if not network.external:
         raise bad_request("router", f"Network {network.id} is not an external network")
-    next_hops = {
-        subnet.gateway_ip for subnet in ctx.tx.select(t.subnets.c.network_id, [network.id])
-    }
-    for address in (entry.get("ip_address") for entry in info.get("external_fixed_ips", ())):
-        if address and address in next_hops:
-            raise bad_request("router", f"External IP {address} is the same as the gateway IP")
+    asked = (entry.get("ip_address") for entry in info.get("external_fixed_ips", ()))
+    checks.check_not_next_hops(ctx, network.id, asked)
 
 
 def _require_no_floating_ip_left_out(ctx: Context, router: Record, networks: set[str]) -> None:
@@ -149,13 +154,15 @@ def _provide(ctx: Context, router: Record, port: Record | None, info: Json) -> s
     fixed_ips, ctx = info.get("external_fixed_ips") or None, ctx.elevated()
     if port is None:
         network_id = info["network_id"]
-        present = attached.subnets(ctx, attached.interfaces(ctx, router))
-        present += [s for s in attached.external_subnets(ctx, router) if s.network_id != network_id]
+        present = checks.beside_gateway(ctx, router, network_id)
         attached.check_overlap(present, ctx.tx.select(t.subnets.c.network_id, [network_id]))
         device = {"device_id": router.id, "device_owner": names.ROUTER_GATEWAY_OWNER}
         # It belongs to no project, so that the router's owner cannot edit it.
         values = {"project_id": "", "router_id": router.id, "network_id": network_id}
         port = port_rules.create(ctx, {**values, **device, "fixed_ips": fixed_ips}, free=True)
     elif fixed_ips:
+        before = {row.subnet_id for row in attached.addresses(ctx, [port])}
         port_rules.readdress(ctx, records.lock(ctx, PORT, port.id), fixed_ips)
+        added = [s for s in attached.subnets(ctx, [port]) if s.id not in before]
+        attached.check_overlap(checks.beside_gateway(ctx, router, port.network_id), added)
     return str(port.id)

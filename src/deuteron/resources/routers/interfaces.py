@@ -1,17 +1,16 @@
 """A router's ports on internal networks. The router's row is their lock."""
 
 from collections.abc import Sequence
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 
 from deuteron.model import names
-from deuteron.model.errors import BadRequest, Conflict, NotFound, bad_request
-from deuteron.resources.floating import attachments
+from deuteron.model.errors import BadRequest, NotFound, bad_request
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER, SUBNET
 from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.ports import binding, status, subports
 from deuteron.resources.ports import rules as port_rules
-from deuteron.resources.routers import attached
+from deuteron.resources.routers import attached, checks
 from deuteron.resources.sharing import grants
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -41,28 +40,13 @@ def remove(ctx: Context, router: Record, body: Json) -> Json:
     kept = [] if "port_id" in body else [s for s in subnets if s.id != subnet_id]
     removed = [subnet for subnet in subnets if subnet not in kept]
     for subnet in removed:
-        _require_unused(ctx, router, subnet)
+        checks.require_unused(ctx, router, subnet)
     port = records.lock(ctx.elevated(), PORT, port.id)
     if kept:
         port_rules.readdress(ctx.elevated(), port, [{"subnet_id": subnet.id} for subnet in kept])
     else:
         port_rules.remove(ctx, port)
     return _changed(ctx, router, port, removed)
-
-
-def _require_unused(ctx: Context, router: Record, subnet: Record) -> None:
-    cidr = ip_network(subnet.cidr)
-    if attachments.reach_into(ctx, router.id, subnet.id):
-        type_, needs = "FloatingIP", "floating IPs"
-    elif any(ip_address(route["nexthop"]) in cidr for route in router.routes):
-        type_, needs = "Route", "routes"
-    else:
-        return
-    raise Conflict(
-        f"RouterInterfaceInUseBy{type_}",
-        f"Router interface for subnet {subnet.id} on router {router.id} cannot be deleted, "
-        f"as it is required by one or more {needs}.",
-    )
 
 
 def _require_a_name(body: Json) -> None:
@@ -97,7 +81,7 @@ def _add_subnet(ctx: Context, router: Record, subnet: Record) -> tuple[Record, l
             f"Cannot add interface to router because subnet {subnet.id} is not owned by "
             "project making the request",
         )
-    _check_addable(ctx, router, [subnet])
+    checks.check_addable(ctx, router, [subnet])
     gateway, ctx = {"subnet_id": subnet.id, "ip_address": subnet.gateway_ip}, ctx.elevated()
     # All IPv6 subnets of a network share one port, whose advertisements name them all.
     if subnet.ip_version == 6 and (shared := _ipv6_port(ctx, router, subnet.network_id)):
@@ -120,9 +104,8 @@ def _add_port(ctx: Context, router: Record, port: Record) -> tuple[Record, list[
     subnets = attached.subnets(ctx, [port])
     if not subnets:
         raise bad_request("router", "Router port must have at least one fixed IP")
-    _check_addable(ctx, router, subnets)
-    if sum(subnet.ip_version == 4 for subnet in subnets) > 1:
-        raise bad_request("router", "Cannot have multiple IPv4 subnets on router port")
+    checks.check_addable(ctx, router, subnets)
+    checks.check_one_ipv4_subnet(subnets)
     _check_addresses_are_the_callers(ctx, port, subnets)
     unbound = {
         "host": "",
@@ -159,18 +142,6 @@ def _check_addresses_are_the_callers(ctx: Context, port: Record, subnets: Sequen
                 f"address out of the allocation pool of subnet {subnet.id}, which is not owned "
                 "by the project making the request",
             )
-
-
-def _check_addable(ctx: Context, router: Record, subnets: Sequence[Record]) -> None:
-    for subnet in subnets:
-        if subnet.ipv6_address_mode and not subnet.ipv6_ra_mode:
-            raise bad_request(
-                "router",
-                f"IPv6 subnet {subnet.id} configured to receive RAs from an external router "
-                "cannot be added to Neutron Router.",
-            )
-    present = attached.subnets(ctx, attached.interfaces(ctx, router))
-    attached.check_overlap(present + attached.external_subnets(ctx, router), subnets)
 
 
 def _ipv6_port(ctx: Context, router: Record, network_id: str) -> Record | None:

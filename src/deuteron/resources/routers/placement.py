@@ -17,6 +17,7 @@ from deuteron.resources.kinds import ROUTER
 from deuteron.resources.machinery import fanout, records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.routers import scheduling
+from deuteron.store import port_segment
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, Tx, among
 
@@ -31,15 +32,8 @@ _DRAINED = sa.select(t.drained_hosts.c.host)
 _WITH_GATEWAYS = (
     sa.select(t.routers).where(t.routers.c.gw_port_id.is_not(None)).order_by(t.routers.c.id)
 )
-_WIRES = (
-    sa.select(t.ports.c.router_id, t.ports.c.id, t.segments.c.physical_network)
-    .join_from(t.ports, t.segments, t.segments.c.network_id == t.ports.c.network_id)
-    .where(
-        among(t.ports.c.router_id),
-        t.ports.c.device_owner == names.ROUTER_GATEWAY_OWNER,
-        t.segments.c.position == 0,
-        t.segments.c.physical_network.is_not(None),
-    )
+_WIRES = sa.select(t.ports.c.router_id, t.ports.c.id, port_segment.physical_network(t.ports)).where(
+    among(t.ports.c.router_id), t.ports.c.device_owner == names.ROUTER_GATEWAY_OWNER
 )
 
 
@@ -61,7 +55,9 @@ class Placements:
         }
         self._wires: dict[str, dict[str, str]] = {router_id: {} for router_id in self.routers}
         for router_id, port_id, physnet in ctx.tx.all_in(_WIRES, self.routers):
-            self._wires[router_id][port_id] = physnet
+            if physnet:
+                self._wires[router_id][port_id] = physnet
+        self._default_zones = zones.published_default(ctx)
         self._load = Counter({(chassis, rank): n for chassis, rank, n in ctx.tx.all(_LOAD)})
 
     def host_name(self, chassis: str | None) -> str | None:
@@ -72,7 +68,7 @@ class Placements:
 
     def candidates(self, router_id: str) -> dict[str, list[str]]:
         router, wires = self.routers[router_id], self._wires[router_id]
-        wanted = set(zones.of(self._ctx, router.availability_zone_hints))
+        wanted = set(router.availability_zone_hints or self._default_zones)
         able = [host for host in self.hosts.values() if not wanted or wanted & set(host.zones)]
         # All of a router's gateways share its list. If no chassis has all wires, the first decides.
         for needed in set(wires.values()), {wires.get(router.gw_port_id)} - {None}:
@@ -133,7 +129,16 @@ def place(ctx: Context, router: Record) -> None:
     placements = to_change(ctx, [router])
     placements.refill(router.id)
     if router.gw_port_id and not placements.priorities[router.id]:
-        _say_unplaced([router.id])
+        _say_unplaced([router])
+
+
+def follow_gateway(ctx: Context, port: Record) -> None:
+    """On a routed network, a gateway's new addresses may be on another segment."""
+    is_gateway = port.router_id and port.device_owner == names.ROUTER_GATEWAY_OWNER
+    if is_gateway and len(ctx.tx.select(t.segments.c.network_id, [port.network_id])) > 1:
+        router = records.lock(ctx.elevated(), ROUTER, port.router_id)
+        place(ctx, router)
+        records.touch(ctx, ROUTER, router, "gateways")
 
 
 def follow_hosts(ctx: Context, present: Iterable[GatewayHost], gone: Collection[str]) -> None:
@@ -150,14 +155,17 @@ def refill_all(ctx: Context) -> Placements:
     for router_id in placements.routers:
         placements.refill(router_id)
     if unplaced := [id_ for id_, chassis in placements.priorities.items() if not chassis]:
-        _say_unplaced(unplaced)
+        _say_unplaced([placements.routers[id_] for id_ in unplaced])
     return placements
 
 
-def _say_unplaced(router_ids: Sequence[str]) -> None:
+def _say_unplaced(routers: Sequence[Record]) -> None:
     log.warning(
+        # Operators search for Neutron's wording.
+        "Gateway %s was not scheduled on any chassis, no candidates are available. "
         "No gateway chassis has the physical network and zone of %d router(s), such as %s; "
         "they are scheduled when one appears",
-        len(router_ids),
-        router_ids[0],
+        names.ROUTER_PORT_PREFIX + routers[0].gw_port_id,
+        len(routers),
+        routers[0].id,
     )

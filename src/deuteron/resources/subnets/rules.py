@@ -11,7 +11,7 @@ from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.macs import random_mac
 from deuteron.resources.pools import allocation
 from deuteron.resources.ports import addressing, metadata_port
-from deuteron.resources.routers import gateways
+from deuteron.resources.routers import gateways, placement
 from deuteron.resources.subnets import checks, ipam, routed
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record
@@ -122,6 +122,7 @@ def delete(ctx: Context, subnet: Record) -> None:
     for port in ports:
         records.change(ctx, PORT, port, also=["fixed_ips"])
         publishing.follow_port(ctx, port, is_renamed=False)
+        placement.follow_gateway(ctx, port)
     routed.follow_peer(ctx, subnet, is_gone=True)
     records.change(ctx, NETWORK, network, also=["subnets"])
 

@@ -91,3 +91,5 @@ published_settings = sa.Table(
     column("saved_at", Double),
     column("body", JSON),
 )
+# The name in `published_settings` of those that shape NB's rows.
+ROW_SETTINGS = "rows"
