@@ -13,7 +13,7 @@ from deuteron.store.engines import create_engine
 from deuteron.store.tables import quotas
 from tests.databases.servers import each
 from tests.support.project import Project, addresses, refusal
-from tests.support.sql_servers import SQL_SERVERS
+from tests.support.sql_servers import SQL_SERVERS, MySql, PostgreSql
 
 # For each server, the transactions that wait for a row.
 WAITING = {
@@ -89,3 +89,34 @@ def test_an_answer_that_was_asked_for_early_is_not_used_after_a_lock(own_sql):
 
     assert transact(engine, work).result == [("a", "port", 1, None)]
     engine.dispose()
+
+
+def set_read_only(server, value):
+    if isinstance(server := getattr(server, "behind", server), PostgreSql):
+        server.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        server.execute("SELECT pg_reload_conf()")
+    elif isinstance(server, MySql):
+        server.execute(f"SET GLOBAL super_read_only = {value}, read_only = {value}")
+    else:
+        # `read_only` would spare our account. This one reaches only new sessions, which also shows
+        # that we leave a connection that cannot write.
+        server.execute(f"SET GLOBAL tx_read_only = {value}")
+        if value == "ON":
+            for (session,) in server.execute("SELECT id FROM processlist WHERE db LIKE 'db%%'"):
+                server.execute(f"KILL {session}")
+
+
+@pytest.mark.warns("The database failed", "The database is unavailable")
+def test_a_server_is_not_ready_while_the_database_is_read_only(own_sql, project):
+    def readiness():
+        reply = project.request("GET", "/readiness")
+        return reply.status, reply.body["sql"]
+
+    network = project.network()
+    set_read_only(own_sql, "ON")
+    wait_for("the news", lambda: readiness() == (503, False))
+    assert project.get(f"networks/{network['id']}") == network
+    assert refusal(project.network).status == 503
+    set_read_only(own_sql, "OFF")
+    wait_for("the recovery", lambda: readiness() == (200, True))
+    wait_for("a write", lambda: project.request("POST", "networks", {"network": {}}).status == 201)

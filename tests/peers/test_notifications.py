@@ -1,9 +1,15 @@
 import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
 from deuteron.lab.processes import wait_for
+from deuteron.resources.machinery import notifications
+from deuteron.resources.machinery.context import SYSTEM, Context
+from deuteron.store import outbox, tables
 from tests.support.chassis import FakeChassis
+from tests.support.fleet import in_sql
 from tests.support.project import refusal
 
 
@@ -38,6 +44,34 @@ def test_a_resources_life_is_announced_in_order(lab, project):
         ("network.delete.end", {**named, "network": last}),
     ]
     assert {each["by"] for each in messages} == {"network.controller"}
+
+
+def test_a_notification_has_the_requests_own_id_beside_the_callers(lab, project):
+    project.headers["X-OpenStack-Request-ID"] = callers = f"req-{uuid.uuid4()}"
+    reply = project.request("POST", "networks", {"network": {}})
+    messages = heard(lab, project, "network.create.end")
+    assert {(each["for"]["request_id"], each["for"]["global_request_id"]) for each in messages} == {
+        (reply.headers["X-OpenStack-Request-ID"], callers)
+    }
+    assert len({each["message_id"] for each in messages}) == 2
+
+
+def test_each_delivery_has_the_id_and_the_time_of_the_change(lab, project):
+    def post_twice(tx):
+        tx.now = datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC).timestamp()
+        caller = replace(SYSTEM, project_id=project.id)
+        notifications.post(Context(tx, None, None, caller), "twice", "port.update.end", {})
+        (stored,) = tx.select(tables.outbox.c.subject, ["twice"])
+        outbox.post(tx, stored.peer, stored.subject, stored.body)
+        # As the first release stored them.
+        old = {"type": "old", "context": stored.body["context"], "payload": {}}
+        outbox.post(tx, stored.peer, stored.subject, old)
+
+    in_sql(lab, post_twice, writes=True)
+    first, again, old = heard(lab, project, "old")
+    assert first == again
+    assert first["timestamp"] == old["timestamp"] == "2020-01-02 03:04:05.000000"
+    assert first["message_id"] != old["message_id"]
 
 
 def test_bulks_and_router_interfaces_are_announced(lab, project):

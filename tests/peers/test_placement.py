@@ -1,11 +1,18 @@
+import http.client
+import os
+import signal
 import uuid
 
 import pytest
 
 from deuteron.lab.processes import wait_for
+from deuteron.model.placement import Shift
+from deuteron.store import outbox, tables
 from tests.support.chassis import FakeChassis
+from tests.support.fleet import in_sql, workers
 from tests.support.northbound import transact
-from tests.support.project import refusal
+from tests.support.placement import Peers
+from tests.support.project import Project, refusal
 
 EGRESS, INGRESS = "NET_BW_EGR_KILOBIT_PER_SEC", "NET_BW_IGR_KILOBIT_PER_SEC"
 
@@ -192,6 +199,61 @@ def test_a_change_that_fails_leaves_every_allocation_as_it_was(lab, project, hos
     held = [each["resources"] for c in consumers for each in c["allocations"].values()]
     assert held == [{EGRESS: 100}] * 2
     assert sorted(each["consumer_generation"] for each in consumers) == [1, 3]
+
+
+def wait_for_recovery(lab):
+    def unsettled(tx):
+        return tx.select(tables.outbox.c.peer, ["placement"])
+
+    wait_for("the recovery", lambda: not in_sql(lab, unsettled))
+
+
+@pytest.mark.warns("Cannot change the allocation")
+def test_an_allocation_whose_answer_is_lost_is_changed_back(lab, project, host):
+    scheduled = Scheduled(lab, project, host, "port")
+    lab.peers.after_allocating = lambda: (504, {})
+    assert refusal(scheduled.give, policy(project, egress=300, ingress=50)).status == 503
+    wait_for_recovery(lab)
+    assert scheduled.held() == [{"VCPU": 1}, {EGRESS: 100}]
+
+
+@pytest.mark.warns("Worker")
+def test_an_allocation_is_changed_back_when_the_worker_dies_before_its_commit(own_lab):
+    with Peers() as own_lab.peers:
+        plugins = {"service_plugins": "ovn-router,qos,placement", "send_events_interval": 0.05}
+        own_lab.start_server({"DEFAULT": plugins, "placement": own_lab.peers.section})
+        host = FakeChassis(own_lab.ovn, own_lab.central.sb.remote, physnets=["left"])
+        host.provider = own_lab.peers.add_provider(host.host)
+        with Project(own_lab) as project:
+            scheduled, larger = (
+                Scheduled(own_lab, project, host, "port"),
+                policy(project, egress=300),
+            )
+            (worker,) = workers(own_lab.server)
+            own_lab.peers.after_allocating = lambda: os.kill(worker, signal.SIGKILL)
+            with pytest.raises((OSError, http.client.HTTPException)):
+                scheduled.give(larger)
+            assert scheduled.held() == [{"VCPU": 1}, {EGRESS: 300}]
+            wait_for_recovery(own_lab)
+            assert scheduled.held() == [{"VCPU": 1}, {EGRESS: 100}]
+        own_lab.server.kill()
+
+
+@pytest.mark.warns("beyond its ports' needs")
+@pytest.mark.parametrize(("before", "after"), [(100, 100), (300, 100), (370, 100), (150, 150)])
+def test_a_recovery_takes_back_only_what_failed_requests_explain(lab, project, host, before, after):
+    scheduled = Scheduled(lab, project, host, "network")
+    held = lab.peers.consumers[scheduled.server]["allocations"]
+    held[scheduled.provider]["resources"][EGRESS] = before
+
+    def fail(tx):
+        for amount in 200, 70:
+            shift = Shift(scheduled.server, scheduled.provider, {EGRESS: amount})
+            outbox.post(tx, "placement", shift.server_id, shift._asdict())
+
+    in_sql(lab, fail, writes=True)
+    wait_for_recovery(lab)
+    assert scheduled.held() == [{"VCPU": 1}, {EGRESS: after}]
 
 
 def test_a_routed_segment_has_its_addresses_and_its_hosts(lab, project, host):

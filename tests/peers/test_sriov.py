@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from deuteron.lab.processes import wait_for
+from deuteron.store import tables
 from tests.support.command import deuteron
+from tests.support.fleet import in_sql
 from tests.support.northbound import switch_port
 from tests.support.project import refusal
 
@@ -66,6 +68,15 @@ def test_an_agent_is_listed_while_it_reports(lab, project, host):
     assert report(lab, host) == "revived"
     project.delete(path)
     assert project.get("agents", host=host) == []
+
+
+def test_a_silent_agents_time_runs_from_when_the_clock_stepped_back(lab, host):
+    def heard_at(tx):
+        return tx.select(tables.nic_agents.c.host, [host])[0].heard_at
+
+    ahead = tables.nic_agents.update().where(tables.nic_agents.c.host == host)
+    in_sql(lab, lambda tx: tx.run(ahead, heard_at=tx.now + 3600), writes=True)
+    wait_for("the present", lambda: in_sql(lab, lambda tx: heard_at(tx) <= tx.now))
 
 
 def test_a_virtual_function_is_up_when_its_agent_says_so(lab, project, host):

@@ -18,8 +18,9 @@ _heard = []
 
 
 class Listener:
-    def info(self, context, publisher, event_type, payload, _metadata):
-        _heard.append({"type": event_type, "by": publisher, "for": context, "payload": payload})
+    def info(self, context, publisher, event_type, payload, metadata):
+        about = {"type": event_type, "by": publisher, "for": context, **metadata}
+        _heard.append({**about, "payload": payload})
 
     def port_update(self, _context, port):
         _heard.append({"type": "port_update", "payload": port})

@@ -22,6 +22,8 @@ class Peers(StandIn):
         self.outage, self.refused = None, 0
         # So many of the next writes find that somebody else has written first.
         self.races = 0
+        # Called once the next allocation is written. It may return another answer.
+        self.after_allocating = None
         self.tokens, self.nova_events, self.malformed_servers = set(), [], set()
         login = {"auth_url": f"{self.url}/v3", "user_id": "deuteron", "password": "secret"}
         self.section = {"auth_type": "v3password", **login}
@@ -133,7 +135,8 @@ class Peers(StandIn):
                 if name.startswith("NET_") and amount > stock.get(name, {"total": 0})["total"]:
                     return _error(409, "The requested amount would exceed the capacity.")
         self.consumers[consumer] = {**body, "consumer_generation": body["consumer_generation"] + 1}
-        return 204, None
+        then, self.after_allocating = self.after_allocating, None
+        return (then and then()) or (204, None)
 
     def _is_stale(self, document, body, generation):
         if self.races:

@@ -63,17 +63,17 @@ class Health:
         resp.status, resp.text = (503, "DISABLED BY FILE") if self._is_disabled else (200, "OK")
 
     async def _readiness(self, _req: Request, resp: Response) -> None:
-        parts = self._parts(await self._gauges()) | {"enabled": not self._is_disabled}
+        parts = await self._parts() | {"enabled": not self._is_disabled}
         wire.send(
             resp, {"ready": all(parts.values()), **parts}, 200 if all(parts.values()) else 503
         )
 
     async def _metrics(self, _req: Request, resp: Response) -> None:
-        gauges = await self._gauges()
+        gauges, parts = await asyncio.gather(self._gauges(), self._parts())
         connected = GaugeMetricFamily(
             "deuteron_connected", "Whether each database answers", labels=["to"]
         )
-        for name, is_up in self._parts(gauges).items():
+        for name, is_up in parts.items():
             connected.add_metric([name], is_up)
         registry = CollectorRegistry()
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
@@ -81,8 +81,12 @@ class Health:
         resp.content_type = CONTENT_TYPE_LATEST
         resp.data = await asyncio.to_thread(generate_latest, registry)
 
-    def _parts(self, gauges: list[Metric]) -> dict[str, bool]:
-        return {"sql": bool(gauges), **{name: link.is_set() for name, link in self.links.items()}}
+    async def _parts(self) -> dict[str, bool]:
+        sql = False
+        with contextlib.suppress(Unavailable, TimeoutError):
+            await asyncio.wait_for(self.database.write(vitals.try_writing), _PATIENCE)
+            sql = True
+        return {"sql": sql, **{name: link.is_set() for name, link in self.links.items()}}
 
     async def _gauges(self) -> list[Metric]:
         """None without SQL."""

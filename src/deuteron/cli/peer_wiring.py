@@ -8,7 +8,7 @@ from deuteron.config.peers import Peers
 from deuteron.model.placement import Allocations
 from deuteron.model.roles import Role
 from deuteron.peers import ironic
-from deuteron.peers.placement import client
+from deuteron.peers.placement import client, recovery
 from deuteron.peers.placement.allocations import PlacementAllocations
 from deuteron.peers.placement.reporter import Reporter
 from deuteron.peers.placement.writer import Writer
@@ -19,6 +19,8 @@ from deuteron.store.database import Database
 
 def couriers(database: Database, peers: Peers) -> list[Courier]:
     found = [ironic.courier(database, peers.ironic_api)] if peers.ironic_api else []
+    if peers.placement_api:
+        found.append(recovery.courier(database, client.placement(peers.placement_api)))
     if peers.bus:
         from deuteron.peers.bus import senders
 

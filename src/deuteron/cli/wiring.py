@@ -36,7 +36,7 @@ from deuteron.resources import derived
 from deuteron.resources.machinery.cloud import Cloud
 from deuteron.resources.machinery.context import SYSTEM, Context
 from deuteron.resources.networks import from_ovs
-from deuteron.store import housekeeping, pending
+from deuteron.store import clock, housekeeping, pending
 from deuteron.store.database import Database
 
 Loop = Callable[[], Awaitable[object]]
@@ -127,6 +127,7 @@ class Worker(NorthWriter):
             "balancers": BalancerObserver(self.cloud, north, self.nb).run,
             "migrations": MigrationObserver(self.cloud, north, self._south, self._sb).run,
             "virtual ports": VirtualPortObserver(self.cloud, clients, self.nb, self._sb).run,
+            "clock": partial(clock.watch, self.database),
             "pings": partial(ping_chassis, north, settings.networking.agent_down_time),
         }
         return [

@@ -48,7 +48,8 @@ def all_nodes(tx: Tx) -> Sequence[Record]:
 
 
 def living_nodes(tx: Tx) -> list[Record]:
-    return [node for node in all_nodes(tx) if tx.now - node.beat_at < SILENT_AFTER]
+    # After a clock has stepped back, a dead worker's last beat lies in the future.
+    return [node for node in all_nodes(tx) if abs(tx.now - node.beat_at) < SILENT_AFTER]
 
 
 class Ring:

@@ -52,6 +52,7 @@ def peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
     """None if the section has no credentials."""
     from keystoneauth1 import adapter, loading
 
+    _never_wait_for_the_clock()
     options = [*loading.get_auth_common_conf_options(), *loading.get_session_conf_options()]
     conf = files.for_a_library([(section, options)])
     files.check(conf, [(section, options)])
@@ -68,6 +69,7 @@ def peer(files: ConfigFiles, section: str, **where: Any) -> "Adapter | None":
 def token_filter(files: ConfigFiles) -> TokenFilter:
     from keystonemiddleware import auth_token
 
+    _never_wait_for_the_clock()
     ((_, options),) = auth_token.list_opts()
     conf = files.for_a_library([(_AUTHTOKEN, options)])
     files.check(conf, [(_AUTHTOKEN, [o for o in options if o.dest not in _AUTHTOKEN_OVERRIDES])])
@@ -85,6 +87,14 @@ def token_filter(files: ConfigFiles) -> TokenFilter:
     with _reading_credentials(files, _AUTHTOKEN):
         wsgi = auth_token.AuthProtocol(_admit, {"oslo_config_config": _unread(files, overrides)})
     return TokenFilter(wsgi, chosen.token_cache_time)
+
+
+def _never_wait_for_the_clock() -> None:
+    """Even without a rate limit, an adapter sleeps until the wall clock is past the moment when it
+    was built. keystonemiddleware builds its own adapters, so no argument would reach them all."""
+    from keystoneauth1._fair_semaphore import FairSemaphore
+
+    FairSemaphore._wait_for_execution = lambda *_: None  # type: ignore[method-assign]
 
 
 def _unread(files: ConfigFiles, overrides: dict[str, Any]) -> cfg.ConfigOpts:

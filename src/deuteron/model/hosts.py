@@ -90,7 +90,8 @@ class HostView:
     def is_alive(self, host: Host, now: float, down_time: int) -> bool:
         # One ping may be on its way.
         is_current = self.last_ping_sent - host.last_ping_answered <= 1
-        return is_current or now - host.answered_at < down_time
+        # After a clock has stepped back, a dead host's last answer lies in the future.
+        return is_current or abs(now - host.answered_at) < down_time
 
     def require_confirmed(self) -> None:
         if not self.confirmed:

@@ -36,5 +36,5 @@ class Allocations(Protocol):
     async def apply(self, shift: Shift) -> None:
         """Raises Conflict if the provider has no room for it."""
 
-    async def revert(self, shift: Shift) -> None:
-        """Never raises."""
+    async def revert(self, shift: Shift) -> bool:
+        """Returns whether it is known to be done. Never raises."""

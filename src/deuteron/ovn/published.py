@@ -12,13 +12,15 @@ import sqlalchemy as sa
 from deuteron.config.settings import RowSettings
 from deuteron.model.keys import GLOBAL_KEY
 from deuteron.ovn.rows.row import PROJECTION_VERSION
-from deuteron.store import pending
+from deuteron.store import clock, pending
 from deuteron.store.tables import ROW_SETTINGS, published_settings
 from deuteron.store.transaction import Contended, Record, Tx
 
 log = logging.getLogger(__name__)
 
 _NAME = ROW_SETTINGS
+# This row only says when those settings were published.
+_WHEN = "rows published"
 _c = published_settings.c
 _CURRENT = sa.select(_c.projection_version, sa.cast(_c.body, sa.String)).where(_c.name == _NAME)
 
@@ -35,11 +37,15 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
     if current is None:
         tx.insert(published_settings, {"name": _NAME, **ours})
         tx.marked.add(GLOBAL_KEY)
+        _note_time(tx)
         return True
     if current.projection_version > PROJECTION_VERSION:
         log.warning("A newer release has run on this database; this one leaves OVN to it")
         return False
-    if saved_at < current.saved_at:
+    is_newest = saved_at >= current.saved_at or _has_clock_stepped_back(tx)
+    if is_newest and saved_at != current.saved_at:
+        _note_time(tx)
+    if not is_newest:
         differing = [name for name, value in current.body.items() if body.get(name) != value]
         if differing:
             log.warning(
@@ -57,7 +63,18 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
         raise Contended
     if (ours["body"], PROJECTION_VERSION) != (current.body, current.projection_version):
         pending.mark_all(tx)
-    return bool(saved_at >= current.saved_at)
+    return bool(is_newest)
+
+
+def _note_time(tx: Tx) -> None:
+    tx.delete(_c.name, [_WHEN])
+    row = {"name": _WHEN, "projection_version": 0, "saved_at": tx.now, "body": {}}
+    tx.insert(published_settings, row)
+
+
+def _has_clock_stepped_back(tx: Tx) -> bool:
+    """Then a file that was saved later has the earlier time."""
+    return any(row.saved_at > tx.now + clock.TOLERANCE for row in tx.select(_c.name, [_WHEN]))
 
 
 def is_published(tx: Tx) -> bool:

@@ -109,7 +109,7 @@ def _is_settled(message: Record, code: int) -> bool:
     if code == 422 and time.time() - message.created_at < _WAIT_FOR_A_HOST:
         return False
     if code == 200 and message.body["name"] == nova_events.PLUGGED:
-        metrics.BOOT_STAGES.labels("announced").observe(time.time() - message.created_at)
+        metrics.BOOT_STAGES.labels("announced").observe(max(0, time.time() - message.created_at))
     log.info("Nova answered %d to %s for port %s", code, message.body["name"], message.subject)
     return True
 

@@ -14,9 +14,9 @@ from deuteron.store.database import Database
 from deuteron.store.transaction import Record, Tx
 
 _BATCH = 200
-# How soon another worker's messages are found, and how long after its death they are free.
+# How soon another worker's messages are found.
 _POLL = 1.0
-_LEASE = 3.0
+_LEASE = outbox.LEASE
 _LONGEST_PAUSE = 2.0
 
 # Returns the ids of the messages that need not be sent again.

@@ -12,6 +12,9 @@ import sqlalchemy as sa
 from deuteron.store.tables import outbox
 from deuteron.store.transaction import Contended, Record, Tx, among
 
+# How long after a sender's death its messages are free.
+LEASE = 3.0
+
 _c = outbox.c
 _earlier = outbox.alias("earlier")
 _now: sa.BindParameter[float] = sa.bindparam("now")
@@ -33,12 +36,17 @@ _READY = (
 )
 _HOLD = outbox.update().where(among(_c.id), _c.held_until <= _now)
 _HELD = outbox.update().where(_c.holder == sa.bindparam("by"))
+_REMOVE_HELD = outbox.delete().where(_c.holder == sa.bindparam("by"))
 _GIVE_BACK = _HELD.values(attempts=_c.attempts + 1)
 
 
-def post(tx: Tx, peer: str, subject: str, body: Mapping[str, Any]) -> None:
+def post(
+    tx: Tx, peer: str, subject: str, body: Mapping[str, Any], holder: str | None = None
+) -> None:
+    """With a holder, it leaves only if that one's lease ends."""
     row = {"peer": peer, "subject": subject, "body": body, "created_at": tx.now}
-    tx.insert_later(outbox, {**row, "attempts": 0, "held_until": 0.0})
+    until = tx.now + LEASE if holder else 0.0
+    tx.insert_later(outbox, {**row, "attempts": 0, "held_until": until, "holder": holder})
     tx.posted_to.add(peer)
 
 
@@ -55,8 +63,13 @@ def take(tx: Tx, peer: str, holder: str, lease: float, most: int) -> Sequence[Re
     return messages
 
 
-def renew(tx: Tx, holder: str, lease: float) -> None:
-    tx.run(_HELD, by=holder, held_until=tx.now + lease)
+def renew(tx: Tx, holder: str, lease: float) -> int:
+    """Returns how many messages it still holds."""
+    return tx.count(_HELD, by=holder, held_until=tx.now + lease)
+
+
+def remove_held(tx: Tx, holder: str) -> int:
+    return tx.count(_REMOVE_HELD, by=holder)
 
 
 def remove(tx: Tx, ids: Sequence[int]) -> None:

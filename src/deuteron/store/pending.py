@@ -1,5 +1,6 @@
 """Each key's wanted and applied generation. A key is pending while the two differ."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
@@ -125,7 +126,9 @@ def overrule(tx: Tx, in_nb: Mapping[Key, int]) -> None:
 
 def pending_keys(tx: Tx, older_than: float = 0.0, most: int = 2**31 - 1) -> list[Key]:
     """The oldest first, and none that is frozen."""
-    return _known_kinds(tx.values(_PENDING, before=tx.now - older_than, most=most))
+    # Another host's clock may be ahead of ours.
+    before = tx.now - older_than if older_than else sys.float_info.max
+    return _known_kinds(tx.values(_PENDING, before=before, most=most))
 
 
 def frozen_keys(tx: Tx, most: int = 2**31 - 1) -> list[Key]:

@@ -17,6 +17,8 @@ _LONGEST_TEXT = 2**17
 _FEW_ROWS = 4
 # These come from the driver, and mean that the connection is of no more use.
 _MYSQL_CLIENT_ERRORS = {(code,) for code in range(2000, 3000)}
+# MySQL's codes, and PostgreSQL's.
+_READ_ONLY = {1290, 1792, 1836, "25006"}
 
 
 class CutOff(Exception):
@@ -106,6 +108,9 @@ class Line:
     def _judged(self, error: Any) -> Exception:
         is_the_clients = self.dialect.name == "mysql" and error.args[:1] in _MYSQL_CLIENT_ERRORS
         if not (is_the_clients or self.dialect.is_disconnect(error, self._pooled, None)):
+            # After a failover, only a new connection reaches the server that takes writes.
+            if {*error.args[:1], getattr(error, "sqlstate", None)} & _READ_ONLY:
+                self._pooled.invalidate(error)
             return self._translated(error)
         self._pooled.invalidate(error)
         return (CutOffInCommit if self._is_committing else CutOff)(str(error))

@@ -15,6 +15,7 @@ _FROZEN = sa.select(sa.func.count()).where(_keys.frozen_since.is_not(None))
 _OUTBOX = sa.select(_messages.peer, sa.func.count(), sa.func.min(_messages.created_at)).group_by(
     _messages.peer
 )
+_NO_CHANGE = t.locks.update().where(t.locks.c.name == "").values(turn=0)
 
 
 class Backlog(NamedTuple):
@@ -29,7 +30,16 @@ class Vitals(NamedTuple):
     outbox: dict[str, Backlog]
 
 
+def try_writing(tx: Tx) -> None:
+    """It matches no row, but a database that is read-only refuses it."""
+    tx.count(_NO_CHANGE)
+
+
 def read(tx: Tx) -> Vitals:
     ((size, since),) = tx.all(_PENDING)
-    outbox = {peer: Backlog(count, tx.now - oldest) for peer, count, oldest in tx.all(_OUTBOX)}
-    return Vitals(Backlog(size, tx.now - (since or tx.now)), tx.values(_FROZEN)[0], outbox)
+
+    def age(since: float | None) -> float:
+        return max(0.0, tx.now - (since or tx.now))
+
+    outbox = {peer: Backlog(count, age(oldest)) for peer, count, oldest in tx.all(_OUTBOX)}
+    return Vitals(Backlog(size, age(since)), tx.values(_FROZEN)[0], outbox)

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from time import monotonic
 from typing import Any, TypeVar
 
 import msgspec
@@ -144,7 +145,7 @@ class _Reports:
 
     def __init__(self, runner: _Runner) -> None:
         self._runner = runner
-        self._started = datetime.now(UTC).replace(tzinfo=None)
+        self._started = monotonic()
         self._strangers: set[tuple[str, str]] = set()
 
     def has_alive_neutron_server(self, _context: Json, **_: Any) -> bool:
@@ -162,7 +163,8 @@ class _Reports:
             return None
         msgspec.convert(state.configurations, Capacity)
         # It has waited in the queue, and its agent may since have died.
-        if msgspec.convert(time, datetime).replace(tzinfo=None) < self._started:
+        age = datetime.now(UTC) - msgspec.convert(time, datetime).replace(tzinfo=UTC)
+        if age.total_seconds() > monotonic() - self._started:
             return None
         return self._runner.write(
             lambda ctx: registry.report(

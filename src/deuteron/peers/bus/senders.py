@@ -1,9 +1,10 @@
 """Delivers the outbox's notifications, and its news for SR-IOV agents."""
 
 import logging
+import uuid
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple
 
 import oslo_messaging
 
@@ -11,7 +12,6 @@ from deuteron.config.peers import Bus
 from deuteron.peers.bus.threads import aside
 from deuteron.peers.trouble import Trouble
 from deuteron.resources.machinery import notifications
-from deuteron.resources.machinery.context import Json
 from deuteron.resources.ports import peer_events
 from deuteron.store.courier import Courier
 from deuteron.store.database import Database
@@ -21,14 +21,6 @@ log = logging.getLogger(__name__)
 
 # With any limit, oslo.messaging would log a notification that it cannot send, and drop it.
 _FOREVER = -1
-
-
-class _Context(NamedTuple):
-    values: Json
-
-    def redacted_copy(self) -> Json:
-        """oslo.messaging sends only what this returns. It holds no token."""
-        return self.values
 
 
 class _Swallowed(logging.Filter):
@@ -57,9 +49,23 @@ def notifier(database: Database, bus: Bus) -> Courier:
     transport = oslo_messaging.get_notification_transport(bus.conf)
     client = oslo_messaging.Notifier(transport, f"network.{bus.host}", retry=_FOREVER)
 
-    def send(body: Json) -> None:
-        client.info(_Context(body["context"]), body["type"], body["payload"])
-        _swallowed.raise_if_any()
+    def send(stored: Record) -> None:
+        body = stored.body
+        # The first release stored neither an id nor a time.
+        stand_in = uuid.uuid5(uuid.NAMESPACE_OID, f"{stored.id} {body['context']}")
+        at = datetime.fromtimestamp(body.get("at", stored.created_at), UTC)
+        message = {
+            "message_id": body.get("id", str(stand_in)),
+            "publisher_id": client.publisher_id,
+            "event_type": body["type"],
+            "priority": "INFO",
+            "payload": body["payload"],
+            "timestamp": at.strftime("%Y-%m-%d %H:%M:%S.%f"),
+        }
+        # The notifier's own methods would give each delivery a new id and time.
+        for driver in client._driver_mgr:
+            driver.obj.notify(body["context"], message, "INFO", _FOREVER)
+            _swallowed.raise_if_any()
 
     return _courier(database, notifications.PEER, send)
 
@@ -68,20 +74,20 @@ def caster(database: Database, bus: Bus) -> Courier:
     target = oslo_messaging.Target(topic="q-agent-notifier-port-update", version="1.0", fanout=True)
     client = oslo_messaging.get_rpc_client(oslo_messaging.get_rpc_transport(bus.conf), target)
 
-    def send(port: Json) -> None:
-        client.cast({"is_admin": True}, "port_update", port=port)
+    def send(stored: Record) -> None:
+        client.cast({"is_admin": True}, "port_update", port=stored.body)
 
     return _courier(database, peer_events.AGENTS, send)
 
 
-def _courier(database: Database, peer: str, send: Callable[[Json], None]) -> Courier:
+def _courier(database: Database, peer: str, send: Callable[[Record], None]) -> Courier:
     trouble = Trouble(log, f"Cannot send on the bus, so messages for {peer} wait")
 
     def send_all(messages: Sequence[Record]) -> list[int]:
         settled = []
         try:
             for message in messages:
-                send(message.body)
+                send(message)
                 settled.append(message.id)
                 trouble.clear()
         except Exception as error:

@@ -37,19 +37,23 @@ class PlacementAllocations:
                 "capacity available.",
             ) from None
 
-    async def revert(self, shift: Shift) -> None:
+    async def revert(self, shift: Shift) -> bool:
         try:
             await self._swap(shift, -1)
         except (Refused, Away) as error:
-            log.error("Placement keeps %s, which no port accounts for: %s", shift, error)
+            log.warning(
+                "Cannot change the allocation of server %s back: %s", shift.server_id, error
+            )
+            return False
+        return True
 
     async def _swap(self, shift: Shift, sign: int) -> None:
-        edit = partial(_shifted, shift=shift, sign=sign)
+        edit = partial(shifted, shift=shift, sign=sign)
         swap = partial(self._placement.swap, f"/allocations/{shift.server_id}", edit)
         await asyncio.get_running_loop().run_in_executor(self._threads, swap)
 
 
-def _shifted(now: Json, shift: Shift, sign: int) -> Json | None:
+def shifted(now: Json, shift: Shift, sign: int) -> Json | None:
     held = {provider: each["resources"] for provider, each in now["allocations"].items()}
     # A shelved server holds nothing. Nova asks for the port's needs again when it comes back.
     if not held or (sign > 0 and shift.provider_id not in held):

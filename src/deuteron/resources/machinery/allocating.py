@@ -2,17 +2,29 @@
 
 Rules note their shifts on the context. A transaction commits only if just those have been granted;
 otherwise it is rolled back, they are asked for, and it runs again.
+
+Before Placement is asked, the shifts go into the outbox under a lease, and the transaction removes
+them. If the worker dies in between, the lease ends, and `peers/placement/recovery.py` gets them.
 """
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
-from deuteron.model.errors import Conflict
+from deuteron.model.errors import Conflict, Unavailable
 from deuteron.model.placement import Allocations, Shift
 from deuteron.resources.machinery.context import Context
+from deuteron.store import outbox
+from deuteron.store.database import Database
+from deuteron.store.transaction import Tx
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+PEER = "placement"
 
 _ATTEMPTS = 5
 
@@ -21,33 +33,91 @@ class _NotGranted(Exception):
     pass
 
 
+class _Consent:
+    """For one list of shifts."""
+
+    def __init__(self, allocations: Allocations, database: Database, shifts: Sequence[Shift]):
+        self._allocations = allocations
+        self._database = database
+        self._holder = str(uuid.uuid4())
+        self._granted: list[Shift] = []
+        # Placement has been asked for a shift, and may or may not have made it.
+        self._is_in_doubt = False
+        self.shifts = [*shifts]
+
+    async def ask(self) -> None:
+        await self._database.write(partial(self._post, holder=self._holder))
+        for shift in self.shifts:
+            try:
+                await self._allocations.apply(shift)
+            except Unavailable:
+                self._is_in_doubt = True
+                raise
+            self._granted.append(shift)
+
+    async def keep_lease(self) -> None:
+        while True:
+            await asyncio.sleep(outbox.LEASE / 3)
+            with contextlib.suppress(Unavailable):
+                await self._database.write(self._renew)
+
+    def use(self, tx: Tx) -> None:
+        if outbox.remove_held(tx, self._holder) != len(self.shifts):
+            raise Unavailable("ServiceUnavailable", "Placement's consent has expired. Try again.")
+
+    async def give_back(self) -> None:
+        """Whatever cannot be done for certain is left to the recovery."""
+        with contextlib.suppress(Unavailable):
+            # Without the lease, the transaction has committed after all, or a recovery has begun.
+            if (await self._database.write(self._renew)).result != len(self.shifts):
+                await self._database.write(self._post)
+                return
+            reverted = [await self._allocations.revert(shift) for shift in self._granted[::-1]]
+            if all(reverted) and not self._is_in_doubt:
+                await self._database.write(partial(outbox.remove_held, holder=self._holder))
+            else:
+                await self._database.write(partial(outbox.give_back, holder=self._holder, pause=0))
+
+    def _post(self, tx: Tx, holder: str | None = None) -> None:
+        for shift in self.shifts:
+            outbox.post(tx, PEER, shift.server_id, shift._asdict(), holder)
+
+    def _renew(self, tx: Tx) -> int:
+        return outbox.renew(tx, self._holder, outbox.LEASE)
+
+
 async def with_consent(
     allocations: Allocations,
+    database: Database,
     run: Callable[[Callable[[Context], T]], Awaitable[R]],
     work: Callable[[Context], T],
 ) -> R:
-    granted: list[Shift] = []
-
-    def checked(ctx: Context) -> T:
+    def checked(consent: _Consent | None, ctx: Context) -> T:
         result = work(ctx)
-        if ctx.shifts != granted:
+        if ctx.shifts != (consent.shifts if consent else []):
             raise _NotGranted(*ctx.shifts)
+        if consent:
+            consent.use(ctx.tx)
         return result
 
-    async def give_back() -> None:
-        while granted:
-            await allocations.revert(granted.pop())
+    async def attempt(shifts: Sequence[Shift]) -> R:
+        if not shifts:
+            return await run(partial(checked, None))
+        consent = _Consent(allocations, database, shifts)
+        renewing = asyncio.create_task(consent.keep_lease())
+        try:
+            await consent.ask()
+            return await run(partial(checked, consent))
+        except Exception:
+            await consent.give_back()
+            raise
+        finally:
+            renewing.cancel()
 
-    try:
-        for _ in range(_ATTEMPTS):
-            try:
-                return await run(checked)
-            except _NotGranted as needed:
-                await give_back()
-                for shift in needed.args:
-                    await allocations.apply(shift)
-                    granted.append(shift)
-        raise Conflict("Conflict", "Other requests keep changing the same guarantees. Try again.")
-    except Exception:
-        await give_back()
-        raise
+    needed: Sequence[Shift] = ()
+    for _ in range(_ATTEMPTS):
+        try:
+            return await attempt(needed)
+        except _NotGranted as refusal:
+            needed = refusal.args
+    raise Conflict("Conflict", "Other requests keep changing the same guarantees. Try again.")

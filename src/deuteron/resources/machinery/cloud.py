@@ -82,7 +82,9 @@ class Cloud:
             work = partial(_unless_frozen, work)
         run = partial(self._with_hosts, self.database.write, caller)
         committed: Committed[T] = await (
-            with_consent(self.allocations, run, work) if self.allocations else run(work)
+            with_consent(self.allocations, self.database, run, work)
+            if self.allocations
+            else run(work)
         )
         for peer in committed.posted_to:
             self.wake.deliver(peer)

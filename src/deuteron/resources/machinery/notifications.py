@@ -17,8 +17,11 @@ def are_wanted(ctx: Context) -> bool:
 
 def post(ctx: Context, subject: str, event_type: str, payload: Json) -> None:
     caller = ctx.caller
+    # For the log, the caller's own id comes before ours.
+    callers_id, _, request_id = REQUEST_ID.get().rpartition(" ")
     context = {
-        "request_id": REQUEST_ID.get() or f"req-{uuid.uuid4()}",
+        "request_id": request_id or f"req-{uuid.uuid4()}",
+        "global_request_id": callers_id or None,
         **dict.fromkeys(("project_id", "project", "tenant_id", "tenant"), caller.project_id),
         **dict.fromkeys(("user_id", "user"), caller.user_id),
         "project_name": caller.project_name,
@@ -26,7 +29,10 @@ def post(ctx: Context, subject: str, event_type: str, payload: Json) -> None:
         "is_admin": caller.is_admin,
     }
     plain = msgspec.json.decode(msgspec.json.encode(payload))
-    outbox.post(ctx.tx, PEER, subject, {"type": event_type, "context": context, "payload": plain})
+    # Fixed now, so that a consumer can tell a second delivery from a second change.
+    stamps = {"id": str(uuid.uuid4()), "at": ctx.tx.now}
+    body = {"type": event_type, "context": context, "payload": plain, **stamps}
+    outbox.post(ctx.tx, PEER, subject, body)
 
 
 def post_pair(ctx: Context, subject: str, stem: str, asked: Json, done: Json) -> None:

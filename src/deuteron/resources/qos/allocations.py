@@ -1,5 +1,7 @@
 """When a server's port gets another policy, what the server holds in Placement follows."""
 
+from collections import Counter
+
 from deuteron.model import names
 from deuteron.model.placement import Shift
 from deuteron.resources.kinds import PORT
@@ -7,7 +9,8 @@ from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context
 from deuteron.resources.ports import nova_events
 from deuteron.resources.qos import requests, types, usage
-from deuteron.store.transaction import Record
+from deuteron.store import tables as t
+from deuteron.store.transaction import Record, Tx
 
 _KEY = "allocation"
 
@@ -18,10 +21,9 @@ def follow_port(ctx: Context, port: Record, old_policy: str | None, new_policy: 
     if not held or old_policy == new_policy or not nova_events.is_a_servers(port):
         return
     old, new = (_guarantees(ctx, policy_id) for policy_id in (old_policy, new_policy))
-    group = requests.group_id(port, old)
-    provider = held.get(group) if isinstance(held, dict) else held
-    if not (old and isinstance(provider, str) and names.is_uuid(provider)):
+    if (provider := _provider(port, old)) is None:
         return
+    group = requests.group_id(port, old)
     before, after = requests.amounts(old), requests.amounts(new)
     amounts = {name: after.get(name, 0) - before.get(name, 0) for name in sorted(before | after)}
     if any(amounts.values()):
@@ -45,6 +47,26 @@ def follow_network(ctx: Context, before: Record, network: Record) -> None:
                 if (changed := records.get(ctx.elevated(), PORT, port.id)).profile != port.profile:
                     records.change(ctx, PORT, changed, also=["profile"])
                     nova_events.data_changed(ctx, changed)
+
+
+def accounted_for(tx: Tx, server_id: str) -> dict[str, Counter[str]]:
+    """By provider, the bandwidth that the server should hold for its ports."""
+    found: dict[str, Counter[str]] = {}
+    for port in filter(nova_events.is_a_servers, tx.select(t.ports.c.device_id, [server_id])):
+        (network,) = tx.select(t.networks.c.id, [port.network_id])
+        policies = filter(None, [port.qos_policy_id or network.qos_policy_id])
+        rules = tx.select(t.qos_rules.c.qos_policy_id, policies)
+        guarantees = [rule for rule in rules if rule.type == types.MINIMUM]
+        if provider := _provider(port, guarantees):
+            found.setdefault(provider, Counter()).update(requests.amounts(guarantees))
+    return found
+
+
+def _provider(port: Record, guarantees: list[Record]) -> str | None:
+    held = port.profile.get(_KEY)
+    provider = held.get(requests.group_id(port, guarantees)) if isinstance(held, dict) else held
+    is_counted = guarantees and isinstance(provider, str) and names.is_uuid(provider)
+    return provider if is_counted else None
 
 
 def _guarantees(ctx: Context, policy_id: str | None) -> list[Record]:
