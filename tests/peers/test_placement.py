@@ -44,6 +44,12 @@ def host(lab):
     host.remove()
 
 
+def test_a_provider_that_another_worker_has_just_made_is_no_conflict(lab, host):
+    lab.peers.races = 1
+    set_options(lab, host, "resource_provider_bandwidths=br-left:1000:1000")
+    wait_for_totals(lab, host, {EGRESS: 1000, INGRESS: 1000})
+
+
 def test_providers_follow_a_hosts_options(lab, host):
     lab.peers.races = 3
     set_options(

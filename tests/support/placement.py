@@ -91,6 +91,9 @@ class Peers(StandIn):
             case "POST", []:
                 if (parent := body.get("parent_provider_uuid")) not in (None, *self.providers):
                     return _error(400, "parent provider UUID does not exist.")
+                if self.races:
+                    self.races -= 1
+                    self.add_provider(body["name"], body["uuid"], parent)
                 if self.named(body["name"]):
                     return _error(409, "Conflicting name", "placement.duplicate_name")
                 return 200, self.providers[self.add_provider(body["name"], body["uuid"], parent)]

@@ -22,7 +22,12 @@ class Writer:
         if self._placement.call("GET", path, unless=[404]) is None:
             new = {"uuid": provider.id, "name": provider.name}
             parent = {"parent_provider_uuid": self._parent_of(provider)}
-            self._placement.call("POST", "/resource_providers", new | parent)
+            try:
+                self._placement.call("POST", "/resource_providers", new | parent)
+            except Refused:
+                # While the ring changes, two workers may both report it.
+                if self._placement.call("GET", path, unless=[404]) is None:
+                    raise
         if provider.source != SEGMENTS:
             self._placement.swap(f"{path}/traits", lambda now: self._with_traits(now, provider))
         elif self._nova:
