@@ -98,3 +98,23 @@ def test_without_sb_a_bind_is_neither_refused_nor_stored(own_lab):
             refusal(project.update, f"ports/{port['id']}", {"binding:host_id": "h"}).status == 503
         )
         assert project.get(f"ports/{port['id']}") == port
+
+
+def test_a_port_is_bound_to_the_segment_of_its_address(lab, project):
+    racks = [f"{project.id}-{rack}" for rack in "ab"]
+    chassis = FakeChassis(lab.ovn, lab.central.sb.remote, physnets=racks)
+    network = project.network(
+        **{"provider:network_type": "flat", "provider:physical_network": racks[0]}
+    )
+    (unused,) = project.get("segments", network_id=network["id"])
+    wire = {"network_type": "flat", "physical_network": racks[1]}
+    segment = project.create("segments", wire, network_id=network["id"])
+    project.subnet(network, "10.0.0.0/24", segment_id=segment["id"])
+    host = {"binding:host_id": chassis.host}
+    project.port(network, host)
+    for fixed_ips in {}, {"fixed_ips": [{"ip_address": "10.0.0.99"}]}:
+        project.update(f"ports/{project.port(network, fixed_ips)['id']}", host)
+    # It could not go while a port was bound to it.
+    project.delete(f"segments/{unused['id']}")
+    assert not project.get("segments", id=unused["id"])
+    chassis.remove()

@@ -309,15 +309,23 @@ def filled(value, cloud):
     return value.format(**vars(cloud)) if isinstance(value, str) else value
 
 
+def with_dns_options(schema):
+    """OVN 23.03 lacks the column. The other tests of names run without it there."""
+    columns = schema["tables"]["DNS"]["columns"]
+    columns.setdefault("options", columns["external_ids"])
+
+
 @pytest.fixture(scope="module")
 def cloud():
     with Lab() as lab:
+        nb.convert(lab.ovn, lab.central.nb.remote, lab.home, with_dns_options)
         lab.start_server(FEATURES)
         with Project(lab) as api:
             cloud = build(lab, api)
             nb.assert_in_sync(lab)
             fleet.stop(lab.server)
             cloud.before = {task: form.look(cloud) for task, form in FORMS.items()}
+            cloud.dns_before = nb.rows(lab, "DNS")
             make_older(cloud)
             # Other UUIDs make northd start the bindings afresh.
             lab.central.nbctl("--wait=sb", "sync")
@@ -339,7 +347,7 @@ def test_a_task_of_neutrons_holds_as_a_final_form(cloud, task):
     wait_for(f"{after}, not {form.look(cloud)}", lambda: form.look(cloud) == after, timeout=5)
 
 
-def test_set_ovn_owned_dns_option_holds_where_ovn_has_the_column(cloud):
-    (row,) = nb.rows(cloud.lab, "DNS")
-    assert row["records"]
-    assert row.get("options") in (None, {"ovn-owned": "true"})
+def test_set_ovn_owned_dns_option_holds(cloud):
+    ((before,), (after,)) = cloud.dns_before, nb.rows(cloud.lab, "DNS")
+    assert after["records"]
+    assert (before["options"], after["options"]) == ({"ovn-owned": "false"}, {"ovn-owned": "true"})

@@ -122,7 +122,7 @@ def _cidr(value: Any) -> str:
 
 
 def _prefix(value: Any) -> str:
-    if (prefix := prefix_or_none(value)) is None or "/" not in value:
+    if (prefix := prefix_or_none(value)) is None or not value.partition("/")[2].isdecimal():
         raise Invalid(f"'{value}' is not a valid IP subnet")
     return prefix
 

@@ -13,7 +13,7 @@ from deuteron.resources.kinds import SEGMENT
 from deuteron.resources.machinery import records
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import ranges
-from deuteron.store.tables import segments
+from deuteron.store.tables import port_addresses, segments, subnets
 from deuteron.store.transaction import Record
 
 PROVIDER_FIELDS = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
@@ -26,6 +26,11 @@ _FIRST_WINDOW = 100
 _TAKEN_IDS = sa.select(segments.c.segmentation_id).where(
     segments.c.network_type == sa.bindparam("type"),
     segments.c.physical_network.is_not_distinct_from(sa.bindparam("physnet")),
+)
+_OF_ADDRESSES = (
+    sa.select(subnets.c.segment_id)
+    .join(port_addresses)
+    .where(port_addresses.c.port_id == sa.bindparam("port"))
 )
 
 
@@ -43,6 +48,13 @@ class Segment(NamedTuple):
 
 def of_network(ctx: Context, network_id: str) -> list[Record]:
     return sorted(ctx.tx.select(segments.c.network_id, [network_id]), key=lambda s: s.position)
+
+
+def for_port(ctx: Context, port: Json) -> list[Record]:
+    """On a routed network, a port with addresses can be only on their segment."""
+    carriers = of_network(ctx, port["network_id"])
+    routed_to = set(ctx.tx.values(_OF_ADDRESSES, port=port["id"]) if carriers[1:] else ())
+    return [segment for segment in carriers if segment.id in routed_to] or carriers
 
 
 def requested(ctx: Context, values: Json) -> list[Segment] | None:

@@ -84,11 +84,7 @@ def allocate(ctx: Context, pool: Record, values: Json) -> Network:
 def _around_gateway(pool: Record, gateway: str, length: int) -> Network:
     checks.check_version(pool.ip_version, "gateway_ip", gateway)
     cidr = ip_network((gateway, length), strict=False)
-    if checks.is_reserved(cidr, gateway):
-        raise Conflict(
-            "IpamValueInvalid",
-            f"Gateway IP {gateway} is the network or broadcast address of {cidr}.",
-        )
+    checks.check_derived_gateway(cidr, gateway)
     return cidr
 
 

@@ -80,6 +80,10 @@ def assign_first(ctx: Context, port: Record, requested: Sequence[Json] | None) -
     return True
 
 
+def is_routed(ctx: Context, network_id: str) -> bool:
+    return any(subnet.segment_id for subnet in _subnets(ctx, network_id))
+
+
 def expect_host_check(ctx: Context, port: Record) -> None:
     if ctx.has(Feature.SEGMENTS):
         ctx.tx.expect(_HELD_SUBNETS, port=port.id)

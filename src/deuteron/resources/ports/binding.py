@@ -111,7 +111,7 @@ def bind(ctx: Context, port: Json) -> Json:
         host, sought = next(bearers, None), f"card {serial}"
     else:
         host, sought = ctx.hosts.by_name.get(port["host"]), f"host {port['host']}"
-    carriers = segments.of_network(ctx, port["network_id"])
+    carriers = segments.for_port(ctx, port)
     if host is None:
         refusal = f"OVN has no chassis for {sought}"
         phrase = f"due to no OVN chassis for host: {port['host']}"

@@ -32,9 +32,7 @@ def _distinct_addresses(fixed_ips: list[Json]) -> list[Json]:
 
 def _address_or_prefix(value: Any) -> Any:
     if isinstance(value, str) and "/" in value:
-        if prefix := v.prefix_or_none(value):
-            return prefix
-        raise v.Invalid(f"'{value}' is not a valid IP subnet")
+        return v.PREFIX.parse(value)
     return v.ADDRESS.parse(value)
 
 
@@ -51,6 +49,8 @@ def _dhcp_option(option: Json) -> Json:
     name, value = option["opt_name"], option["opt_value"]
     if not name.strip() or (value and not value.strip()):
         raise v.Invalid("Blank strings are not permitted")
+    if any(len(text.splitlines()) > 1 for text in (name, value or "")):
+        raise invalid_input("The name and the value of a DHCP option must each be one line")
     if value == "" and name not in _BLANKABLE_DHCP_OPTIONS:
         raise v.Invalid("'' Blank strings are not permitted")
     try:
@@ -124,6 +124,8 @@ def _where_pairs(table: sa.Table, *names: str) -> Any:
 def _matches(table: sa.Table, name: str, values: Sequence[str]) -> sa.ColumnElement[bool]:
     if name == "ip_address_substr":
         return sa.or_(*(table.c.ip_address.contains(part, autoescape=True) for part in values))
+    if name == "ip_address":
+        values = [(v.prefix_or_none(each) or each) if "/" in each else each for each in values]
     type_ = {"ip_address": v.ADDRESS, "mac_address": v.MAC}.get(name, v.TEXT)
     return table.c[name].in_([type_.from_query(value) for value in values])
 

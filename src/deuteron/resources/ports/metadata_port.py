@@ -1,5 +1,7 @@
 """The port through which every host's agent answers a network's metadata requests."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from deuteron.model import names
@@ -46,7 +48,7 @@ def ensure(ctx: Context, network: Record) -> Record | None:
     return rules.create(ctx.elevated(), {**values, **owner}, free=True)
 
 
-def networks_without(ctx: Context) -> list[str]:
+def networks_without(ctx: Context) -> Sequence[str]:
     return ctx.tx.values(_NETWORKS_WITHOUT) if ctx.settings.rows.ovn_metadata_enabled else []
 
 

@@ -31,11 +31,13 @@ VNIC_TYPE = v.one_of(
 )
 # Keys that reach OVN. Those of one set come together.
 _SETS: tuple[dict[str, v.Type], ...] = (
-    {"parent_name": v.UUID, "tag": v.between(1, 4095)},
+    {"parent_name": v.UUID, "tag": v.between(0, 4095)},
     {"vtep-physical-switch": v.TEXT, "vtep-logical-switch": v.TEXT},
     {"card_serial_number": v.TEXT, "pf_mac_address": v.MAC, "vf_num": v.NON_NEGATIVE},
     {MIGRATING_TO: v.optional(HOST)},
 )
+# Nova gives these for any virtual function.
+_ALSO_ALONE = {"pf_mac_address", "vf_num"}
 
 
 def _profile(profile: Any) -> Json:
@@ -50,7 +52,7 @@ def _profile(profile: Any) -> Json:
     if not isinstance(capabilities, list) or not all(isinstance(c, str) for c in capabilities):
         raise invalid_input("Invalid binding:profile. capabilities must be of type list.")
     for keys in _SETS:
-        if next(iter(keys)) in profile:
+        if (keys.keys() - _ALSO_ALONE) & profile.keys():
             if not keys.keys() <= profile.keys():
                 raise invalid_input(f"Invalid binding:profile. {', '.join(keys)} are all required")
             profile = profile | {name: type_.parse(profile[name]) for name, type_ in keys.items()}

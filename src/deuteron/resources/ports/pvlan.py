@@ -43,6 +43,14 @@ def check_network(network: Record) -> None:
         )
 
 
+def check_secured(port: Json) -> None:
+    if not (port["port_security_enabled"] or names.is_trusted(port["device_owner"])):
+        raise BadRequest(
+            "PVLANPortSecurityDisabled",
+            f"Port security is disabled for port {port['id']}, cannot set PVLAN.",
+        )
+
+
 def columns(network: Record, port: Json, values: Json) -> Json:
     """`port` is as it was, and `values` are the request's."""
     type_ = values.get("pvlan_type", port.get("pvlan_type"))
@@ -53,12 +61,7 @@ def columns(network: Record, port: Json, values: Json) -> Json:
                 "PVLANNotEnabledOnNetwork", f"PVLAN is not enabled on network {network.id}."
             )
         return {"pvlan_type": None, "pvlan_community": None}
-    after = {**port, **values}
-    if not (after["port_security_enabled"] or names.is_trusted(after["device_owner"])):
-        raise BadRequest(
-            "PVLANPortSecurityDisabled",
-            f"Port security is disabled for port {port['id']}, cannot set PVLAN.",
-        )
+    check_secured({**port, **values})
     if type_ != "community" and community:
         raise BadRequest(
             "PVLANCannotSetCommunityName",

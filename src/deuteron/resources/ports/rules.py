@@ -4,15 +4,16 @@ from datetime import datetime
 
 from deuteron.config.features import Feature
 from deuteron.model import dhcp, metrics, names
-from deuteron.model.errors import Conflict, invalid_input
+from deuteron.model.errors import BadRequest, Conflict, invalid_input
 from deuteron.model.keys import Key, KeyKind
 from deuteron.resources.dns import fields as dns
 from deuteron.resources.dns import publishing
 from deuteron.resources.floating import attachments
 from deuteron.resources.kinds import NETWORK, PORT, ROUTER
-from deuteron.resources.machinery import records
+from deuteron.resources.machinery import records, references
 from deuteron.resources.machinery import values as v
 from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.networks import segments
 from deuteron.resources.ports import (
     addressing,
     binding,
@@ -71,6 +72,7 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
     network = records.lock(ctx, NETWORK, values["network_id"])
     values = {**_BLANK, **values, "id": records.new_id()}
     _check_device_is_the_projects(ctx, values)
+    _check_parent(ctx, values["project_id"], {}, values["profile"])
     is_secured = values.get("port_security_enabled", network.port_security_enabled)
     values |= profiles.columns(values) | {
         "mac_address": addressing.choose_mac(ctx, network.id, values.get("mac_address")),
@@ -95,6 +97,7 @@ def create(ctx: Context, values: Json, *, free: bool = False) -> Record:
         and requested is None
     ):
         ctx.tx.update(t.ports, port.id, ip_allocation="deferred")
+    port = _bind_to_segment(ctx, port)
     security.secure_new(ctx, port, values)
     qos.check_port(ctx, port, network)
     if binding.is_bound(port):
@@ -130,6 +133,9 @@ def _update(ctx: Context, port: Record, values: Json) -> None:
         values.pop("trusted", None)
     binding.check_update(port, values)
     _check_service_goes_on(ctx, port, values)
+    _check_parent(ctx, port.project_id, port.profile, values.get("profile", {}))
+    if port.pvlan_type and "device_owner" in values:
+        pvlan.check_secured({**port._asdict(), **values})
     if values.keys() & {"device_id", "device_owner"}:
         _check_device_is_the_projects(ctx, {**port._asdict(), **values})
     if "dns_name" in values:
@@ -148,6 +154,8 @@ def _update(ctx: Context, port: Record, values: Json) -> None:
         )
         attachments.follow_addresses(ctx, changed)
         placement.follow_gateway(ctx, changed)
+        changed = _bind_to_segment(ctx, changed)
+    security.check_binding(ctx, port, changed)
     if network and changed.qos_policy_id != port.qos_policy_id:
         qos.check_port(ctx, changed, network)
         old, new = (each.qos_policy_id or network.qos_policy_id for each in (port, changed))
@@ -209,6 +217,7 @@ def _place(ctx: Context, port: Record, values: Json) -> int:
     if after["host"] and not port.host and after["device_id"] != port.device_id:
         ctx.tx.expect_rows(t.segments.c.network_id, [port.network_id])
         addressing.expect_host_check(ctx, port)
+        security.expect_binding(ctx, port)
         security.require_not_virtual(ctx, port)
     # Only a port that has had a host can have a binding on another.
     if after["host"] not in ("", port.host) and port.revision_number > PORT.first_revision:
@@ -238,6 +247,15 @@ def _follow_with_addresses(
         return addressing.assign_first(ctx, port, None)
     is_readdressed = requested is not None or port.mac_address != before.mac_address
     return is_readdressed and addressing.reassign(ctx, port, requested)
+
+
+def _bind_to_segment(ctx: Context, port: Record) -> Record:
+    """It was bound before it had these addresses, which may be on another segment."""
+    if port.segment_id and not port.router_id and addressing.is_routed(ctx, port.network_id):
+        ids = [segment.id for segment in segments.for_port(ctx, port._asdict())]
+        if port.segment_id not in ids and (bound := binding.bind(ctx, port._asdict()))["bound_at"]:
+            return records.change(ctx, PORT, port, bound, revisions=0)
+    return port
 
 
 def readdress(ctx: Context, port: Record, fixed_ips: Sequence[Json]) -> None:
@@ -292,6 +310,12 @@ def _check_service_goes_on(ctx: Context, port: Record, values: Json) -> None:
         raise subports.in_use(port)
     if is_taken and _is_in_service(ctx, port):
         raise _in_service(port, "given to another device")
+    owners = {port.device_owner, values.get("device_owner", port.device_owner)}
+    if len(owners) > 1 and names.FLOATING_IP_OWNER in owners:
+        raise BadRequest(
+            "OVNPortUpdateError",
+            f"Port {port.id} cannot gain or lose the device_owner {names.FLOATING_IP_OWNER}.",
+        )
     if "fixed_ips" in values and _is_in_service(ctx, port):
         if port.router_id is None:
             raise _in_service(port, "readdressed")
@@ -305,6 +329,12 @@ def _check_device_is_the_projects(ctx: Context, port: Json) -> None:
         for router in records.find(ctx.elevated(), ROUTER, [port["device_id"]]):
             if router.project_id != port["project_id"]:
                 raise foreign_device(router.id)
+
+
+def _check_parent(ctx: Context, project_id: str, old_profile: Json, profile: Json) -> None:
+    """The port's frames will go through its parent."""
+    if (parent_id := profile.get("parent_name")) and parent_id != old_profile.get("parent_name"):
+        references.get(ctx, PORT, parent_id, project_id)
 
 
 def foreign_device(router_id: str) -> Conflict:

@@ -10,6 +10,7 @@ from deuteron.resources.kinds import SECURITY_GROUP
 from deuteron.resources.logs import coverage
 from deuteron.resources.machinery import fanout, records, references
 from deuteron.resources.machinery.context import Context, Json
+from deuteron.resources.ports import binding, pair_checks
 from deuteron.resources.security_groups import groups
 from deuteron.store import tables as t
 from deuteron.store.transaction import Record, among
@@ -67,6 +68,17 @@ def secure(ctx: Context, port: Record, values: Json) -> list[str]:
     return changed
 
 
+def expect_binding(ctx: Context, port: Record) -> None:
+    ctx.tx.expect_rows(_pairs.port_id, [port.id])
+
+
+def check_binding(ctx: Context, before: Record, port: Record) -> None:
+    """A port that is on a host already keeps its pairs, also when it moves."""
+    if port.chassis and not binding.is_bound(before):
+        pairs = [row._asdict() for row in ctx.tx.select(_pairs.port_id, [port.id])]
+        pair_checks.check_vrrp(pairs, port.mac_address)
+
+
 def release(ctx: Context, port: Record) -> None:
     pairs = ctx.tx.select(t.address_pairs.c.port_id, [port.id])
     fanout.mark_holders(ctx.tx, port.network_id, [pair.ip_address for pair in pairs])
@@ -80,7 +92,13 @@ def require_not_virtual(ctx: Context, port: Record) -> None:
 
 def _replace_pairs(ctx: Context, port: Record, old: Sequence[Json], new: Sequence[Json]) -> None:
     before, after = ({pair["ip_address"] for pair in pairs} for pairs in (old, new))
-    if taken := ctx.tx.all_in(_OF_METADATA, after - before, network=port.network_id):
+    # Pairs that an earlier release accepted can be sent back.
+    fresh = [pair for pair in new if pair not in old]
+    pair_checks.check_unicast(fresh, port.mac_address)
+    if port.chassis:
+        pair_checks.check_vrrp(fresh, port.mac_address)
+    added = map(pair_checks.without_host_prefix, after - before)
+    if taken := ctx.tx.all_in(_OF_METADATA, added, network=port.network_id):
         raise invalid_input(
             f"IP addresses '{';'.join(address for (address,) in taken)}' already used by the "
             f"'{names.METADATA_OWNER}' port(s) in the same network"

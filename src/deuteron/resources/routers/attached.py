@@ -59,7 +59,7 @@ def check_routes(ctx: Context, router: Record, routes: Sequence[Json]) -> None:
         nexthop = ip_address(route["nexthop"])
         if not any(nexthop in cidr for cidr in cidrs):
             reason = "the nexthop is not connected with router"
-        elif route["nexthop"] in own:
+        elif str(nexthop) in own:
             reason = "the nexthop is used by router"
         else:
             continue

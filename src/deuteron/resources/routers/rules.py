@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from ipaddress import ip_address, ip_network
 
 from deuteron.model.errors import Conflict
 from deuteron.resources import quotas, zones
@@ -44,13 +45,23 @@ def delete(ctx: Context, router: Record) -> None:
 
 
 def add_routes(ctx: Context, router: Record, body: Json) -> None:
-    added = [route for route in body["router"]["routes"] if route not in router.routes]
+    added = _without(body["router"]["routes"], router.routes)
     update(ctx, router, {"routes": router.routes + added})
 
 
 def remove_routes(ctx: Context, router: Record, body: Json) -> None:
-    kept = [route for route in router.routes if route not in body["router"]["routes"]]
+    kept = _without(router.routes, body["router"]["routes"])
     records.change(ctx, ROUTER, router, {"routes": kept})
+
+
+def _without(routes: Sequence[Json], others: Sequence[Json]) -> list[Json]:
+    """An adopted route is spelt as its owner gave it to Neutron."""
+
+    def identity(route: Json) -> object:
+        return ip_network(route["destination"], strict=False), ip_address(route["nexthop"])
+
+    left_out = set(map(identity, others))
+    return [route for route in routes if identity(route) not in left_out]
 
 
 def _without_unset_flags(values: Json) -> Json:

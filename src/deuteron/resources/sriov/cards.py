@@ -3,7 +3,6 @@
 from deuteron.resources.machinery.context import Context, Json
 from deuteron.resources.networks import segments
 from deuteron.resources.sriov import registry
-from deuteron.store import tables as t
 
 VIRTUAL_FUNCTION = "hw_veb"
 # A whole card. No agent sees it, so nobody reports it up.
@@ -19,14 +18,7 @@ def is_for_a_card(ctx: Context, vnic_type: str, profile: Json) -> bool:
 def bind(ctx: Context, port: Json) -> Json | str:
     """The binding's columns, or why there can be none."""
     host, is_whole = port["host"], port["vnic_type"] == "direct-physical"
-    held = ctx.tx.select(t.port_addresses.c.port_id, [port["id"]])
-    subnets = ctx.tx.select(t.subnets.c.id, {address.subnet_id for address in held})
-    routed_to = {subnet.segment_id for subnet in subnets} - {None}
-    carriers = [
-        segment
-        for segment in segments.of_network(ctx, port["network_id"])
-        if segment.network_type in ("flat", "vlan") and (not routed_to or segment.id in routed_to)
-    ]
+    carriers = [s for s in segments.for_port(ctx, port) if s.network_type in ("flat", "vlan")]
     if not carriers:
         return "SR-IOV needs a flat or VLAN segment"
     if not is_whole:

@@ -48,15 +48,24 @@ def check_dhcp(cidr: Network) -> None:
         )
 
 
-def is_reserved(cidr: Network, address: str) -> bool:
+def _is_reserved(cidr: Network, address: str) -> bool:
     return cidr.version == 4 and ip_address(address) in (cidr[0], cidr[-1])
+
+
+def check_derived_gateway(cidr: Network, gateway: str) -> None:
+    """Where the request named only one of the two."""
+    if _is_reserved(cidr, gateway):
+        raise Conflict(
+            "IpamValueInvalid",
+            f"Gateway IP {gateway} is the network or broadcast address of {cidr}.",
+        )
 
 
 def check_options(limits: Networking, label: str, cidr: Network, values: Json) -> None:
     """The gateway, name servers and routes, as far as `values` has them."""
     if gateway := values.get("gateway_ip"):
         check_version(cidr.version, "gateway_ip", gateway)
-        if is_reserved(cidr, gateway):
+        if _is_reserved(cidr, gateway):
             raise invalid_input("Gateway is not valid on subnet")
     servers, routes = values.get("dns_nameservers", ()), values.get("host_routes", ())
     for type_, what, count, limit in (
@@ -112,7 +121,11 @@ def check_overlap(network_id: str, cidr: Network, others: Iterable[str]) -> None
 
 def default_gateway(cidr: Network, *, is_named: bool) -> str:
     """An IPv6 prefix that the request names has its gateway at ::0, one from a pool at ::1."""
-    return str(cidr[0] if (cidr.version == 6 and is_named) or cidr.num_addresses == 1 else cidr[1])
+    first = cidr.network_address
+    is_last = int(first) == 2**first.max_prefixlen - 1
+    gateway = str(first if (cidr.version == 6 and is_named) or is_last else first + 1)
+    check_derived_gateway(cidr, gateway)
+    return gateway
 
 
 def default_pools(cidr: Network, gateway: str | None) -> list[Json]:

@@ -45,11 +45,15 @@ def _pools(value: Any) -> Any:
 
 
 def _service_type(owner: str) -> str:
-    if not owner.startswith(("network:", "neutron:", "compute:")):
+    prefixes = ("network:", "neutron:", "compute:")
+    if not owner.startswith(prefixes):
         raise BadRequest(
             "InvalidSubnetServiceType",
             f"Subnet service type {owner} does not correspond to a valid device owner.",
         )
+    # A zone's name may hold a comma, but no colon.
+    if any(part.strip().startswith(prefixes) for part in owner.split(",")[1:]):
+        raise invalid_input(f"'{owner}' holds several service types; give each as a list item")
     return owner
 
 

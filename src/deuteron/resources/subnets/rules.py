@@ -24,6 +24,12 @@ _PORTS = (
     .order_by(t.ports.c.id)
 )
 _A_USERS_PORT = _PORTS.where(t.ports.c.device_owner.not_in(names.SELF_DELETING_OWNERS)).limit(1)
+_other = t.port_addresses.alias()
+_A_PORT_WITH_NO_OTHER = _A_USERS_PORT.where(
+    ~sa.exists().where(
+        _other.c.port_id == t.ports.c.id, _other.c.subnet_id != t.port_addresses.c.subnet_id
+    )
+)
 _AN_INTERFACE = _PORTS.where(t.ports.c.device_owner.in_(names.ROUTER_INTERFACE_OWNERS)).limit(1)
 
 
@@ -47,9 +53,10 @@ def create(ctx: Context, values: Json) -> Record:
     siblings = ctx.tx.select(t.subnets.c.network_id, [network.id])
     allocation.check_affinity(ctx, pool, [s for s in siblings if s.ip_version == version])
     checks.check_overlap(network.id, cidr, (sibling.cidr for sibling in siblings))
-    gateway = values.get(
-        "gateway_ip", checks.default_gateway(cidr, is_named=bool(values.get("cidr")))
-    )
+    if "gateway_ip" in values:
+        gateway = values["gateway_ip"]
+    else:
+        gateway = checks.default_gateway(cidr, is_named=bool(values.get("cidr")))
     pools = values.get("allocation_pools") or checks.default_pools(cidr, gateway)
     checks.check_pools(cidr, pools, gateway)
 
@@ -110,7 +117,9 @@ def delete(ctx: Context, subnet: Record) -> None:
     ctx = ctx.elevated()
     network = records.lock(ctx, NETWORK, subnet.network_id)
     user = _AN_INTERFACE if addressing.is_automatic(subnet) else _A_USERS_PORT
-    if ctx.tx.first(user, subnet=subnet.id):
+    # Without an address, a port on a routed network would be on no segment.
+    is_needed = subnet.segment_id and ctx.tx.first(_A_PORT_WITH_NO_OTHER, subnet=subnet.id)
+    if is_needed or ctx.tx.first(user, subnet=subnet.id):
         raise Conflict(
             "SubnetInUse",
             f"Unable to complete operation on subnet {subnet.id}: "
