@@ -46,6 +46,9 @@ def _row(name, row):
     if name.startswith("Logical_Switch_Port ovnmeta-"):
         # When the network's MTU changes, Neutron leaves the metadata port's as it was.
         del ids["neutron:mtu"]
+    if name.startswith("DNS "):
+        # Neutron writes the same, but OVN 23.03, on which it was recorded, has no such column.
+        assert row.pop("options", None) in (None, {"ovn-owned": "false"})
     if name.startswith("HA_Chassis_Group"):
         # Neutron counts the priorities down to 1 here. Only their order means anything.
         row["ha_chassis"] = sorted(row["ha_chassis"], key=row["ha_chassis"].get)
