@@ -1,5 +1,7 @@
 """An operator's rules, on a running server."""
 
+import json
+
 import pytest
 
 from deuteron.lab.processes import wait_for
@@ -62,3 +64,39 @@ def test_edits_take_effect_while_serving_but_a_broken_one_does_not(own_lab):
     assert status() == 200
     (folder / "20-later.yaml").unlink()
     wait_for("the earlier rule", lambda: status() == 403)
+
+
+@pytest.mark.warns("not known, and have no effect: update_netwrok$", "do not exist: netops$")
+def test_former_names_hold_and_unknown_ones_are_named(own_lab):
+    rules = {
+        "update_networks_tags": "rule:mine",
+        "mine": "role:admin",
+        "update_ports_tags": "!",
+        "update_port:tags": "@",
+        "update_netwrok": "rule:netops",
+        "get_quota": "role:reader",
+    }
+    save(own_lab.home / "policy.yaml", json.dumps(rules))
+    own_lab.start_server()
+    assert "no effect: update_netwrok\n" in own_lab.server.log.read_text()
+    with Project(own_lab, roles="member,reader") as member:
+        network = member.network()
+        assert member.request("PUT", f"networks/{network['id']}/tags/x").status == 403
+        # The current name wins.
+        assert member.request("PUT", f"ports/{member.port(network)['id']}/tags/x").status == 201
+        assert member.get("quotas/another")["port"] == 500
+        assert refusal(member.get, "quotas/another/details").type == "AdminRequired"
+
+
+@pytest.mark.warns("policy_file: there is no file .*absent.yaml")
+def test_former_defaults_let_in_any_role_of_the_project(own_lab):
+    options = {"enforce_new_defaults": False, "enforce_scope": False, "policy_file": "absent.yaml"}
+    own_lab.start_server({"oslo_policy": options})
+    with Project(own_lab, roles="_member_") as old, Project(own_lab, roles="_member_") as other:
+        network = old.network("10.0.0.0/24")
+        path = f"ports/{old.port(network)['id']}"
+        assert old.update(path, name="mine")["name"] == "mine"
+        assert refusal(old.network, shared=True).status == 403
+        assert other.get("networks") == []
+        profile = {"binding:profile": {"a": 1}}
+        assert own_lab.api.update(path, profile).items() >= profile.items()

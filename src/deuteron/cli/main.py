@@ -25,7 +25,10 @@ _SYNC_MODES = (
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    args = _parser().parse_args(argv)
+    execute(_parser().parse_args(argv))
+
+
+def execute(args: argparse.Namespace) -> NoReturn:
     # Log rotation sends it. Log files are reopened without it.
     if args.action in _DAEMONS:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -47,12 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     serve = _command(commands, "serve", "start:serve", "Serve the API and program OVN.")
-    _config_options(serve)
+    add_config_options(serve)
     serve.add_argument(
         "--roles", type=_roles, default=set(Role), help=f"some of {','.join(Role)} (default: all)"
     )
+    serve.set_defaults(has_monitor=True)
     sync = _command(commands, "sync", "sync:run", "Compare OVN with the database, or repair it.")
-    _config_options(sync)
+    add_config_options(sync)
     _json_option(sync)
     sync.add_argument(
         "--mode", choices=("log", "repair", "migrate"), default="log", help=_SYNC_MODES
@@ -62,8 +66,17 @@ def _parser() -> argparse.ArgumentParser:
     _adopt_options(_command(commands, "adopt", "adopt:run", "Take a cloud over from Neutron."))
     db = _command(commands, "db", "", "Manage the SQL database.")
     db_commands = db.add_subparsers(required=True, metavar="COMMAND")
-    _config_options(_command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables."))
-    _config_options(_command(commands, "agent", "agent:agent", "Serve metadata on a compute host."))
+    add_config_options(
+        _command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables.")
+    )
+    add_config_options(
+        _command(commands, "agent", "agent:agent", "Serve metadata on a compute host.")
+    )
+
+    launchers = _command(
+        commands, "launchers", "launchers:write", "Write programs with Neutron's names and flags."
+    )
+    launchers.add_argument("folder", type=Path, metavar="DIR", help="one that has no real Neutron")
 
     _looking_commands(commands)
     _gateway_commands(_command(commands, "gateways", "", "Manage the hosts that carry gateways."))
@@ -103,7 +116,7 @@ def _looking_commands(commands: Any) -> None:
     protocols.add_argument("--icmp", action="store_true", help="a ping (the default)")
     _ovn_prefix_option(trace)
     for command in (explain, doctor, trace):
-        _config_options(command)
+        add_config_options(command)
         _json_option(command)
 
 
@@ -120,7 +133,7 @@ def _adopt_options(adopt: argparse.ArgumentParser) -> None:
         "and changes neither Neutron nor OVN. Then stop Neutron, and start `deuteron serve` on the "
         "same files. The exit status is 1 if something stops the adoption."
     )
-    _config_options(adopt)
+    add_config_options(adopt)
     _json_option(adopt)
     adopt.add_argument("--os-cloud", metavar="NAME", help="take the credentials from clouds.yaml")
     adopt.add_argument("--endpoint", metavar="URL", help="Neutron's (default: from the catalog)")
@@ -140,7 +153,7 @@ def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
     rebalance = _command(commands, "rebalance", "gateways:rebalance", "Even out the routers.")
     drain.epilog = "The exit status is 1 if a router stays, because no other host can carry it."
     for command in (show, drain, undrain, rebalance):
-        _config_options(command)
+        add_config_options(command)
         _json_option(command)
     for command in (drain, undrain):
         command.add_argument("host", metavar="HOST", help="as `gateways list` names it")
@@ -200,7 +213,7 @@ def _command(commands: Any, name: str, action: str, summary: str) -> argparse.Ar
     return parser
 
 
-def _config_options(parser: argparse.ArgumentParser) -> None:
+def add_config_options(parser: argparse.ArgumentParser) -> None:
     shared: dict[str, Any] = {"dest": "sources", "action": "append", "default": []}
     parser.add_argument(
         "--config-file", type=Path, metavar="FILE", help="repeatable; later ones win", **shared

@@ -6,6 +6,7 @@ import ssl
 from argparse import Namespace
 from collections.abc import Collection
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from deuteron.api.policy.rulebook import read_rulebook
@@ -32,18 +33,15 @@ _MOST_WORKERS_BY_DEFAULT = 8
 
 def serve(args: Namespace) -> int:
     settings = server_settings(args.sources)
+    if not args.has_monitor:
+        settings = replace(settings, api=replace(settings.api, monitor_port=None))
     api, roles = settings.api, args.roles
-    start_logging(settings.logging, settings.notices, settings.warnings)
-    # Whatever can be wrong fails here, once, instead of in every worker.
-    for warning in read_rulebook(settings.policy_files).warnings:
-        log.warning("%s", warning)
-    endpoints.northbound(settings.ovsdb)
-    endpoints.southbound(settings.ovsdb)
+    check(settings)
     _check_tls(settings)
     with ExitStack() as trial:
         _listeners(trial, settings, roles)
     # While this waits for SQL, clients are refused instead of being left to hang.
-    _prepare_database(settings)
+    prepare_database(settings)
     with ExitStack() as sockets:
         listeners = _listeners(sockets, settings, roles)
         count = api.api_workers if listeners.api else 1
@@ -57,6 +55,15 @@ def serve(args: Namespace) -> int:
             partial(worker.run, settings, roles, listeners), max(count, 1), sockets.close
         )
     return 0
+
+
+def check(settings: ServerSettings) -> None:
+    """Starts the log. Whatever can be wrong fails here, once, instead of in every worker."""
+    start_logging(settings.logging, settings.notices, settings.warnings)
+    for warning in read_rulebook(settings.policy_files).warnings:
+        log.warning("%s", warning)
+    endpoints.northbound(settings.ovsdb)
+    endpoints.southbound(settings.ovsdb)
 
 
 def _check_tls(settings: ServerSettings) -> None:
@@ -85,13 +92,22 @@ def _listeners(
     return worker.Listeners(api, monitor)
 
 
-def _listen(settings: ServerSettings, section: str, prefix: str) -> socket.socket:
+def shared_monitor_listener(settings: ServerSettings) -> socket.socket | None:
+    """For processes that have no parent of ours to inherit it from."""
+    has_one = settings.api.monitor_port
+    return _listen(settings, "deuteron", "monitor", is_shared=True) if has_one else None
+
+
+def _listen(
+    settings: ServerSettings, section: str, prefix: str, *, is_shared: bool = False
+) -> socket.socket:
     host, port = (getattr(settings.api, f"{prefix}_{part}") for part in ("host", "port"))
     try:
         listener = socket.create_server(
             (host, port),
             family=socket.AF_INET6 if ":" in host else socket.AF_INET,
             backlog=_BACKLOG,
+            reuse_port=is_shared,
             dualstack_ipv6=host == "::",
         )
     except OSError as error:
@@ -104,7 +120,7 @@ def _listen(settings: ServerSettings, section: str, prefix: str) -> socket.socke
     return listener
 
 
-def _prepare_database(settings: ServerSettings) -> None:
+def prepare_database(settings: ServerSettings) -> None:
     def follow_the_files(tx: Tx) -> None:
         ctx = Context(tx, settings, HostView())
         former_zones = zones.published_default(ctx)

@@ -13,6 +13,7 @@ import uvicorn
 import uvloop
 
 from deuteron.api.app import create_app
+from deuteron.api.audit import Auditor
 from deuteron.api.protocol import limited_protocol
 from deuteron.cli.wiring import Worker
 from deuteron.config.settings import Api, ServerSettings
@@ -68,23 +69,34 @@ def run(
     listeners: Listeners,
     pulse: Callable[[], None],
 ) -> None:
-    sys.setswitchinterval(_LONGEST_TURN_OF_A_THREAD)
-    uvloop.run(_run(settings, roles, listeners, pulse))
+    async def until_signalled() -> None:
+        stopping = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await work(settings, roles, listeners, stopping, pulse)
+
+    uvloop.run(until_signalled())
 
 
-async def _run(
+async def work(
     settings: ServerSettings,
     roles: Collection[Role],
     listeners: Listeners,
-    pulse: Callable[[], None],
+    stopping: asyncio.Event,
+    pulse: Callable[[], None] = lambda: None,
+    with_api: Callable[[Any], None] | None = None,
 ) -> None:
-    worker, stopping, servers = Worker(settings, roles), asyncio.Event(), {}
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    if listeners.api:
-        app = create_app(worker.cloud, worker.explain)
+    """`with_api` is given the ASGI application, where another server brings the requests."""
+    sys.setswitchinterval(_LONGEST_TURN_OF_A_THREAD)
+    worker, servers, auditor = Worker(settings, roles), {}, None
+    if listeners.api or with_api:
+        auditor = Auditor(settings.audit_filter) if settings.audit_filter else None
+        app = create_app(worker.cloud, worker.explain, auditor)
         worker.health.add_routes(app)
-        servers[_server(app, settings.api, **tls_options(settings.api))] = listeners.api
+        if with_api:
+            with_api(app)
+        if listeners.api:
+            servers[_server(app, settings.api, **tls_options(settings.api))] = listeners.api
     if listeners.monitor:
         servers[_server(worker.health.monitor_app(), settings.api)] = listeners.monitor
     all_loops = (*worker.serving_loops(), *worker.background_loops())
@@ -105,6 +117,8 @@ async def _run(
             await worker.ring.leave()
             await worker.reconciler.receipts.flush()
             await worker.lineage.sign_off()
+    if auditor:
+        auditor.close(_SECONDS_TO_SIGN_OFF)
     for task in tasks:
         if not task.cancel():
             task.result()

@@ -54,6 +54,8 @@ def read_paste(files: ConfigFiles) -> Mapping[str, str] | None:
         if "keystonemiddleware" in factory and _AUDIT in factory:
             audit = values
         elif section:
+            if values.get("backends") == "disable_by_file":
+                del values["backends"]
             # Here a dollar sign is only that.
             given = {k: [v.replace("$", "$$")] for k, v in values.items() if k not in _PLUMBING}
             files.add_defaults(path, {section: given})

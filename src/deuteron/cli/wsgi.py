@@ -1,0 +1,129 @@
+"""A worker inside a WSGI server's process. Its loops and the API run on a thread of their own."""
+
+import asyncio
+import atexit
+import io
+import logging
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+import uvloop
+from a2wsgi import ASGIMiddleware
+
+from deuteron.api.errors import error_body
+from deuteron.cli import neutron_flags, serve, worker
+from deuteron.config.load import server_settings
+from deuteron.config.settings import ServerSettings, WsgiApplication
+from deuteron.model.errors import CannotStart
+from deuteron.model.roles import Role
+
+log = logging.getLogger(__name__)
+
+_SECONDS_TO_STOP = 8.0
+_ASCII = bytes(range(128))
+
+
+def load() -> WsgiApplication:
+    settings = server_settings(neutron_flags.wsgi_sources(sys.argv[1:]))
+    serve.check(settings)
+    serve.prepare_database(settings)
+    application = _Application(settings)
+    # The module exists only inside uWSGI.
+    uwsgi = sys.modules.get("uwsgi")
+    if uwsgi and not getattr(uwsgi, "has_threads", False):
+        raise CannotStart("uWSGI needs enable-threads = true")
+    if uwsgi and uwsgi.worker_id() == 0:
+        # Without lazy-apps this process is about to fork, which no thread survives.
+        uwsgi.post_fork_hook = application.start  # type: ignore[attr-defined]
+    else:
+        application.start()
+    return application
+
+
+class _Application:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._started_in: int | None = None
+        self._is_ending = False
+
+    def start(self) -> None:
+        self._started_in = os.getpid()
+        ready: Future[None] = Future()
+        thread = threading.Thread(target=self._run, args=(ready,), name="worker", daemon=True)
+        thread.start()
+        ready.result()
+        atexit.register(self._stop, thread)
+        log.info("Serving through WSGI, as %s", ", ".join(sorted(Role)))
+
+    def _run(self, ready: Future[None]) -> None:
+        def adopt(app: Any) -> None:
+            self._loop = asyncio.get_running_loop()
+            self._bridge = ASGIMiddleware(app, loop=self._loop)
+            ready.set_result(None)
+
+        try:
+            self._stopping = asyncio.Event()
+            listeners = worker.Listeners(None, serve.shared_monitor_listener(self._settings))
+            uvloop.run(
+                worker.work(self._settings, set(Role), listeners, self._stopping, with_api=adopt)
+            )
+        except Exception as error:
+            if not ready.done():
+                ready.set_exception(error)
+                return
+            log.exception("The worker has failed")
+        if not self._is_ending:
+            # The WSGI server then starts another process.
+            os._exit(1)
+
+    def _stop(self, thread: threading.Thread) -> None:
+        self._is_ending = True
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        thread.join(_SECONDS_TO_STOP)
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterator[bytes]:
+        if self._started_in != os.getpid():
+            raise RuntimeError("Each process must load the application itself, after the fork")
+        if refusal := _normalise(environ, self._settings.api.max_body_size):
+            status, type_, message = refusal
+            start_response(status, [("Content-Type", "application/json")])
+            yield msgspec.json.encode(error_body(type_, message))
+            return
+        reply = iter(self._bridge(environ, start_response))  # type: ignore[arg-type]
+        try:
+            # `yield from` would close it with us, and leave its request waiting for ever.
+            for part in reply:  # noqa: UP028
+                yield part
+        finally:
+            for _ in reply:
+                pass
+
+
+def _normalise(environ: dict[str, Any], most: int) -> tuple[str, str, str] | None:
+    """The bridge takes neither odd bytes in a URL nor a body that ends early. Returns a refusal."""
+    for key in ("SCRIPT_NAME", "PATH_INFO"):
+        text = environ.get(key, "").encode("latin-1").decode(errors="replace")
+        environ[key] = text.encode().decode("latin-1")
+    environ["QUERY_STRING"] = quote(environ.get("QUERY_STRING", "").encode("latin-1"), _ASCII)
+    environ.setdefault("REMOTE_PORT", "0")
+    length = environ.get("CONTENT_LENGTH") or ""
+    if not length and "HTTP_TRANSFER_ENCODING" in environ:
+        return "411 Length Required", "HTTPLengthRequired", "A body needs a Content-Length."
+    if length and not (length.isascii() and length.isdecimal() and len(length) < 20):
+        return "400 Bad Request", "HTTPBadRequest", "The Content-Length is not a number."
+    # The API refuses a larger one unread.
+    if 0 < (size := int(length or 0)) <= most:
+        try:
+            body = environ["wsgi.input"].read(size)
+        except OSError:
+            body = b""
+        if len(body) < size:
+            return "400 Bad Request", "HTTPBadRequest", "The body has not all arrived."
+        environ["wsgi.input"] = io.BytesIO(body)
+    return None
