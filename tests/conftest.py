@@ -18,6 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Markers of tests that need more than Debian and PyPI have, and so have commands of their own.
+_APART = ("mysql", "release")
+
 ROOMY = {
     "DEFAULT": {"api_workers": 2},
     "quotas": {"quota_security_group": 100, "quota_security_group_rule": 1000},
@@ -39,15 +42,17 @@ sys.addaudithook(_stay_on_loopback)
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="with the tests marked `thorough`")
     parser.addoption("--mysql", action="store_true", help="only the tests that need MySQL")
+    parser.addoption("--release", action="store_true", help="only those that run the last release")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    asked = {name for name in _APART if config.getoption(name)}
+
     def is_wanted(item):
-        is_slow, needs_mysql = map(item.get_closest_marker, ("thorough", "mysql"))
-        if config.getoption("--mysql"):
-            return needs_mysql
-        return not needs_mysql and (config.getoption("--all") or not is_slow)
+        needs = {name for name in _APART if item.get_closest_marker(name)}
+        is_slow = item.get_closest_marker("thorough")
+        return needs == asked and (asked or config.getoption("--all") or not is_slow)
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from deuteron.model.errors import CannotStart
@@ -43,6 +45,24 @@ def test_the_migrations_build_the_tables_that_the_code_uses(engine):
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == schema.HEAD
+
+
+def test_later_migrations_only_add_what_the_first_releases_statements_can_ignore(tmp_path):
+    def columns(revision):
+        alembic = Config()
+        alembic.set_main_option("script_location", str(schema._MIGRATIONS))
+        with engine.begin() as alembic.attributes["connection"]:
+            command.upgrade(alembic, revision)
+        found = sa.inspect(engine).get_multi_columns().items()
+        return {(table, c["name"]): c for (_, table), listed in found for c in listed}
+
+    engine = create_engine(f"sqlite:///{tmp_path}/db", writes=True)
+    first, last = columns("0001"), columns("head")
+    engine.dispose()
+    assert {key: str(last.get(key)) for key in first} == {key: str(c) for key, c in first.items()}
+    old_tables = {table for table, _ in first}
+    added = {key: last[key] for key in last.keys() - first.keys() if key[0] in old_tables}
+    assert [key for key, c in added.items() if not c["nullable"] and c["default"] is None] == []
 
 
 def test_the_usual_spellings_of_a_url_reach_the_same_database(sql):

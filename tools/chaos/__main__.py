@@ -24,7 +24,9 @@ def main() -> int:
     number("--operations", type=between(100, 1_000_000), default=10_000)
     number("--faults", type=between(0, 10_000), default=200)
     number("--workers", type=between(1, 8), default=2)
-    parser.add_argument("--sql", choices=("postgresql", "mariadb"), default="postgresql")
+    parser.add_argument(
+        "--sql", choices=("postgresql", "pgbouncer", "mariadb", "mysql"), default="postgresql"
+    )
     parser.add_argument("--without", choices=GUARDS, default="", help="patch this guard out")
     parser.add_argument("--recoveries", action="store_true", help="time single faults instead")
     parser.add_argument("--log", type=Path, metavar="FILE", help="keep the servers' log there")

@@ -48,6 +48,10 @@ class Caller:
 
         return _until(attempt, f"POST {collection}")
 
+    def act(self, method: str, path: str, body: Json, has_happened: Callable[[], bool]) -> None:
+        """For a request that would be refused the second time."""
+        _until(lambda: self._try(method, path, body, {200, 201}) or has_happened(), path)
+
     def update(self, collection: str, id_: str, values: Json) -> None:
         self._insist("PUT", f"{collection}/{id_}", {singular(collection): values}, {200})
 

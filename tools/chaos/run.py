@@ -10,6 +10,7 @@ from random import Random
 from tools.chaos import faults, verdict
 from tools.chaos.auditor import Auditor
 from tools.chaos.caller import Violation
+from tools.chaos.services import TenantWithServices
 from tools.chaos.stage import Stage
 from tools.chaos.tenant import Tenant
 
@@ -32,7 +33,9 @@ class Run:
         self._seed = seed
         self._operations = operations
         self._schedule = faults.schedule(fault_count, Random(seed))
-        self._tenants = [Tenant(stage, f"{seed}-{number}") for number in range(_TENANTS)]
+        self._tenants = [
+            TenantWithServices(stage, f"{seed}-{number}") for number in range(_TENANTS)
+        ]
         self._outcome = Outcome()
         self._is_stopped = threading.Event()
 

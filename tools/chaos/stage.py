@@ -7,16 +7,19 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from deuteron.lab.cloud import Lab
+from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.server import Config
 from tests.support import fleet
 from tests.support.chassis import FakeChassis
+from tests.support.project import Project
 from tests.support.relay import Relay
 from tests.support.sql_servers import SQL_SERVERS
 from tools.chaos.raft_log import RaftLog
 
 _SERVERS = 3
 _HOSTS = 3
-_UNLIMITED = ("network", "subnet", "port", "security_group", "security_group_rule")
+_GATEWAYS = 2
+_UNLIMITED = ("network", "subnet", "port", "security_group", "security_group_rule", "trunk")
 _POSTGRESQL_SOCKET = ".s.PGSQL.5432"
 
 
@@ -38,7 +41,11 @@ class Stage:
         others = (fleet.add_server(lab, config, **program) for _ in range(_SERVERS - 1))
         self.servers = [lab.server, *others]
         self.hosts = [FakeChassis(lab.ovn, lab.central.sb.remote) for _ in range(_HOSTS)]
+        for _ in range(_GATEWAYS):
+            FakeChassis(lab.ovn, lab.central.sb.remote, physnets=[PHYSNET], gateway=True)
         fleet.wait_for_ring(lab, *self.servers)
+        with Project(lab) as operator:
+            self.public: str = operator.public_network()["id"]
 
     def _relayed(self, connection: str) -> str:
         url, home = sa.make_url(connection), self.lab.home

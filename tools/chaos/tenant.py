@@ -96,16 +96,21 @@ class Tenant:
 
     def _change_networks(self) -> None:
         if len(self.ledger[NETWORKS]) < _MOST[NETWORKS]:
-            network_id = self._create(NETWORKS)
-            self._create(SUBNETS, network_id=network_id, cidr="10.0.0.0/24", ip_version=4)
+            # Subnets of one router must not overlap.
+            used = {subnet["cidr"] for subnet in self.ledger[SUBNETS].values()}
+            cidr = min({f"10.0.{number}.0/24" for number in range(_MOST[NETWORKS])} - used)
+            self._create(SUBNETS, network_id=self._create(NETWORKS), cidr=cidr, ip_version=4)
             return
         in_use = Counter(port["network_id"] for port in self.ledger[PORTS].values())
         network_id = min(self.ledger[NETWORKS], key=in_use.__getitem__)
         if in_use[network_id]:
             self._delete_port(self._having(PORTS, "network_id", network_id)[0])
         else:
-            self._delete(NETWORKS, network_id)
-            del self.ledger[SUBNETS][self._having(SUBNETS, "network_id", network_id)[0]]
+            self._delete_network(network_id)
+
+    def _delete_network(self, network_id: str) -> None:
+        self._delete(NETWORKS, network_id)
+        del self.ledger[SUBNETS][self._having(SUBNETS, "network_id", network_id)[0]]
 
     def _change_groups(self) -> None:
         if len(self.ledger[GROUPS]) < _MOST[GROUPS]:

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from deuteron.lab.processes import LabError, wait_for
 from tests.support import northbound as nb
+from tools.chaos import service_facts
 from tools.chaos import tenant as t
 from tools.chaos.auditor import Auditor
 from tools.chaos.caller import PATIENCE, Violation
+from tools.chaos.services import TenantWithServices
 from tools.chaos.stage import Stage
 
 _RULE_ID = "neutron:security_group_rule_id"
 
 
-def in_the_api(tenant: t.Tenant) -> Iterator[Violation]:
+def in_the_api(tenant: TenantWithServices) -> Iterator[Violation]:
     """Each resource is as it was acknowledged, and none has come back."""
     for collection, wanted in tenant.ledger.items():
         # Those that the server has made by itself have no label.
@@ -29,6 +31,10 @@ def in_the_api(tenant: t.Tenant) -> Iterator[Violation]:
             except Violation as violation:
                 yield violation
                 return
+    try:
+        tenant.check_parts()
+    except Violation as violation:
+        yield violation
 
 
 def in_nb(stage: Stage, tenants: Sequence[t.Tenant]) -> list[Violation]:
@@ -36,7 +42,7 @@ def in_nb(stage: Stage, tenants: Sequence[t.Tenant]) -> list[Violation]:
     complaints: list[str] = []
 
     def agrees() -> bool:
-        wanted, found = _facts_in_the_api(tenants), _facts_in_nb(stage)
+        wanted, found = _facts_in_the_api(stage, tenants), _facts_in_nb(stage)
         complaints[:] = [f"NB lacks {fact}" for fact in wanted - found]
         complaints.extend(f"NB should not have {fact}" for fact in found - wanted)
         if not complaints:
@@ -62,16 +68,19 @@ def _is_labelled(description: str | None) -> bool:
     return (description or "")[1:].isdecimal()
 
 
-def _facts_in_the_api(tenants: Sequence[t.Tenant]) -> set[tuple[object, ...]]:
+def _facts_in_the_api(stage: Stage, tenants: Sequence[t.Tenant]) -> set[tuple[object, ...]]:
     facts: set[tuple[object, ...]] = set()
     for api in (tenant.api for tenant in tenants):
+        facts |= set(service_facts.in_the_api(api, stage.public))
         facts |= {("switch", f"neutron-{network['id']}") for network in api.list(t.NETWORKS)}
         facts |= {("options", subnet["id"]) for subnet in api.list(t.SUBNETS)}
         facts |= {("group", _group(group["id"])) for group in api.list(t.GROUPS)}
         facts |= {("rule", r["id"], _group(r["security_group_id"])) for r in api.list(t.RULES)}
-        for port in api.list(t.PORTS):
+        for port in (port for port in api.list(t.PORTS) if port["network_id"] != stage.public):
             id_ = port["id"]
-            facts.add(("port", id_, port["name"], port["admin_state_up"], port[t.HOST]))
+            # A subport shows its parent's host, and OVN finds it through the parent.
+            host = "" if port["device_owner"] == "trunk:subport" else port[t.HOST]
+            facts.add(("port", id_, port["name"], port["admin_state_up"], host))
             facts.add(("on", id_, f"neutron-{port['network_id']}"))
             facts |= {("in", id_, _group(group_id)) for group_id in port["security_groups"]}
             facts |= {("denied", id_)} if port["port_security_enabled"] else set()
@@ -80,6 +89,14 @@ def _facts_in_the_api(tenants: Sequence[t.Tenant]) -> set[tuple[object, ...]]:
 
 def _facts_in_nb(stage: Stage) -> set[tuple[object, ...]]:
     rows = nb.dump(stage.lab.ovn, stage.lab.central.nb.remote)
+    services = list(service_facts.in_nb(rows))
+    # The external network is the stage's own. Its routers' ports are among the services' facts.
+    (public,) = (row for row in rows["Logical_Switch"] if row["name"] == f"neutron-{stage.public}")
+    rows["Logical_Switch"].remove(public)
+    outside = nb.as_list(public["ports"])
+    rows["Logical_Switch_Port"] = [
+        r for r in rows["Logical_Switch_Port"] if r["_uuid"] not in outside
+    ]
     names = {row["_uuid"]: row["name"] for row in rows["Logical_Switch_Port"]}
     rules = {row["_uuid"]: row["external_ids"].get(_RULE_ID) for row in rows["ACL"]}
     facts: list[tuple[object, ...]] = [
@@ -102,6 +119,7 @@ def _facts_in_nb(stage: Stage) -> set[tuple[object, ...]]:
             facts.append(("group", row["name"]))
             facts += (("in", name, row["name"]) for name in members)
             facts += (("rule", rules[uuid], row["name"]) for uuid in nb.as_list(row["acls"]))
+    facts += services
     return {*facts, *(("twice", fact) for fact in facts if facts.count(fact) > 1)}
 
 
