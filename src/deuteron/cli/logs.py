@@ -55,6 +55,7 @@ def start_logging(
     logging.getLogger("deuteron.ovsdb").setLevel(settings.ovsdb_log_level or logging.NOTSET)
     # It adds a traceback to an outage that the transaction has reported in one line.
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
+    logging.captureWarnings(True)
     for notice in notices:
         log.info("%s", notice)
     for problem in problems:

@@ -117,8 +117,10 @@ def _normalise(environ: dict[str, Any], most: int) -> tuple[str, str, str] | Non
         return "411 Length Required", "HTTPLengthRequired", "A body needs a Content-Length."
     if length and not (length.isascii() and length.isdecimal() and len(length) < 20):
         return "400 Bad Request", "HTTPBadRequest", "The Content-Length is not a number."
-    # The API refuses a larger one unread.
-    if 0 < (size := int(length or 0)) <= most:
+    if (size := int(length or 0)) > most:
+        reason = f"The body exceeds {most} bytes."
+        return "413 Content Too Large", "HTTPRequestEntityTooLarge", reason
+    if size:
         try:
             body = environ["wsgi.input"].read(size)
         except OSError:

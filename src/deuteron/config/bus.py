@@ -11,12 +11,16 @@ def messaging_options(files: ConfigFiles) -> cfg.ConfigOpts:
     """In the global `ConfigOpts`, where its locks and its dispatcher look for theirs."""
     import oslo_messaging
     from oslo_concurrency import lockutils
+    from oslo_log import versionutils
     from oslo_messaging import opts
 
     oslo_messaging.set_transport_defaults("neutron")
     lockutils.set_defaults("$state_path/lock")
     theirs = [(section or "DEFAULT", options) for section, options in opts.list_opts()]
     conf = files.for_a_library(theirs, cfg.CONF)
+    # With it, oslo.log would end the program at the first deprecated option that is read.
+    versionutils.register_options()
+    conf.set_override("fatal_deprecations", False)
     files.check(conf, theirs)
     if conf.oslo_messaging_rabbit.use_queue_manager:
         with files.blaming("oslo_concurrency", "lock_path"):

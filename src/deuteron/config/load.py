@@ -1,7 +1,10 @@
 """Builds each program's settings from its files, and checks what spans several options."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+import logging.handlers
+import sys
+from collections.abc import Iterator, Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -24,7 +27,24 @@ def database_settings(sources: Sequence[Path]) -> Database:
 
 
 def server_settings(sources: Sequence[Path]) -> s.ServerSettings:
-    files = ConfigFiles(sources)
+    with _remarks_of_libraries() as remarks:
+        settings = _read_server(ConfigFiles(sources))
+    said = dict.fromkeys(record.getMessage() for record in remarks)
+    return dataclasses.replace(settings, notices=(*settings.notices, *said))
+
+
+@contextlib.contextmanager
+def _remarks_of_libraries() -> Iterator[list[logging.LogRecord]]:
+    """They name deprecated options as they read them, which is before there is a log."""
+    held = logging.handlers.BufferingHandler(sys.maxsize)
+    logging.root.addHandler(held)
+    try:
+        yield held.buffer
+    finally:
+        logging.root.removeHandler(held)
+
+
+def _read_server(files: ConfigFiles) -> s.ServerSettings:
     audit = read_paste(files)
     enabled, missing_plugins = features.chosen(plugins := files.read(s.Plugins))
     with files.blaming("service_providers", "service_provider"):

@@ -41,6 +41,8 @@ class _Options:
 def read_paste(files: ConfigFiles) -> Mapping[str, str] | None:
     """Adds the filters' options to `files`. Returns those of the audit filter, if it is in use."""
     options = files.read(_Options)
+    if options.is_profiled:
+        files.warn("profiler", "enabled", "OSProfiler is not supported, so no request is traced")
     with files.blaming("DEFAULT", "api_paste_config"):
         path = files.locate(options.api_paste_config or "api-paste.ini")
         if not path.is_file():
@@ -59,7 +61,7 @@ def read_paste(files: ConfigFiles) -> Mapping[str, str] | None:
             # Here a dollar sign is only that.
             given = {k: [v.replace("$", "$$")] for k, v in values.items() if k not in _PLUMBING}
             files.add_defaults(path, {section: given})
-        elif section is None and (options.is_profiled or "osprofiler" not in factory):
+        elif section is None and "osprofiler" not in factory:
             files.warnings.append(f"{path}: [{name}] is not supported, so requests do not pass it")
     return audit
 
