@@ -1,5 +1,7 @@
 import ipaddress
+import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -12,6 +14,8 @@ from deuteron.store import schema
 from deuteron.store.engines import create_engine
 from tests.support.project import Project
 from tests.support.watch import watched
+from tools.debian import REPOSITORY
+from tools.wheel import UV
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -108,3 +112,14 @@ def compute(lab, project):
     yield compute
     for port_id in list(compute.guests):
         compute.destroy(port_id)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The command of an install as an operator's is: with two extras, and no development group."""
+    home = tmp_path_factory.mktemp("installed")
+    options = ["--quiet", "--frozen", "--offline", "--no-dev", "--extra=mysql", "--extra=rpc"]
+    # Run as it is from the sources, since a wheel would be built anew for each change.
+    argv = [UV, "sync", *options, f"--project={REPOSITORY}", f"--python={sys.executable}"]
+    subprocess.run(argv, env={**os.environ, "UV_PROJECT_ENVIRONMENT": str(home)}, check=True)
+    return [home / "bin/deuteron"]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from tools.debian import REPOSITORY, run
 
-_UV = shutil.which("uv") or REPOSITORY / ".tools/bin/uv"
+UV = shutil.which("uv") or REPOSITORY / ".tools/bin/uv"
 
 
 def make_environment(folder, python, extras):
     """Returns its `deuteron` command."""
-    run([_UV, "venv", "--no-project", "--python", python, folder])
+    run([UV, "venv", "--no-project", "--python", python, folder])
     install(extras, "--python", folder / "bin/python", "--compile-bytecode")
     return folder / "bin/deuteron"
 
@@ -21,7 +21,7 @@ def install(extras, *options):
     with tempfile.TemporaryDirectory() as folder:
         pins = Path(folder, "pins.txt")
         export = ["export", "--frozen", "--all-extras", "--no-emit-project", "--no-hashes"]
-        run([_UV, *export, "--project", REPOSITORY, "--output-file", pins])
-        run([_UV, "build", "--wheel", "--out-dir", folder, REPOSITORY])
+        run([UV, *export, "--project", REPOSITORY, "--output-file", pins])
+        run([UV, "build", "--wheel", "--out-dir", folder, REPOSITORY])
         (wheel,) = Path(folder).glob("*.whl")
-        run([_UV, "pip", "install", "--constraints", pins, *options, f"{wheel}[{extras}]"])
+        run([UV, "pip", "install", "--constraints", pins, *options, f"{wheel}[{extras}]"])

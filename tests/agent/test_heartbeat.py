@@ -1,8 +1,6 @@
 import asyncio
 import time
 
-import pytest
-
 from deuteron.agent.bindings import CHASSIS_PRIVATE, Bindings
 from deuteron.agent.heartbeat import Heartbeat
 from deuteron.agent.switch import Switch
@@ -14,7 +12,6 @@ from deuteron.ovsdb.client import Endpoint
 from tests.support.chassis import FakeChassis
 
 
-@pytest.mark.thorough
 def test_the_agent_is_dead_after_missed_pings_and_alive_at_its_start(lab, project, host):
     def is_alive():
         query = {"host": host.name, "agent_type": "OVN Metadata agent"}

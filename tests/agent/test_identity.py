@@ -112,6 +112,7 @@ def test_the_replica_holds_only_this_hosts_ports(lab, project, boot, host):
     assert metric(host, "port_bindings") == 2
 
 
+@pytest.mark.warns("No port found")
 def test_the_unix_socket_needs_one_network_and_one_address(lab, project, boot):
     host, network = lab.hosts[1], project.network("10.0.0.0/24")
     guest = boot(network, host)
@@ -127,5 +128,7 @@ def test_the_unix_socket_needs_one_network_and_one_address(lab, project, boot):
 
     named, address = f"X-OVN-Network-ID: {network['id']}", f"X-Forwarded-For: {guest.ip}"
     assert status(named, address) == 200
+    assert status(named, "X-Forwarded-For: 10.0.0.99") == 404
+    logged(host, f"No port found in network {network['id']} with IP address 10.0.0.99")
     for headers in ([named], [address], [named, named, address], [named, f"{address}, 10.0.0.9"]):
         assert status(*headers) == 400

@@ -11,6 +11,7 @@ from tests.agent.support import (
     HOSTNAME,
     IPV6_RATE_LIMIT,
     ask,
+    inside,
     logged,
     metric,
     name_of,
@@ -160,3 +161,38 @@ def test_nova_and_the_agent_check_each_others_certificates(
     configure(host, {"DEFAULT": {**options, "auth_ca_cert": agent[0]}})
     wait_for("a 503", lambda: "503" in guest.fetch_metadata(HOSTNAME).stderr)
     logged(host, "CERTIFICATE_VERIFY_FAILED")
+
+
+def test_the_socket_answers_a_health_probe_with_either_front_end(either_host):
+    path = f"/proc/{either_host.namespace.pid}/root/run/agent/metadata_proxy"
+
+    def probe():
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(path)
+            connection.sendall(GET)
+            return status_from(connection)
+
+    assert wait_for("the socket", probe) in (400, 404)
+
+
+@pytest.mark.warns("shared secrets do not match")
+def test_a_wrong_secret_is_named(project, boot, host, configure):
+    configure(host, {"DEFAULT": {"metadata_proxy_shared_secret": "not Nova's"}})
+    guest = boot(project.network("10.0.0.0/24"), host)
+    wait_for("a 403", lambda: "403" in guest.fetch_metadata(HOSTNAME).stderr)
+    logged(host, "shared secrets do not match")
+
+
+def test_the_proxys_account_socket_and_backlog_can_be_chosen(lab, project, boot, configure):
+    host, network = lab.hosts[1], project.network("10.0.0.0/24")
+    options = {"metadata_proxy_socket": "/run/other/socket", "metadata_backlog": 77}
+    # A lab without root has only one other user.
+    account = {} if os.geteuid() else {"metadata_proxy_user": "daemon", "metadata_proxy_group": 3}
+    configure(host, {"DEFAULT": {**options, **account}})
+    assert name_of(boot(network, host)) == "vm"
+    listening = host.namespace.run("ss", "-Hlx", "src", "/run/other/socket")
+    on_port_80 = inside(host, network, "ss", "-Hlt4", "sport = 80")
+    assert (listening.split()[3], on_port_80.split()[2]) == ("77", "77")
+    if account:
+        (proxy,) = processes(host, "deuteron.agent.proxy")
+        assert "Uid:\t1\t1\t1\t1\nGid:\t3\t3\t3\t3\n" in (proxy / "status").read_text()

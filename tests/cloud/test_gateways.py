@@ -166,7 +166,6 @@ def test_a_gateway_goes_where_the_segment_of_its_address_is(own_lab, project, fi
     assert state() == on("b")
 
 
-@pytest.mark.thorough
 def test_chassis_that_go_and_return_pin_nothing_and_networks_keep_up(own_lab, project):
     chassis = {each.name: each for each in add_gateways(own_lab, *"abc")}
     known(own_lab, 3)

@@ -66,6 +66,8 @@ def test_under_uwsgi(own_lab, programs, etc, lazy):
         root, app = "/networking", ["--lazy-apps", f"--pythonpath={programs}"]
         app += [f"--mount={root}=neutron.wsgi.api:application", "--manage-script-name"]
     options = ["--master", "--processes=2", "--enable-threads", "--die-on-term", "--need-app"]
+    # This socket closes each connection, and would not say so.
+    options += ["--add-header=Connection: close", "--disable-logging"]
     argv = [f"{sys.prefix}/bin/uwsgi", f"--http-socket=127.0.0.1:{port}", *options, *app]
     uwsgi = start(lab, argv, etc, "Serving through WSGI")
     # Its loops run before any request has come.

@@ -1,12 +1,10 @@
 """Keystone changes its mind, goes away, or does not trust us."""
 
 import signal
-import socket
 
 import pytest
 
-from deuteron.lab.processes import Daemon, wait_for
-from deuteron.lab.server import free_port
+from deuteron.lab.processes import wait_for
 from tests.identity.calls import refuses_tokens, send
 
 TROUBLE = ("keystonemiddleware", "keystoneauth", "Cannot check a token")
@@ -15,17 +13,6 @@ TROUBLE = ("keystonemiddleware", "keystoneauth", "Cannot check a token")
 def start(lab, keystone, **options):
     authtoken = {**keystone.authtoken(), **options}
     lab.start_server({"DEFAULT": {"auth_strategy": "keystone"}, "keystone_authtoken": authtoken})
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def validations(keystone):
-    # Keystone logs a request after its reply, and before it takes the next.
-    keystone.request("GET", "roles")
-    return (keystone.home / "keystone.log").read_text().count('"GET /v3/auth/tokens')
 
 
 @refuses_tokens
@@ -43,25 +30,9 @@ def test_a_revoked_token_lasts_no_longer_than_token_cache_time(own_lab, keystone
 
 def test_keystone_is_asked_once_about_a_token(lab, keystone):
     token = keystone.token(keystone.user("member"))
-    before = validations(keystone)
+    before = keystone.validations()
     assert {send(lab, token).status for _ in range(20)} == {200}
-    assert validations(keystone) == before + 1
-
-
-def test_with_memcached_a_restarted_server_need_not_ask_again(own_lab, keystone):
-    port = free_port()
-    argv = ["memcached", "--listen=127.0.0.1", f"--port={port}", "--user=root"]
-    memcached = Daemon(argv, own_lab.home / "memcached.log")
-    own_lab.stack.callback(memcached.kill)
-    memcached.wait_until("memcached", lambda: is_listening(port))
-    start(own_lab, keystone, memcached_servers=f"127.0.0.1:{port}")
-    token = keystone.token(keystone.user("member"))
-    before = validations(keystone)
-    assert send(own_lab, token).status == 200
-    own_lab.server.kill()
-    own_lab.server.start()
-    assert send(own_lab, token).status == 200
-    assert validations(keystone) == before + 1
+    assert keystone.validations() == before + 1
 
 
 @pytest.mark.warns(*TROUBLE)

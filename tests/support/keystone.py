@@ -102,11 +102,17 @@ class Keystone:
         body = {"auth": {**auth, "scope": scope} if scope else auth}
         return self._send("POST", "auth/tokens", body).headers["X-Subject-Token"]
 
+    def validations(self):
+        # Keystone logs a request after its reply, and before it takes the next.
+        self.request("GET", "roles")
+        return (self.home / "keystone.log").read_text().count('"GET /v3/auth/tokens')
+
     def list_networking_api(self, port):
-        url = f"http://127.0.0.1:{port}"
-        self.create(
-            "endpoints", service_id=self._service_id, interface="public", region_id=REGION, url=url
-        )
+        self.list_endpoint(self._service_id, "public", f"http://127.0.0.1:{port}")
+
+    def list_endpoint(self, service_id, interface, url):
+        where = {"interface": interface, "region_id": REGION, "url": url}
+        return self.create("endpoints", service_id=service_id, **where)
 
     def _send(self, method, path, body=None, headers=None):
         with closing(ApiClient(self.port)) as client:

@@ -117,6 +117,8 @@ def test_an_empty_value_is_the_default_or_an_empty_list(tmp_path):
         ("ovn", "ovn_metadata_enabled", "maybe", "maybe"),
         ("ovn", "dns_servers", "dns.example", "dns.example"),
         ("securitygroup", "enable_security_group", "false", "only true"),
+        ("DEFAULT", "ipam_driver", "infoblox", "use internal"),
+        ("ovn", "logical_switch_per_vlan_segment", "true", "only false"),
         ("nova", "auth_type", "magic", "magic"),
         ("nova", "cafile", "/no/such.pem", "there is no file"),
         ("database", "connection", "garbage", "not a database URL"),
