@@ -80,3 +80,30 @@ def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
     server.process.send_signal(ending)
     assert server.process.wait(15) == (0 if ending == signal.SIGTERM else -ending)
     wait_for("the workers to end", lambda: not any(map(is_running, pids)))
+
+
+def test_tables_are_made_without_proc(tmp_path):
+    """As in an image that is being built."""
+    (tmp_path / "neutron.conf").write_text(f"[database]\nconnection = sqlite:///{tmp_path}/db\n")
+    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-ec", 'mount -t tmpfs - /proc; "$@"']
+    command = [sys.executable, "-m", "deuteron", "db", "upgrade"]
+    subprocess.run([*hidden, "sh", *command, f"--config-file={tmp_path}/neutron.conf"], check=True)
+    assert (tmp_path / "db").stat().st_size > 0
+
+
+def test_the_queue_manager_finds_the_lock_path(tmp_path):
+    """oslo.messaging reads it from oslo.config's global options, in a process of their own."""
+    (tmp_path / "neutron.conf").write_text(
+        f"[DEFAULT]\nauth_strategy = noauth\ntransport_url = fake://\n"
+        f"[database]\nconnection = sqlite:///{tmp_path}/db\n"
+        f"[ml2]\nmechanism_drivers = ovn,sriovnicswitch\n"
+        f"[oslo_messaging_rabbit]\nuse_queue_manager = true\n"
+        f"[oslo_concurrency]\nlock_path = {tmp_path}/locks\n"
+    )
+    script = (
+        "import pathlib, oslo_concurrency.lockutils as locks, deuteron.config.load as load\n"
+        "load.server_settings([pathlib.Path('neutron.conf')])\n"
+        "with locks.lock('queues', external=True): pass"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert [path.name for path in (tmp_path / "locks").iterdir()] == ["queues"]

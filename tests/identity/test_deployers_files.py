@@ -166,7 +166,11 @@ def test_nova_is_found_at_the_chosen_interface(own_lab, keystone, installed):
     host = FakeChassis(own_lab.ovn, own_lab.central.sb.remote)
     token = keystone.admin_token
     port = {"network_id": new_network(own_lab, token).body["network"]["id"]}
-    port |= {"binding:host_id": host.host, "device_owner": "compute:nova", "device_id": str(uuid.uuid4())}
+    port |= {
+        "binding:host_id": host.host,
+        "device_owner": "compute:nova",
+        "device_id": str(uuid.uuid4()),
+    }
     port_id = send(own_lab, token, "POST", "ports", {"port": port}).body["port"]["id"]
     own_lab.central.nbctl("--wait=sb", "sync")
     host.claim(port_id)

@@ -56,12 +56,15 @@ def test_each_option_is_in_the_manual_or_is_named_in_the_log(own_lab, keystone, 
     assert send(lab, token, "POST", "ports", port).body["port"]["mac_address"][:11] == "fa:16:3e:4f"
     assert "Traceback" not in log.read_text() + lab.server.log.read_text()
 
-    ignored = ignored_in(lab.server.log.read_text().replace('", "', "\n").replace('"}', "").splitlines())
+    ignored = ignored_in(
+        lab.server.log.read_text().replace('", "', "\n").replace('"}', "").splitlines()
+    )
     ignored &= ignored_in(agent_settings([lab.server.file]).notices)
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     tables = [line for line in manual.splitlines() if re.match(r"\| `\[\w+\]`", line)]
     silent, promised = [], []
-    for section, name in ((section, name) for section in options for name in options[section]):
+    named = [(section, name) for section in options for name in options[section]]
+    for section, name in named:
         if (section, name) in ignored:
             row = (line for line in tables if line.startswith(f"| `[{section}]`"))
             promised += [name] * any(f"`{name}`" in line for line in row)

@@ -157,3 +157,9 @@ def test_a_dollar_in_a_password_is_blamed_on_it_and_not_shown(tmp_path):
     with pytest.raises(CannotStart, match=r"\[nova\] password: .* write \$\$") as raised:
         load(tmp_path, OPERATORS.replace("pa$$word", "pa$secret"))
     assert "secret" not in str(raised.value)
+
+
+def test_gre_is_passed_over_in_lists_of_network_types(tmp_path):
+    lists = "[ml2]\ntype_drivers = geneve,gre,flat\ntenant_network_types = gre,geneve,flat\n"
+    segments = load(tmp_path, f"{OPERATORS}\n{lists}").segments
+    assert segments.type_drivers == segments.project_network_types == ("geneve", "flat")

@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from deuteron.config.policy_files import PolicyFiles
 
 NETWORK_TYPES = ("local", "flat", "vlan", "geneve", "vxlan")
+
+
+def _network_types(text: str) -> tuple[str, ...]:
+    """Neutron starts with `gre` in these lists, although OVN cannot carry such a network."""
+    return tuple(name for name in p.some_of(*NETWORK_TYPES, "gre")(text) if name != "gre")
+
+
 # OVN's Geneve header with its option takes 38 bytes.
 _MIN_GENEVE_HEADER = 38
 
@@ -127,10 +134,10 @@ class RowSettings:
 
 @dataclass(frozen=True)
 class Segments:
-    type_drivers: tuple[str, ...] = option("ml2", p.some_of(*NETWORK_TYPES), NETWORK_TYPES)
+    type_drivers: tuple[str, ...] = option("ml2", _network_types, NETWORK_TYPES)
     project_network_types: tuple[str, ...] = option(
         "ml2",
-        p.some_of(*NETWORK_TYPES),
+        _network_types,
         ("local",),
         "project_network_types",
         "tenant_network_types",
