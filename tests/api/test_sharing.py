@@ -151,3 +151,48 @@ def test_an_external_network_hides_the_ports_of_its_other_users(owner, guest):
     assert refusal(guest.create, "routers", external_gateway_info=gateway).status == 403
     router, body = guest.router(), {"external_gateways": [gateway]}
     assert refusal(guest.act, router, "add_external_gateways", router=body).status == 403
+
+
+def test_an_admins_subnet_and_rule_are_out_of_their_parents_owners_reach(full_lab):
+    with Project(full_lab) as admin, Project(full_lab, roles=ROLES["member"]) as member:
+        network, group = member.network(), member.create("security-groups")
+        subnet = admin.subnet(network, "10.0.0.0/24")
+        rule = admin.create(
+            "security-group-rules", security_group_id=group["id"], direction="ingress"
+        )
+        for method, body in (("GET", None), ("PUT", {"subnet": {"name": "a"}}), ("DELETE", None)):
+            assert member.request(method, f"subnets/{subnet['id']}", body).status == 404
+        assert member.request("GET", f"security-group-rules/{rule['id']}").status == 200
+        assert member.request("DELETE", f"security-group-rules/{rule['id']}").status == 404
+        port = member.port(network)
+        assert [ip["subnet_id"] for ip in port["fixed_ips"]] == [subnet["id"]]
+        member.delete(f"ports/{port['id']}")
+        member.delete(f"networks/{network['id']}")
+
+
+def test_using_a_policy_or_an_external_network_does_not_open_its_tags(full_lab, guest):
+    with Project(full_lab) as admin:
+        policy = admin.create("qos/policies", name="a", shared=True)
+        network = admin.network(**{"router:external": True})
+        subnet = admin.subnet(network, "10.0.0.0/24")
+        for name, item in (("qos/policies", policy), ("networks", network), ("subnets", subnet)):
+            assert guest.request("GET", f"{name}/{item['id']}").status == 200
+            assert guest.request("GET", f"{name}/{item['id']}/tags").status == 403
+
+
+def test_private_vlan_fields_are_not_shown_to_other_projects(owner, guest):
+    share(owner, "network", guest)
+    port = guest.create("ports", network_id=owner.network)
+    assert "pvlan_type" in port
+    assert "pvlan" not in guest.get(f"networks/{owner.network}")
+    seen = as_manager(owner, "GET", f"ports/{port['id']}").body["port"]
+    assert not seen.keys() & {"pvlan_type", "pvlan_community"}
+
+
+def test_a_member_may_send_a_null_segment_and_a_service_may_tag_a_new_port(full_lab, owner):
+    body = {"subnet": {"segment_id": None}}
+    assert as_manager(owner, "PUT", f"subnets/{owner.subnet}", body).status == 200
+    with Project(full_lab, roles=ROLES["service"]) as service:
+        port = service.create("ports", network_id=owner.network, tags=["a"])
+        assert owner.admin.get(f"ports/{port['id']}/tags") == ["a"]
+        service.delete(f"ports/{port['id']}")

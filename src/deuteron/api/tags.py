@@ -64,7 +64,8 @@ class Tags:
 
         def work(ctx: Context) -> list[str]:
             records.get(ctx, resource.kind, id_)
-            authority.check_change(ctx, resource, id_, f"get_{resource.name}:tags")
+            without = {resource.fields[name].stored_as: False for name in resource.not_sharing_tags}
+            authority.check_change(ctx, resource, id_, f"get_{resource.name}:tags", without)
             return tags.read(ctx, resource.kind, id_)
 
         return await self.cloud.read(authority.caller, work)

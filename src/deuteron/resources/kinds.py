@@ -48,9 +48,7 @@ SUBNET = Kind(
     "subnet",
     t.subnets,
     ("SubnetNotFound", "Subnet {id} could not be found."),
-    _own(t.subnets)
-    | _in_own(t.networks, t.subnets.c.network_id)
-    | granted(t.subnets.c.network_id, SHARED, EXTERNAL),
+    _own(t.subnets) | granted(t.subnets.c.network_id, SHARED, EXTERNAL),
     KeyKind.SUBNET,
 )
 PORT = Kind(

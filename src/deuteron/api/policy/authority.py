@@ -139,6 +139,9 @@ class Authority:
         chosen = {
             n: named[n] for n in given if n in named and named[n] != resource.fields[n].default
         }
+        if self.may_act_for_others:
+            # The rule for tags leaves services out, but Neutron does not apply it to a create.
+            chosen.pop("tags", None)
         rules = [*self._with_attributes(resource.rule("create"), chosen)]
         if not self._all_hold(rules, Target(ctx, resource, None, values | named)):
             raise _refusal(rules)

@@ -140,6 +140,8 @@ class Resource:
     called: str = ""
     # What policy rules call it, where that is not its name.
     known_to_policy_as: str = ""
+    # Fields that show it to other projects, but count as false on the routes of its tags.
+    not_sharing_tags: tuple[str, ...] = ()
     feature: Feature | None = None
     # What rules receive for the fields of features that are off.
     implied: Mapping[str, Any] = field(default_factory=dict)

@@ -106,6 +106,7 @@ NETWORKS = Resource(
         Field("ipv4_address_scope", v.optional(v.UUID), fill=_fill_subnets),
         Field("ipv6_address_scope", v.optional(v.UUID), fill=_fill_subnets),
     ),
+    not_sharing_tags=("router:external",),
     create=rules.create,
     update=rules.update,
     delete=rules.delete,

@@ -37,6 +37,7 @@ POLICIES = Resource(
         ),
         Field("rules", v.list_of(v.OBJECT), fill=_fill_rules),
     ),
+    not_sharing_tags=("shared",),
     create=policies.create,
     update=policies.update,
     delete=policies.delete,

@@ -45,6 +45,9 @@ def lock_first(ctx: Context, id_: str, _values: Json | None) -> None:
 
 
 def delete(ctx: Context, rule: Record) -> None:
+    # A group's owner sees the rules that an admin has put into it, but cannot take them out.
+    if not ctx.caller.is_admin and rule.project_id != ctx.caller.project_id:
+        raise SECURITY_GROUP_RULE.not_found(rule.id)
     group = records.lock(ctx.elevated(), SECURITY_GROUP, rule.security_group_id)
     records.change(ctx, SECURITY_GROUP, group, also=["security_group_rules"])
     records.remove(ctx, SECURITY_GROUP_RULE, rule)

@@ -125,4 +125,5 @@ SUBNETS = Resource(
     update=rules.update,
     delete=rules.delete,
     lock_first=rules.lock_first,
+    not_sharing_tags=("router:external",),
 )
