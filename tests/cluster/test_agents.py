@@ -57,11 +57,15 @@ def test_a_stopped_host_stays_listed_as_dead_until_it_is_deleted(pair):
 def test_a_restarted_controller_is_alive_whatever_its_counter_says(pair):
     lab, where = pair.lab, [["name", "==", pair.host.name]]
     wait_for("some pings", lambda: int(lab.central.sbctl("get", "SB_Global", ".", "nb_cfg")) > 1)
-    # Ahead, so that a slow machine does not outlast it.
-    row = {"nb_cfg": 0, "nb_cfg_timestamp": int(time.time() + 60) * 1000}
-    restart = {"op": "update", "table": "Chassis_Private", "where": where, "row": row}
-    nb.transact(lab.ovn, lab.central.sb.remote, "OVN_Southbound", restart)
-    assert pair.b.api.get(f"agents/{pair.host.name}")["alive"]
+
+    def is_alive_after_a_restart():
+        row = {"nb_cfg": 0, "nb_cfg_timestamp": int(time.time() * 1000)}
+        restart = {"op": "update", "table": "Chassis_Private", "where": where, "row": row}
+        nb.transact(lab.ovn, lab.central.sb.remote, "OVN_Southbound", restart)
+        return pair.b.api.get(f"agents/{pair.host.name}")["alive"]
+
+    # A slow machine may outlast `agent_down_time` between the two steps.
+    assert wait_for("the agent to be alive", is_alive_after_a_restart)
 
 
 def test_all_servers_together_ping_once_in_half_the_down_time_however_often_they_are_asked(pair):

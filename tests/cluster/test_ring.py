@@ -26,7 +26,8 @@ def assert_booted(pair, ids):
 def observers(pair, ids):
     """The workers that have found these ports up."""
     lines = map(str.split, pair.lab.server.log.read_text().splitlines())
-    return {int(words[2]) for words in lines if words[5:6] == ["Port"] and words[6] in ids}
+    reports = (words for words in lines if words[5:9] == ["OVN", "reports", "status", "up"])
+    return {int(words[2]) for words in reports if words[11].removesuffix(";") in ids}
 
 
 def test_the_workers_share_the_ports(pair):

@@ -52,7 +52,7 @@ def url(request):
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.warns("a newer release writes the rows", "Worker")
+@pytest.mark.warns("a newer release writes the rows", "Worker", "Refusing to bind")
 def test_a_cloud_is_upgraded_while_the_release_serves_it(old, url, own_lab):
     lab, sb = own_lab, own_lab.central.sb.remote
     hosts = [FakeChassis(lab.ovn, sb, physnets=[PHYSNET], gateway=n == 2) for n in range(3)]

@@ -46,6 +46,9 @@ class Stage:
         fleet.wait_for_ring(lab, *self.servers)
         with Project(lab) as operator:
             self.public: str = operator.public_network()["id"]
+            # It came with the network, and is no tenant's.
+            (default_group,) = operator.get(f"security-groups?project_id={operator.id}")
+            operator.delete(f"security-groups/{default_group['id']}")
 
     def _relayed(self, connection: str) -> str:
         url, home = sa.make_url(connection), self.lab.home

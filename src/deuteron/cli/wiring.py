@@ -28,6 +28,7 @@ from deuteron.ovn.observers.port_status import PortStatusObserver
 from deuteron.ovn.observers.virtual_ports import VirtualPortObserver
 from deuteron.ovn.reconciler import Reconciler
 from deuteron.ovn.repair import Repairer
+from deuteron.ovn.rows.row import PROJECTION_VERSION
 from deuteron.ovn.southbound import Southbound
 from deuteron.ovn.sync import Sync
 from deuteron.ovsdb.client import Client
@@ -84,7 +85,7 @@ class Worker(NorthWriter):
         )
         self.explain = partial(explain, vantage)
         links = {"nb": self.north.connected, "sb": self._south.connected}
-        self.ring = Ring(self.database, roles, links.values())
+        self.ring = Ring(self.database, roles, links.values(), PROJECTION_VERSION)
         self.health = Health(settings.api, self.database, links)
 
     async def reconcile(self, keys: Collection[Key]) -> bool:

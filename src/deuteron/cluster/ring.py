@@ -37,6 +37,8 @@ _LOOK = 1.0
 # Long enough for an OVSDB cluster to elect a leader.
 _BLIND_AFTER = 3.0
 _SLOTS = 256
+# Listed among a node's roles. Nodes without it have the first projection version.
+_VERSION_PREFIX = "projection-"
 _ALL = sa.select(nodes).order_by(nodes.c.host, nodes.c.pid)
 _RENEW = nodes.update().where(nodes.c.id == sa.bindparam("node"))
 
@@ -54,15 +56,19 @@ def living_nodes(tx: Tx) -> list[Record]:
 
 class Ring:
     def __init__(
-        self, database: Database, roles: Collection[Role], links: Collection[asyncio.Event]
+        self,
+        database: Database,
+        roles: Collection[Role],
+        links: Collection[asyncio.Event],
+        projection_version: int,
     ) -> None:
         self._database = database
         self._machine = neighbours.process_table()
         self._id = f"{self._machine}-{secrets.token_hex(8)}"
-        self._roles = sorted(roles)
+        self._roles = [*sorted(roles), f"{_VERSION_PREFIX}{projection_version}"]
         self._links = links
         self._linked_at = -math.inf
-        self._offered: list[Role] = []
+        self._offered: list[str] = []
         self._has_left = False
         self._has_news = asyncio.Event()
         self._slots: frozenset[int] = frozenset()
@@ -138,6 +144,9 @@ class Ring:
         heard = (node for node in found if now - beats[node.id][1] < SILENT_AFTER)
         roles = {node.id: node.roles for node in heard if not self._has_ended(node)}
         roles[self._id] = self._offered
+        # An outdated worker writes no rows, so the keys of its share would stay pending.
+        newest = max(map(_projection_version, roles.values()))
+        roles = {id_: its for id_, its in roles.items() if _projection_version(its) == newest}
         # With nobody in that role, the others stand in.
         members = (
             {id_ for id_ in roles if Role.MAINTENANCE in roles[id_]}
@@ -158,6 +167,11 @@ class Ring:
             listener(lambda name: _slot(name) in gained)
         self._changed.set()
         self._changed = asyncio.Event()
+
+
+def _projection_version(roles: Sequence[str]) -> int:
+    marks = (role for role in roles if role.startswith(_VERSION_PREFIX))
+    return int(next(marks, "1").removeprefix(_VERSION_PREFIX))
 
 
 def _slot(name: str) -> int:
