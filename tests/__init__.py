@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.parity.scenarios", "tests.support")
+pytest.register_assert_rewrite("harness.parity.scenarios", "tests.support")

@@ -1,3 +1,4 @@
+import contextlib
 import ipaddress
 import os
 import shutil
@@ -7,15 +8,17 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from deuteron.core.db import schema
+from deuteron.core.db.engines import create_engine
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
 from deuteron.lab.namespaces import LabSocket
-from deuteron.store import schema
-from deuteron.store.engines import create_engine
-from tests.support.project import Project
-from tests.support.watch import watched
-from tools.debian import REPOSITORY
-from tools.wheel import UV
+from deuteron.lab.server import merged
+from harness.debian import REPOSITORY
+from harness.project import Project
+from harness.watch import watched
+from harness.wheel import UV
+from harness.world import EVERY_FEATURE, World
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -123,3 +126,22 @@ def installed(tmp_path_factory):
     argv = [UV, "sync", *options, f"--project={REPOSITORY}", f"--python={sys.executable}"]
     subprocess.run(argv, env={**os.environ, "UV_PROJECT_ENVIRONMENT": str(home)}, check=True)
     return [home / "bin/deuteron"]
+
+
+_UNLIMITED = {"quotas": {"quota_network": -1, "quota_subnet": -1}}
+
+
+@pytest.fixture(scope="module")
+def full_lab(request, _empty_database):
+    """With every feature, and apart from `lab`: samples include what all projects see."""
+    request.node.add_marker(pytest.mark.warns("No gateway chassis", "Refusing to bind"))
+    with Lab() as lab, watched(lab, request):
+        shutil.copy(_empty_database, lab.database)
+        lab.start_server(merged(EVERY_FEATURE, _UNLIMITED))
+        yield lab
+
+
+@pytest.fixture
+def new_world(full_lab):
+    with contextlib.ExitStack() as stack:
+        yield lambda: stack.enter_context(World(full_lab))

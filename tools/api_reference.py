@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
-from deuteron.api.routes import routes
-from deuteron.config.features import Feature
-from deuteron.resources import catalog
-from deuteron.resources.machinery.declaration import ABSENT, REQUIRED, Write
+from deuteron.core.api.routes import routes
+from deuteron.core.config.plugins import Plugin
+from deuteron.core.resources import catalog
+from deuteron.core.resources.declaration import ABSENT, REQUIRED, Write
+from deuteron.features.networks.api import NETWORKS
+from deuteron.registry import REGISTRY
 
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 
@@ -42,18 +44,18 @@ _WRITES = {Write.NEVER: "", Write.ON_CREATE: "C", Write.ON_UPDATE: "U", Write.AL
 
 
 def page():
-    features = frozenset(Feature)
-    every, model = list(routes(features)), catalog.CORE[0]
+    plugins = REGISTRY.all(Plugin)
+    every, model = list(routes(REGISTRY, plugins)), NETWORKS
     tagging = [route for route in every if "/{id}/tags" in route.path]
     others = [route for route in every if route not in tagging]
     of_the_model = _routes(route for route in tagging if route.resource.name == model.name)
     parts = [_INTRODUCTION, _fields(model, _STANDARD), _fields(model, _TAGGED)]
     parts.append(of_the_model.replace(model.path, "{collection}").replace(model.name, "{resource}"))
-    for resource in catalog.resources(features):
+    for resource in catalog.served_resources(REGISTRY, plugins):
         groups = {"standard": _STANDARD, "tagged": _TAGGED}
         groups = {mark: names for mark, names in groups.items() if {*names} <= {*resource.fields}}
         notes = [f"*{mark}*" for mark in groups]
-        notes += [f"needs `{resource.feature}`"] if resource.feature else []
+        notes += [f"needs `{_name(resource.plugin)}`"] if resource.plugin else []
         parts += [
             f"## {resource.collection}\n",
             "; ".join([f"`{resource.name}` in bodies", *notes]) + ".\n",
@@ -62,6 +64,10 @@ def page():
         ]
     parts += ["## Other routes\n", _routes(route for route in others if not route.resource)]
     return "\n".join(parts)
+
+
+def _name(plugin):
+    return (*plugin.service_plugins, *plugin.extension_drivers)[0]
 
 
 def _routes(chosen):
@@ -80,7 +86,7 @@ def _fields(resource, names):
         if field.default not in (REQUIRED, ABSENT):
             default = f"`{json.dumps(field.default)}`"
         query = "F" * (field.name in resource.filterable) + " S" * (field.name in resource.sortable)
-        label = f"`{field.name}`" + (f" (needs `{field.feature}`)" if field.feature else "")
+        label = f"`{field.name}`" + (f" (needs `{_name(field.plugin)}`)" if field.plugin else "")
         return label, _type(field.type.schema), _WRITES[field.write], default, query
 
     rows = (row(resource.fields[name]) for name in names)

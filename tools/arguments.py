@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.support.sql_servers import SQL_SERVERS
+from harness.sql_servers import SQL_SERVERS
 
 
 def between(least, most):

@@ -9,8 +9,8 @@ from pathlib import Path
 from deuteron.lab.client import ApiClient
 from deuteron.lab.installation import Installation
 from deuteron.lab.server import write_config
-from tests.parity import transcript
-from tests.parity.scenarios import SCENARIOS
+from harness.parity import transcript
+from harness.parity.scenarios import SCENARIOS
 
 
 def main() -> None:

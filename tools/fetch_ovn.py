@@ -6,7 +6,7 @@ import sys
 
 from deuteron.lab.installation import Installation
 from deuteron.lab.processes import LabError
-from tools import debian
+from harness import debian
 
 SUITES = {"25.03": "trixie", "26.03": "sid"}
 _PACKAGES = ("ovn-central", "ovn-host", "openvswitch-switch")

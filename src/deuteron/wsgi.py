@@ -1,5 +1,8 @@
 """`deuteron.wsgi:application`, for uWSGI and mod_wsgi. Importing this starts a server."""
 
-from deuteron.cli.start import wsgi_application
+import sys
 
-application = wsgi_application()
+from deuteron.cli import neutron_flags
+from deuteron.server.start import wsgi_application
+
+application = wsgi_application(neutron_flags.wsgi_sources(sys.argv[1:]))

@@ -6,16 +6,16 @@ import uuid
 
 import pytest
 
+from deuteron.core.ovn.endpoints import NORTHBOUND
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, free_port, merged, write_config
-from deuteron.ovn.endpoints import NORTHBOUND
-from tests.support import northbound
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron, deuteron_json
-from tests.support.full_cloud import CONFIG, FullCloud
+from harness import northbound
+from harness.chassis import FakeChassis
+from harness.command import deuteron, deuteron_json
+from harness.full_cloud import CONFIG, FullCloud
 
 _OUR_KEYS = ["set", ["deuteron:generation", "deuteron:database"]]
 

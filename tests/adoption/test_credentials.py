@@ -1,8 +1,8 @@
 import pytest
 
-from deuteron.model.errors import CannotStart
-from deuteron.ops.adopt.credentials import networking_api
-from deuteron.ops.adopt.source import Neutron
+from deuteron.adoption.credentials import networking_api
+from deuteron.adoption.source import Neutron
+from deuteron.core.errors import CannotStart
 
 CLOUDS = """
 clouds:

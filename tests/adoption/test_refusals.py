@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from deuteron.config.load import server_settings
-from deuteron.model.errors import CannotStart
-from deuteron.ops.adopt import adoption, credentials, source
-from deuteron.ops.adopt.report import Report
+from deuteron.adoption import adoption, credentials, source
+from deuteron.core.adoption.report import Report
+from deuteron.core.errors import CannotStart
+from deuteron.settings import read_settings
 from tests.adoption.relay import edited
 
 
@@ -19,7 +19,7 @@ def _adopt(site, edit, without=(), dry_run=False):
     report = Report(without)
     with edited(site.lab.server.port, edit) as url:
         neutron = source.Neutron(credentials.networking_api(None, url), _quietly)
-        adoption.adopt(server_settings([site.file]), neutron, report, _quietly, dry_run=dry_run)
+        adoption.adopt(read_settings([site.file]), neutron, report, _quietly, dry_run=dry_run)
     return report
 
 

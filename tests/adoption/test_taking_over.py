@@ -1,10 +1,10 @@
 import pytest
 
 from deuteron.lab.processes import wait_for
+from harness import northbound, snapshots
+from harness.full_cloud import NEWCOMER, OWNER
+from harness.project import refusal
 from tests.adoption.relay import edited
-from tests.support import northbound, snapshots
-from tests.support.full_cloud import NEWCOMER, OWNER
-from tests.support.project import refusal
 
 STRAY = "00000000-0000-4000-8000-00000000dead"
 

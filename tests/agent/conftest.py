@@ -1,8 +1,8 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
+from harness.watch import watched
 from tests.agent.support import FRONTENDS, reconfigure
-from tests.support.watch import watched
 
 
 @pytest.fixture(scope="package")

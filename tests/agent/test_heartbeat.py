@@ -4,12 +4,12 @@ import time
 from deuteron.agent.bindings import CHASSIS_PRIVATE, Bindings
 from deuteron.agent.heartbeat import Heartbeat
 from deuteron.agent.switch import Switch
-from deuteron.config.agent import Liveness, LocalSwitch
+from deuteron.core.config.agent import Liveness, LocalSwitch
+from deuteron.core.names import METADATA_AGENT_KEYS
+from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_AGENT_KEYS
-from deuteron.ovsdb.client import Endpoint
-from tests.support.chassis import FakeChassis
+from harness.chassis import FakeChassis
 
 
 def test_the_agent_is_dead_after_missed_pings_and_alive_at_its_start(lab, project, host):

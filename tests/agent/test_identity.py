@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from deuteron.core.names import METADATA_IPV4, METADATA_IPV6
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_IPV4, METADATA_IPV6
 from tests.agent.support import HOSTNAME, ask, logged, metric, name_of, status_from
 
 CLOUD_INIT = Path(__file__).parents[2] / ".tools/cloud-init"

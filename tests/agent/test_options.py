@@ -1,8 +1,8 @@
 import pytest
 
 from deuteron.agent.proxy.limits import Rates
-from deuteron.config.agent import GuestLimits, agent_settings
-from deuteron.model.errors import CannotStart
+from deuteron.core.config.agent import GuestLimits, agent_settings
+from deuteron.core.errors import CannotStart
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import run, wait_for
+from harness.project import Project
+from harness.watch import watched
 from tests.agent.support import ask, name_of, objects
-from tests.support.project import Project
-from tests.support.watch import watched
 
 
 @pytest.fixture

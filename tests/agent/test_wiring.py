@@ -4,9 +4,9 @@ import uuid
 
 import pytest
 
+from deuteron.core.names import METADATA_IPV4, METADATA_IPV6
 from deuteron.lab.guests import Guest
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_IPV4, METADATA_IPV6
 from tests.agent.support import (
     ask,
     devices,

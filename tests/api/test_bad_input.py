@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.project import refusal
+from harness.project import refusal
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
-from tests.parity.builders import MISSING, at
-from tests.support.chassis import FakeChassis
-from tests.support.project import addresses, refusal
+from harness.chassis import FakeChassis
+from harness.parity.builders import MISSING, at
+from harness.project import addresses, refusal
 
 
 def test_the_limit_of_dhcp_options_holds_for_the_port(project):

@@ -10,10 +10,10 @@ import uuid
 
 import pytest
 
-from deuteron.api.protocol import MAX_HEAD_SIZE, MAX_URL_LENGTH
+from deuteron.core.api.protocol import MAX_HEAD_SIZE, MAX_URL_LENGTH
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
-from tests.support.watch import watched
+from harness.watch import watched
 
 ORIGIN = "https://dashboard.example"
 PROXIED = {

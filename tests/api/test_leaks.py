@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.support.personas import ROLES, Persona
-from tests.support.world import RESOURCES, ROUTES, World, is_crud, key_of, sample_of, unknown_id
+from harness.personas import ROLES, Persona
+from harness.world import RESOURCES, ROUTES, World, is_crud, key_of, sample_of, unknown_id
 
 MANAGER = {"X-Roles": ROLES["manager"]}
 ANY_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

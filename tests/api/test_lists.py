@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from deuteron.api.listing import PART
-from deuteron.resources.machinery.cloud import QUIET_AFTER
-from tests.support.project import Project, refusal
+from deuteron.core.api.listing import PART
+from deuteron.core.runner import QUIET_AFTER
+from harness.project import Project, refusal
 
 
 def follow(client, path, rel):

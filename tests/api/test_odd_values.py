@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.support.personas import ROLES
-from tests.support.world import ROUTES, is_crud, is_tagging, key_of
+from harness.personas import ROLES
+from harness.world import ROUTES, is_crud, is_tagging, key_of
 
 ODD_VALUES = (
     *(None, True, -1, 2**70, 1.5, "", "\0", "x" * 5000, "fe80::1%a", "١٢", "9" * 5000),

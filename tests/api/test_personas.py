@@ -5,9 +5,10 @@ import uuid
 
 import pytest
 
-from deuteron.api.policy.defaults import RULES
-from tests.support.personas import ANYONE, SERVICES
-from tests.support.world import RESOURCES, ROUTES, is_crud, is_tagging, key_of, sample_of
+from deuteron.core.policy.defaults import all_rules
+from deuteron.registry import REGISTRY
+from harness.personas import ANYONE, SERVICES
+from harness.world import RESOURCES, ROUTES, is_crud, is_tagging, key_of, sample_of
 
 # It is checked after policy, so a 412 shows a caller's right and leaves the sample for the next.
 STALE = {"If-Match": "revision_number=-1"}
@@ -80,14 +81,20 @@ def test_only_those_with_a_right_get_through(new_world, route):
 
 def test_every_rule_that_is_enforced_is_registered():
     first_uses = {r.first_use.rule for r in RESOURCES.values() if r.first_use}
-    assert ({route.rule for route in ROUTES if route.rule} | first_uses) - RULES.keys() == set()
+    assert ({route.rule for route in ROUTES if route.rule} | first_uses) - all_rules(
+        REGISTRY
+    ).defaults.keys() == set()
 
 
 def test_every_rule_for_an_attribute_names_one():
     """A misspelt one would guard nothing."""
     for resource in RESOURCES.values():
         actions = {resource.rule(verb) for verb in ("create", "get", "update", "delete")}
-        guarded = {name.partition(":")[2] for name in RULES if name.partition(":")[0] in actions}
+        guarded = {
+            name.partition(":")[2]
+            for name in all_rules(REGISTRY).defaults
+            if name.partition(":")[0] in actions
+        }
         unknown = {a for a in guarded if not {a, a.rpartition(":")[0]} & resource.fields.keys()}
         assert unknown <= {""}, resource.name
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from deuteron.lab.processes import wait_for
-from tests.support.project import Project, refusal
+from harness.project import Project, refusal
 
 RULES = """
 "create_router": "role:netops"

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.project import Project, refusal
+from harness.project import Project, refusal
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.server import merged
-from tests.support.project import Project, refusal
-from tests.support.watch import watched
-from tests.support.world import EVERY_FEATURE
+from harness.project import Project, refusal
+from harness.watch import watched
+from harness.world import EVERY_FEATURE
 
 MANAGER = "manager,member,reader"
 

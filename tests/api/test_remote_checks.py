@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl
 import pytest
 
 from deuteron.lab.processes import wait_for
-from tests.support.certificates import certificate
-from tests.support.project import Project, refusal
+from harness.certificates import certificate
+from harness.project import Project, refusal
 
 RULES = """
 "update_port:fixed_ips": "rule:admin_only or (role:member and {url}/update/%(name)s)"

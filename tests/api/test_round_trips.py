@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import northbound as nb
-from tests.support.project import addresses
+from harness import northbound as nb
+from harness.project import addresses
 
 pytestmark = pytest.mark.warns("No gateway chassis")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from deuteron.core.names import METADATA_OWNER
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_OWNER
-from tests.support import northbound as nb
-from tests.support.project import addresses, refusal
+from harness import northbound as nb
+from harness.project import addresses, refusal
 
 
 def test_acls_follow_a_groups_statefulness(lab, project):

@@ -4,28 +4,28 @@ import asyncio
 
 from falcon.testing import ASGIConductor
 
-from deuteron.api.app import create_app
-from deuteron.cli.wiring import Worker
-from deuteron.config.load import server_settings
-from deuteron.model.roles import Role
-from tests.support.personas import ROLES
-from tests.support.statements import listen
-from tests.support.world import RESOURCES
+from deuteron.core.api.app import create_app
+from deuteron.core.cluster.roles import Role
+from deuteron.server.worker import Worker
+from deuteron.settings import read_settings
+from harness.personas import ROLES
+from harness.statements import listen
+from harness.world import RESOURCES
 
 
 def statements(lab, paths, headers):
     """Of each read, on a worker in this process."""
 
     async def measure():
-        cloud = Worker(server_settings([lab.server.file]), {Role.API}).cloud
+        runner = Worker(read_settings([lab.server.file]), {Role.API}).runner
         seen, counts = [], {}
-        listen(cloud.database, seen.append)
-        async with ASGIConductor(create_app(cloud, explain=None), headers) as api:
+        listen(runner.database, seen.append)
+        async with ASGIConductor(create_app(runner, explain=None), headers) as api:
             for path in paths:
                 seen.clear()
                 assert (await api.simulate_get(f"/v2.0/{path}")).status_code == 200, path
                 counts[path] = len(seen)
-        cloud.database.close()
+        runner.database.close()
         return counts
 
     return asyncio.run(measure())

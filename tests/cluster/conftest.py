@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from deuteron.lab.cloud import Lab
-from tests.support import fleet
-from tests.support.chassis import FakeChassis
-from tests.support.project import Project
-from tests.support.watch import watched
+from harness import fleet
+from harness.chassis import FakeChassis
+from harness.project import Project
+from harness.watch import watched
 
 AGENT_DOWN_TIME = 2
 

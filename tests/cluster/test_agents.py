@@ -1,10 +1,10 @@
 import time
 
 from deuteron.lab.processes import wait_for
+from harness import northbound as nb
+from harness.chassis import FakeChassis
+from harness.command import deuteron_json
 from tests.cluster.conftest import AGENT_DOWN_TIME
-from tests.support import northbound as nb
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron_json
 
 
 def test_every_server_tells_the_same_of_an_agent_at_once(pair):

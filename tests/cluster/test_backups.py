@@ -9,14 +9,14 @@ import pytest
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
-from tests.support import fleet
-from tests.support import northbound as nb
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron
-from tests.support.project import Project, refusal
-from tests.support.watch import watched
-from tools.chaos.auditor import Auditor
-from tools.chaos.raft_log import RaftLog
+from harness import fleet
+from harness import northbound as nb
+from harness.auditor import Auditor
+from harness.chassis import FakeChassis
+from harness.command import deuteron
+from harness.project import Project, refusal
+from harness.raft_log import RaftLog
+from harness.watch import watched
 
 REPAIR = {"ovn": {"neutron_sync_mode": "repair"}}
 DOUBTS = ("Keeping what differs", "never heard of", "NB is ahead", "Sync: ")

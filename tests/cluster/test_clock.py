@@ -5,16 +5,17 @@ import time
 
 import pytest
 
+from deuteron.core.db import pending
+from deuteron.core.db.tables import OutboxMessage
+from deuteron.core.hosts import Host, HostView
+from deuteron.features.networks.tables import NETWORK_KEY, Network
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged, write_config
-from deuteron.model.hosts import Host, HostView
-from deuteron.model.keys import Key, KeyKind
-from deuteron.store import pending, tables
-from tests.support import northbound as nb
-from tests.support.chassis import FakeChassis
-from tests.support.clock import Clock
-from tests.support.fleet import in_sql
-from tests.support.project import Project
+from harness import northbound as nb
+from harness.chassis import FakeChassis
+from harness.clock import Clock
+from harness.fleet import in_sql
+from harness.project import Project
 
 HOUR = 3600
 
@@ -37,7 +38,7 @@ def test_nova_hears_of_held_and_of_new_events(own_lab, clock):
         wait_for(
             "a pause",
             lambda: in_sql(
-                own_lab, lambda tx: [row for row in tx.all(tables.outbox.select()) if row.attempts]
+                own_lab, lambda tx: [row for row in tx.rows(OutboxMessage) if row.attempts]
             ),
         )
         clock.set(0)
@@ -54,8 +55,8 @@ def test_a_restart_finds_abandoned_keys_and_takes_a_changed_file(own_lab, clock)
 
     def abandon(tx):
         tx.now += HOUR
-        tx.update(tables.networks, network["id"], name="renamed")
-        tx.marked.add(Key(KeyKind.NETWORK, network["id"]))
+        tx.set_value(Network.name, network["id"], "renamed")
+        tx.marked.add(NETWORK_KEY.key(network["id"]))
 
     in_sql(own_lab, abandon, writes=True)
     assert in_sql(own_lab, pending.pending_keys)

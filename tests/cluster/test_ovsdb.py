@@ -7,19 +7,19 @@ from contextlib import ExitStack
 
 import pytest
 
-from deuteron.config.ovsdb import Ovsdb
+from deuteron.core.config.ovsdb import Ovsdb
+from deuteron.core.ovn import endpoints
+from deuteron.core.ovsdb import operations as ops
+from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.installation import Installation
 from deuteron.lab.ovsdb_server import OvsdbServer
 from deuteron.lab.processes import Daemon, run, wait_for
 from deuteron.lab.raft import RaftCluster
 from deuteron.lab.server import free_port
-from deuteron.ovn import endpoints
-from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.client import Endpoint
-from tests.support import northbound as nb
-from tests.support.certificates import certificate
-from tests.support.clients import Running
-from tests.support.relay import Relay
+from harness import northbound as nb
+from harness.certificates import certificate
+from harness.clients import Running
+from harness.relay import Relay
 
 SETS = "Address_Set"
 COLUMNS = {SETS: ("name", "addresses", "external_ids")}

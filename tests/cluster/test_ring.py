@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from deuteron.cluster import ring
+from deuteron.core.cluster import ring
 from deuteron.lab.processes import wait_for
-from tests.support import fleet
+from harness import fleet
 
 PLUGGED, UNPLUGGED = "network-vif-plugged", "network-vif-unplugged"
 

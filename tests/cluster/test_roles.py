@@ -4,14 +4,14 @@ import socket
 
 import pytest
 
+from deuteron.core.db import pending
+from deuteron.core.db.tables import QuotaUsage
+from deuteron.features.networks.tables import NETWORK_KEY
 from deuteron.lab.processes import wait_for
-from deuteron.model.keys import Key, KeyKind
-from deuteron.store import pending
-from deuteron.store.tables import quotas
-from tests.support import fleet
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron
-from tests.support.project import Project
+from harness import fleet
+from harness.chassis import FakeChassis
+from harness.command import deuteron
+from harness.project import Project
 
 
 def logged_by(lab, words):
@@ -34,11 +34,11 @@ def test_each_server_does_the_work_of_its_roles(own_lab):
 
         def wait_for_clean_up():
             with Project(lab) as passing:
-                key = Key(KeyKind.NETWORK, passing.network()["id"])
+                key = NETWORK_KEY.key(passing.network()["id"])
                 passing.delete(f"networks/{key.id}")
 
             def remains(tx):
-                usage = tx.select(quotas.c.project_id, [passing.id])
+                usage = tx.select(QuotaUsage.project_id, [passing.id])
                 return pending.read(tx, [key]) or [u for u in usage if u.resource == "network"]
 
             wait_for("the clean-up", lambda: not fleet.in_sql(lab, remains))

@@ -2,12 +2,12 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.processes import wait_for
-from deuteron.ovsdb.client import Endpoint
-from tests.support import fleet
-from tests.support import northbound as nb
-from tests.support.clients import Running
-from tests.support.project import Project
+from harness import fleet
+from harness import northbound as nb
+from harness.clients import Running
+from harness.project import Project
 
 OLD, NEW = "43200", "600"
 _MOST_ROUNDS = 5000

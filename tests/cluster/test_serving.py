@@ -11,17 +11,17 @@ import ssl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from deuteron.api.wire import PENDING_HEADER
+from deuteron.core.api.json_io import PENDING_HEADER
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import Daemon, wait_for
 from deuteron.lab.server import free_port
-from tests.support import fleet
-from tests.support import northbound as nb
-from tests.support.certificates import certificate
-from tests.support.chassis import FakeChassis
-from tests.support.project import Project
-from tests.support.sql_servers import MariaDb
+from harness import fleet
+from harness import northbound as nb
+from harness.certificates import certificate
+from harness.chassis import FakeChassis
+from harness.project import Project
+from harness.sql_servers import MariaDb
 
 SECRET = "correct-horse-battery"
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from deuteron.api.wire import PENDING_HEADER
+from deuteron.core.api.json_io import PENDING_HEADER
+from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.processes import wait_for
-from deuteron.ovsdb.client import Endpoint
-from tests.support import northbound as nb
-from tests.support.clients import Running
-from tests.support.project import addresses
+from harness import northbound as nb
+from harness.clients import Running
+from harness.project import addresses
 
 PORTS = "Logical_Switch_Port"
 

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from deuteron.core.db import pending
+from deuteron.features.security_groups.ovn import port_group_name
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import port_group_name
-from deuteron.store import pending
-from tests.support import fleet
-from tests.support import northbound as nb
-from tests.support.command import deuteron
-from tests.support.project import Project
+from harness import fleet
+from harness import northbound as nb
+from harness.command import deuteron
+from harness.project import Project
 
 NO_HEALING = {"deuteron": {"heal_drift": False}}
 

@@ -1,9 +1,9 @@
 import pytest
 
 from deuteron.lab.processes import wait_for
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron, deuteron_json
-from tests.support.project import Project
+from harness.chassis import FakeChassis
+from harness.command import deuteron, deuteron_json
+from harness.project import Project
 
 
 def complaints(lab):

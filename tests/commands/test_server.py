@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from deuteron.lab.processes import wait_for
-from tests.support.northbound import assert_in_sync
+from harness.northbound import assert_in_sync
 
 
 @pytest.fixture
@@ -101,8 +101,8 @@ def test_the_queue_manager_finds_the_lock_path(tmp_path):
         f"[oslo_concurrency]\nlock_path = {tmp_path}/locks\n"
     )
     script = (
-        "import pathlib, oslo_concurrency.lockutils as locks, deuteron.config.load as load\n"
-        "load.server_settings([pathlib.Path('neutron.conf')])\n"
+        "import pathlib, oslo_concurrency.lockutils as locks, deuteron.settings as settings\n"
+        "settings.read_settings([pathlib.Path('neutron.conf')])\n"
         "with locks.lock('queues', external=True): pass"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -1,9 +1,9 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
+from harness.sql_servers import SQL_SERVERS
+from harness.watch import watched
 from tests.databases.servers import each
-from tests.support.sql_servers import SQL_SERVERS
-from tests.support.watch import watched
 
 UNLIMITED = ("network", "subnet", "port", "security_group", "security_group_rule", "rbac_policy")
 

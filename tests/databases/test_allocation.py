@@ -4,8 +4,8 @@ from ipaddress import ip_network
 
 import pytest
 
+from harness.project import addresses, refusal
 from tests.databases.parallel import CONTENDED, at_once, new_port, outcomes
-from tests.support.project import addresses, refusal
 
 pytestmark = CONTENDED
 

@@ -8,31 +8,31 @@ from contextlib import ExitStack, closing
 import pytest
 import sqlalchemy as sa
 
-from deuteron.config.database import Database as Settings
+from deuteron.core.config.database import Database as Settings
+from deuteron.core.db import engines, schema, startup
+from deuteron.core.db.database import Database, transact
+from deuteron.core.db.engines import create_engine
+from deuteron.core.db.pipeline import Connection, Statement
+from deuteron.core.db.tables import NamedLock
+from deuteron.core.errors import CannotStart, Unavailable
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import free_port
-from deuteron.model.errors import CannotStart, Unavailable
-from deuteron.store import engines, schema, startup
-from deuteron.store.database import Database, transact
-from deuteron.store.engines import create_engine
-from deuteron.store.tables import locks
-from deuteron.store.trips import Errand, Line
+from harness.certificates import certificate
+from harness.project import Project, addresses
+from harness.relay import Relay
+from harness.sql_servers import SQL_SERVERS, MariaDb, PgBouncer, PostgreSql
 from tests.databases.servers import each
-from tests.support.certificates import certificate
-from tests.support.project import Project, addresses
-from tests.support.relay import Relay
-from tests.support.sql_servers import SQL_SERVERS, MariaDb, PgBouncer, PostgreSql
 
-ALL = sa.select(locks)
+ALL = sa.select(NamedLock.table)
 
 
 def ask(url, statement):
     engine = create_engine(url, writes=False)
     try:
         schema._version(engine)
-        with closing(Line(engine)) as line:
-            line.send([errand := Errand(statement)])
-            return errand.rows[0][-1]
+        with closing(Connection(engine)) as line:
+            line.send([queued := Statement(statement)])
+            return queued.rows[0][-1]
     finally:
         engine.dispose()
 
@@ -109,10 +109,10 @@ def test_a_frozen_writer_loses_its_locks_but_a_resting_connection_stays(kind, st
     for engine in resting, frozen, other:
         stack.callback(engine.dispose)
     schema.upgrade(other)
-    transact(resting, lambda tx: tx.take_turn("a"))
-    with closing(Line(frozen)) as line:
-        line.send([Errand("UPDATE locks SET turn = 100")])
-        transact(other, lambda tx: tx.take_turn("a"))
+    transact(resting, lambda tx: tx.lock_named("a"))
+    with closing(Connection(frozen)) as line:
+        line.send([Statement("UPDATE locks SET turn = 100")])
+        transact(other, lambda tx: tx.lock_named("a"))
     assert transact(resting, lambda tx: (tx.all(ALL), tx.is_retry)).result == ([("a", 2)], False)
 
 

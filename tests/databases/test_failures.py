@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from deuteron.core.db import schema
+from deuteron.core.db.database import transact
+from deuteron.core.db.engines import create_engine
+from deuteron.core.db.tables import QuotaUsage
 from deuteron.lab.processes import wait_for
-from deuteron.store import schema
-from deuteron.store.database import transact
-from deuteron.store.engines import create_engine
-from deuteron.store.tables import quotas
+from harness.project import Project, addresses, refusal
+from harness.sql_servers import SQL_SERVERS, MySql, PostgreSql
 from tests.databases.servers import each
-from tests.support.project import Project, addresses, refusal
-from tests.support.sql_servers import SQL_SERVERS, MySql, PostgreSql
 
 # For each server, the transactions that wait for a row.
 WAITING = {
@@ -75,22 +75,6 @@ def test_a_worker_killed_within_a_bulk_leaks_nothing(own_sql, project):
     assert refusal(project.port, network).type == "IpAddressGenerationFailure"
 
 
-def test_an_answer_that_was_asked_for_early_is_not_used_after_a_lock(own_sql):
-    engine = create_engine(own_sql.new_database(), writes=True, size=2)
-    schema.upgrade(engine)
-
-    def work(tx):
-        tx.expect_rows(quotas.c.project_id, ["a"])
-        tx.send()
-        row = {"project_id": "a", "resource": "port", "used": 1, "own_limit": None}
-        transact(engine, lambda other: other.insert(quotas, row))
-        tx.take_turn("a")
-        return tx.select(quotas.c.project_id, ["a"])
-
-    assert transact(engine, work).result == [("a", "port", 1, None)]
-    engine.dispose()
-
-
 def set_read_only(server, value):
     if isinstance(server := getattr(server, "behind", server), PostgreSql):
         server.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
@@ -120,3 +104,19 @@ def test_a_server_is_not_ready_while_the_database_is_read_only(own_sql, project)
     set_read_only(own_sql, "OFF")
     wait_for("the recovery", lambda: readiness() == (200, True))
     wait_for("a write", lambda: project.request("POST", "networks", {"network": {}}).status == 201)
+
+
+def test_an_answer_is_not_used_again_after_a_lock(own_sql):
+    engine = create_engine(own_sql.new_database(), writes=True, size=2)
+    schema.upgrade(engine)
+    row = QuotaUsage(project_id="a", resource="port", used=1)
+
+    def work(tx):
+        tx.lock_named("first")
+        assert tx.select(QuotaUsage.project_id, ["a"]) == []
+        transact(engine, lambda other: other.insert(row))
+        tx.lock_named("second")
+        return tx.select(QuotaUsage.project_id, ["a"])
+
+    assert transact(engine, work).result == [row]
+    engine.dispose()

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from deuteron.core.db.database import Database
+from deuteron.features.networks.tables import Network
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, free_port, merged
-from deuteron.store import tables
-from deuteron.store.database import Database
+from harness.project import addresses
+from harness.sql_servers import GaleraNode
+from harness.watch import watched
 from tests.databases.parallel import CONTENDED, at_once, new_port, outcomes
-from tests.support.project import addresses
-from tests.support.sql_servers import GaleraNode
-from tests.support.watch import watched
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +57,7 @@ def test_a_read_waits_for_a_node_that_lags(nodes, project):
     database, engine = Database(url), sa.create_engine(url, poolclass=sa.NullPool)
 
     def read_name():
-        (row,) = asyncio.run(
-            database.read(lambda tx: tx.select(tables.networks.c.id, [network["id"]]))
-        )
+        (row,) = asyncio.run(database.read(lambda tx: tx.select(Network.id, [network["id"]])))
         return row.name
 
     assert read_name() == "old"

@@ -2,39 +2,42 @@
 
 import pytest
 
-from deuteron.config.settings import RowSettings
-from deuteron.model.keys import GLOBAL_KEY, Key, KeyKind
-from deuteron.ovn import published, targets
-from deuteron.ovn.projections import Foreign
-from deuteron.ovn.rows.row import PROJECTION_VERSION
-from deuteron.store import schema
-from deuteron.store.database import transact
-from deuteron.store.engines import create_engine
-from deuteron.store.tables import published_settings
+from deuteron.core.config.feature_options import Options, RowSettings, row_settings
+from deuteron.core.db import schema
+from deuteron.core.db.database import transact
+from deuteron.core.db.engines import create_engine
+from deuteron.core.db.tables import SharedSettings
+from deuteron.core.keys import CLOUD
+from deuteron.core.ovn.rows import PROJECTION_VERSION
+from deuteron.core.reconcile import shared_settings, targets
+from deuteron.core.reconcile.northbound import Northbound
+from deuteron.features.networks.tables import NETWORK_KEY
+from deuteron.registry import REGISTRY
 
 
 def test_it_computes_no_rows_and_keeps_the_newer_settings(sql):
     engine = create_engine(sql.new_database(), writes=True)
     schema.upgrade(engine)
-    keys = [GLOBAL_KEY, Key(KeyKind.NETWORK, "any")]
+    settings = row_settings(each.group() for each in REGISTRY.all(Options))
+    keys = [CLOUD, NETWORK_KEY.key("any")]
 
     def run(work):
         return transact(engine, work).result
 
     def load():
-        return run(lambda tx: targets.load(tx, keys, Foreign(())))
+        return run(lambda tx: targets.load(tx, Northbound(REGISTRY), keys))
 
-    assert run(lambda tx: published.publish(tx, RowSettings(), 1))
-    assert list(load().targets) == [GLOBAL_KEY]
+    assert run(lambda tx: shared_settings.publish(tx, settings, 1))
+    assert list(load().targets) == [CLOUD]
 
-    newer = published_settings.update().values(projection_version=PROJECTION_VERSION + 1)
+    newer = SharedSettings.table.update().values(projection_version=PROJECTION_VERSION + 1)
     run(lambda tx: tx.run(newer))
-    assert not run(lambda tx: published.publish(tx, RowSettings(dns_domain="older"), 2))
-    with pytest.raises(published.Outdated):
+    assert not run(lambda tx: shared_settings.publish(tx, RowSettings({"dns_domain": "older"}), 2))
+    with pytest.raises(shared_settings.Outdated):
         load()
 
     with engine.begin() as connection:
         connection.exec_driver_sql("ALTER TABLE networks RENAME COLUMN mtu TO renamed")
-    with pytest.raises(published.Outdated):
+    with pytest.raises(shared_settings.Outdated):
         load()
     engine.dispose()

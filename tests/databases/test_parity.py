@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness.parity.scenarios import assert_as_recorded
+from harness.sql_servers import SQL_SERVERS
 from tests.databases.servers import each
-from tests.parity.scenarios import assert_as_recorded
-from tests.support.sql_servers import SQL_SERVERS
 
 
 @pytest.fixture(scope="module", params=each("mariadb", "mysql", "postgresql", "pgbouncer"))

@@ -5,13 +5,14 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
-from deuteron.config.load import server_settings
-from deuteron.model import names
-from deuteron.ovn.loaders import switching
-from deuteron.resources import catalog
-from deuteron.store.database import transact
-from deuteron.store.engines import create_engine
-from tests.support.project import Project, addresses, refusal
+from deuteron.core import names
+from deuteron.core.db.database import transact
+from deuteron.core.db.engines import create_engine
+from deuteron.core.resources import catalog
+from deuteron.features.dhcp.load import SUBNET_ROWS
+from deuteron.registry import REGISTRY
+from deuteron.settings import read_settings
+from harness.project import Project, addresses, refusal
 
 # Some collation, or LIKE, takes each of these for another.
 TEXTS = [
@@ -147,8 +148,8 @@ def test_every_declared_sort_key_and_filter_is_valid_sql(lab, project):
     network = project.network("10.0.0.0/24", "fd00::/64")
     project.port(network)
     odd = ["1", "😀" * 256, str(2**31), str(-(2**63) - 1)]
-    features = server_settings([lab.server.file]).features
-    for resource in (r for r in catalog.resources(features) if not r.under):
+    plugins = read_settings([lab.server.file]).plugins
+    for resource in (r for r in catalog.served_resources(REGISTRY, plugins) if not r.under):
         first = project.get(resource.path, limit=1)
         marker = f"&marker={first[0].get('id') or first[0]['network_id']}" if first else ""
         for key in resource.sortable:
@@ -165,7 +166,7 @@ def test_a_port_named_after_another_networks_metadata_port_is_none(lab, project)
     posing = {"device_owner": names.METADATA_OWNER, "device_id": names.metadata_name(first["id"])}
     project.port(second, posing, fixed_ips=[{"ip_address": "10.1.0.100"}])
     engine = create_engine(lab.server.config["database"]["connection"], writes=False)
-    load = partial(switching.load_subnets, ids=first["subnets"] + second["subnets"])
+    load = partial(SUBNET_ROWS.load, ids=first["subnets"] + second["subnets"])
     found = transact(engine, load).result.values()
     engine.dispose()
     assert sorted(subnet.metadata_ip for subnet in found) == ["10.0.0.2", "10.1.0.2"]

@@ -3,12 +3,14 @@
 from contextlib import closing
 from ipaddress import ip_network
 
-from deuteron.ovn.loaders import switching
-from deuteron.resources.subnets import ipam
-from deuteron.store import tables
-from deuteron.store.engines import create_engine
-from deuteron.store.transaction import Tx
-from deuteron.store.trips import Errand, Line
+from deuteron.core.db.engines import create_engine
+from deuteron.core.db.executor import Executor
+from deuteron.core.db.pipeline import Connection, Statement
+from deuteron.core.db.tables import NamedLock
+from deuteron.core.db.transaction import Tx
+from deuteron.features.dhcp.load import SUBNET_ROWS
+from deuteron.features.subnets import ipam
+from deuteron.features.subnets.tables import FreeRange, PortAddress, Subnet
 
 USED = 5000
 ROWS_READ = {
@@ -23,12 +25,13 @@ def work_of(tx, line, action):
     ticks = []
 
     def so_far():
-        line.send(tx.unsent())
+        # A query sends the writes that wait.
+        tx.count(NamedLock.table.delete().where(NamedLock.name == ""))
         if line.dialect.name == "sqlite":
             line._driver.set_progress_handler(lambda: ticks.append(1), 10)
             return len(ticks) / 10
-        line.send([errand := Errand(ROWS_READ[line.dialect.name])])
-        return sum(int(count) for _, count in errand.rows)
+        line.send([queued := Statement(ROWS_READ[line.dialect.name])])
+        return sum(int(count) for _, count in queued.rows)
 
     before = so_far()
     action()
@@ -40,19 +43,19 @@ def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, proj
     port, other = project.port(network, fixed_ips=[]), project.network("10.0.0.0/24")
     engine = create_engine(lab.server.config["database"]["connection"], writes=True)
     # Never committed.
-    with closing(Line(engine)) as line:
+    with closing(Connection(engine)) as line:
         line.begin()
-        tx = Tx(line)
-        (subnet,) = tx.select(tables.subnets.c.id, network["subnets"])
+        tx = Tx(Executor(line))
+        (subnet,) = tx.select(Subnet.id, network["subnets"])
         # A solid block, and then every other address.
         numbers = [*range(1, USED), *range(USED + 1, 3 * USED, 2)]
-        taken = {
-            row.ip_address for row in tx.select(tables.port_addresses.c.subnet_id, [subnet.id])
-        }
+        taken = {row.ip_address for row in tx.select(PortAddress.subnet_id, [subnet.id])}
         row = {"subnet_id": subnet.id, "port_id": port["id"]}
         wanted = {str(prefix[number]) for number in numbers} - taken
-        tx.insert(tables.port_addresses, *({**row, "ip_address": address} for address in wanted))
+        tx.insert(*(PortAddress(**row, ip_address=address) for address in wanted))
         ipam.set_pools(tx, subnet.id, subnet.allocation_pools)
+
+        tx.select(FreeRange.subnet_id, [subnet.id])
 
         def allocate():
             assert ipam.assign_any(tx, subnet, port["id"]) == str(prefix[USED])
@@ -62,5 +65,5 @@ def test_allocating_and_loading_a_fragmented_64_read_a_handful_of_rows(lab, proj
 
         assert 0 < work_of(tx, line, allocate) < USED / 50
         ids = [subnet.id, *other["subnets"]]
-        assert 0 < work_of(tx, line, lambda: switching.load_subnets(tx, ids)) < USED / 50
+        assert 0 < work_of(tx, line, lambda: SUBNET_ROWS.load(tx, ids)) < USED / 50
     engine.dispose()

@@ -10,10 +10,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from deuteron.model.errors import CannotStart
-from deuteron.store import schema, tables
-from deuteron.store.engines import create_engine
-from tests.support.sql_servers import PostgreSql
+from deuteron.core.db import schema
+from deuteron.core.db.engines import create_engine
+from deuteron.core.db.rows import metadata
+from deuteron.core.errors import CannotStart
+from deuteron.integrations.placement.tables import ReportedProvider
+from harness.sql_servers import PostgreSql
 
 SPELLINGS = {
     "sqlite": ["sqlite+pysqlite"],
@@ -43,7 +45,8 @@ def test_the_migrations_build_the_tables_that_the_code_uses(engine):
     with engine.connect() as connection:
         options = {"version_table": schema.VERSION_TABLE}
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, tables.metadata) == []
+        assert ReportedProvider.table.metadata is metadata
+        assert compare_metadata(context, metadata) == []
         assert context.get_current_revision() == schema.HEAD
 
 

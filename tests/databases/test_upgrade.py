@@ -6,16 +6,16 @@ import sys
 
 import pytest
 
+from deuteron.core.db import schema
 from deuteron.lab.client import ApiClient
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import LabError, run, wait_for
 from deuteron.lab.server import Server, merged, write_config
-from deuteron.store import schema
-from tests.support import fleet, full_cloud, release, snapshots
-from tests.support import northbound as nb
-from tests.support.chassis import FakeChassis
-from tests.support.project import Project
-from tests.support.sql_servers import SQL_SERVERS, MySql
+from harness import fleet, full_cloud, release, snapshots
+from harness import northbound as nb
+from harness.chassis import FakeChassis
+from harness.project import Project
+from harness.sql_servers import SQL_SERVERS, MySql
 
 pytestmark = pytest.mark.release
 

@@ -11,7 +11,7 @@ import pytest
 from deuteron.lab.client import ApiClient
 from deuteron.lab.processes import Daemon, attempt, run, wait_for
 from deuteron.lab.server import free_port, merged, write_config
-from tests.support.command import deuteron_json
+from harness.command import deuteron_json
 
 
 @pytest.fixture(scope="module")

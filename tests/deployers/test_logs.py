@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from deuteron.lab.processes import run, wait_for
-from tests.support.project import Project
+from harness.project import Project
 
 # As deployers write it: the logger `neutron` is the one at INFO, with oslo.log's formatter.
 LOGGING_CONF = """
@@ -42,9 +42,9 @@ ln -s "$0/journal" /run/systemd/journal/socket; exec "$@"
 """
 ONE_LINE = """
 import logging, pathlib, sys
-from deuteron.cli.logs import start_logging
-from deuteron.config.files import ConfigFiles
-from deuteron.config.logs import read_logging
+from deuteron.core.logs import start_logging
+from deuteron.core.config.files import ConfigFiles
+from deuteron.core.config.logs import read_logging
 start_logging(read_logging(ConfigFiles([pathlib.Path(sys.argv[1])])))
 logging.getLogger("deuteron.test").warning("one\\nline")
 """
@@ -71,7 +71,7 @@ def test_a_logging_file_for_neutron_gets_our_lines(own_lab):
     with Project(lab) as project:
         request_id = project.request("GET", "ports/a%0Ab").headers["X-OpenStack-Request-ID"]
     assert re.search(
-        rf"INFO deuteron.api.app \[.*{request_id} - {project.id} .*GET /v2.0/ports/a\\nb 404",
+        rf"INFO deuteron.core.api.app \[.*{request_id} - {project.id} .*GET /v2.0/ports/a\\nb 404",
         line_with(path, request_id),
     )
 

@@ -1,8 +1,8 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
-from tests.support.keystone import Keystone
-from tests.support.watch import watched
+from harness.keystone import Keystone
+from harness.watch import watched
 
 
 @pytest.fixture(scope="package")

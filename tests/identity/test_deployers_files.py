@@ -9,12 +9,12 @@ import pytest
 
 from deuteron.lab.processes import Daemon, wait_for
 from deuteron.lab.server import free_port, merged
+from harness.certificates import certificate
+from harness.chassis import FakeChassis
+from harness.command import deuteron_json
+from harness.stand_in import StandIn
 from tests.identity.calls import new_network, send
 from tests.identity.test_application_credentials import token_of_a_credential
-from tests.support.certificates import certificate
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron_json
-from tests.support.stand_in import StandIn
 
 PASTE = """
 [composite:neutron]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from deuteron.config.agent import agent_settings
+from deuteron.core.config.agent import agent_settings
 from deuteron.lab.server import merged
+from harness.certificates import certificate
 from tests.identity.calls import new_network, send
 from tests.identity.test_deployers_files import memcached
-from tests.support.certificates import certificate
 
 DOCS = Path(__file__).parents[2] / "docs"
 # The manual leaves these sections' options to their libraries' own.

@@ -1,8 +1,8 @@
 import pytest
 
 from deuteron.lab.cloud import Lab
-from tests.support.project import Project
-from tests.support.watch import watched
+from harness.project import Project
+from harness.watch import watched
 
 FAST_FAILOVER = {"ha_failover_strategy": "manual", "bfd_min_rx": 200, "bfd_min_tx": 200}
 CONFIG = {

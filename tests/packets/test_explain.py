@@ -8,8 +8,8 @@ import pytest
 
 from deuteron.lab.guests import Guest
 from deuteron.lab.processes import wait_for
-from tests.support.command import deuteron, deuteron_json
-from tests.support.project import refusal
+from harness.command import deuteron, deuteron_json
+from harness.project import refusal
 
 
 @pytest.fixture

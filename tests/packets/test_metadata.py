@@ -1,7 +1,7 @@
 import pytest
 
+from deuteron.core.names import METADATA_IPV4
 from deuteron.lab.processes import LabError, wait_for
-from deuteron.model.names import METADATA_IPV4
 
 HOSTNAME = "/latest/meta-data/hostname"
 

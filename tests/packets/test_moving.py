@@ -4,9 +4,9 @@ import time
 
 from deuteron.lab.guests import Guest
 from deuteron.lab.processes import wait_for
-from tests.parity.builders import at
-from tests.support import frames
-from tests.support.pings import Stream
+from harness import frames
+from harness.parity.builders import at
+from harness.pings import Stream
 
 
 def test_a_guest_migrates_there_and_back_and_a_third_move_is_aborted(

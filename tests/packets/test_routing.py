@@ -4,9 +4,9 @@ import pytest
 
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged, write_config
-from tests.support import northbound as nb
-from tests.support.command import deuteron
-from tests.support.pings import Stream
+from harness import northbound as nb
+from harness.command import deuteron
+from harness.pings import Stream
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import struct
 import pytest
 
 from deuteron.lab.processes import wait_for
-from tests.support import frames
-from tests.support.project import Project
+from harness import frames
+from harness.project import Project
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from functools import partial
 
 import pytest
 
+from deuteron.core import names
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.machines import Outside
 from deuteron.lab.processes import wait_for
-from deuteron.model import names
-from tests.support.command import deuteron, deuteron_json
-from tests.support.project import refusal
-from tests.support.tracing import tracer
+from harness.command import deuteron, deuteron_json
+from harness.project import refusal
+from harness.tracing import tracer
 
 ROUNDS = int(os.environ.get("DEUTERON_TRACE_ROUNDS", 3))
 CIDRS = ("10.1.0.0/24", "10.2.0.0/24", "10.3.0.0/24")

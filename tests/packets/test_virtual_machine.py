@@ -2,8 +2,8 @@
 
 import json
 
-from deuteron.model.names import METADATA_IPV4
-from tests.support.virtual_machine import VirtualMachine
+from deuteron.core.names import METADATA_IPV4
+from harness.virtual_machine import VirtualMachine
 
 SCRIPT = """
 ip -4 -o addr show eth0 | awk '{{ print $4 }}'

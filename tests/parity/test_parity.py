@@ -1,6 +1,6 @@
 import pytest
 
-from tests.parity.scenarios import SCENARIOS, assert_as_recorded
+from harness.parity.scenarios import SCENARIOS, assert_as_recorded
 
 
 @pytest.mark.warns("Refusing to bind")

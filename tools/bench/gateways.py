@@ -5,14 +5,14 @@ import statistics
 import sys
 from collections import Counter
 
+from deuteron.features.routers.tables import HIGHEST_PRIORITY, MOST_CHASSIS
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
-from deuteron.model.hosts import HIGHEST_PRIORITY, MOST_CHASSIS
-from tests.support import northbound
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron_json
-from tests.support.project import Project
+from harness import northbound
+from harness.chassis import FakeChassis
+from harness.command import deuteron_json
+from harness.project import Project
 from tools.arguments import between
 from tools.bench.timing import report, timed
 

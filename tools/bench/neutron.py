@@ -4,7 +4,7 @@ import argparse
 import json
 from contextlib import ExitStack
 
-from tests.support.keystone import Keystone
+from harness.keystone import Keystone
 from tools.arguments import add_out
 from tools.bench import chart
 from tools.bench.stage import CONTENDERS, Stage

@@ -5,8 +5,8 @@ import statistics
 import sys
 
 from deuteron.lab.cloud import Lab
-from tests.support import northbound
-from tests.support.chassis import FakeChassis
+from harness import northbound
+from harness.chassis import FakeChassis
 from tools.arguments import between
 from tools.bench.timing import report, timed
 

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from deuteron.lab.processes import LabError, wait_for
-from tests.support import fleet
-from tests.support.chassis import FakeChassis
-from tests.support.command import deuteron
-from tests.support.keystone import Keystone
+from harness import fleet
+from harness.chassis import FakeChassis
+from harness.command import deuteron
+from harness.keystone import Keystone
 from tools.arguments import between
 from tools.bench import usage
 from tools.bench.stage import PATIENCE, Stage, send

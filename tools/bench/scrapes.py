@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from deuteron.lab.cloud import Lab
-from tests.support import fleet, northbound
-from tests.support.chassis import FakeChassis
+from harness import fleet, northbound
+from harness.chassis import FakeChassis
 from tools.arguments import between
 from tools.bench.timing import report, scrape, timed
 

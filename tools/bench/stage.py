@@ -3,15 +3,15 @@
 import contextlib
 import uuid
 
-from deuteron.api.wire import PENDING_HEADER
+from deuteron.core.api.json_io import PENDING_HEADER
 from deuteron.lab import nova
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import LabError, wait_for
 from deuteron.lab.server import merged
-from tests.support import northbound
-from tests.support.chassis import FakeChassis
-from tests.support.sql_servers import MariaDbByMysqlclient
+from harness import northbound
+from harness.chassis import FakeChassis
+from harness.sql_servers import MariaDbByMysqlclient
 from tools.bench import usage
 from tools.conformance.cloud import SETTINGS
 from tools.neutron import Neutron

@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 
-from deuteron.api.wire import PENDING_HEADER
+from deuteron.core.api.json_io import PENDING_HEADER
 
 
 def timed(api, requests):

@@ -9,8 +9,8 @@ from random import Random
 from typing import NamedTuple
 
 from deuteron.lab.processes import Daemon, wait_for
-from tests.support import fleet
-from tests.support.relay import Relay
+from harness import fleet
+from harness.relay import Relay
 from tools.chaos.stage import Stage
 
 Course = Iterator[float]

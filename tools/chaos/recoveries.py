@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from deuteron.lab.client import Json
 from deuteron.lab.processes import wait_for
-from tests.support import fleet
-from tests.support import northbound as nb
-from tests.support.project import Project
+from harness import fleet
+from harness import northbound as nb
+from harness.project import Project
 from tools.chaos.stage import Stage
 
 PORTS = 500

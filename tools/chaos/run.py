@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
+from harness.auditor import Auditor
 from tools.chaos import faults, verdict
-from tools.chaos.auditor import Auditor
 from tools.chaos.caller import Violation
 from tools.chaos.services import TenantWithServices
 from tools.chaos.stage import Stage

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from deuteron.lab.client import Json
-from tests.support.northbound import as_list
+from harness.northbound import as_list
 from tools.chaos import services as s
 from tools.chaos.caller import Caller
 from tools.chaos.tenant import NETWORKS, PORTS

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.server import Config
-from tests.support import fleet
-from tests.support.chassis import FakeChassis
-from tests.support.project import Project
-from tests.support.relay import Relay
-from tests.support.sql_servers import SQL_SERVERS
-from tools.chaos.raft_log import RaftLog
+from harness import fleet
+from harness.chassis import FakeChassis
+from harness.project import Project
+from harness.raft_log import RaftLog
+from harness.relay import Relay
+from harness.sql_servers import SQL_SERVERS
 
 _SERVERS = 3
 _HOSTS = 3

@@ -10,7 +10,7 @@ from random import Random
 from deuteron.lab import nova
 from deuteron.lab.client import Json
 from deuteron.lab.processes import LabError, wait_for
-from tests.support.chassis import FakeChassis
+from harness.chassis import FakeChassis
 from tools.chaos.caller import PATIENCE, Caller, Violation
 from tools.chaos.stage import Stage
 

@@ -11,7 +11,7 @@ from typing import Any
 
 def _atomic_membership() -> None:
     """A port joins its groups in a second transaction."""
-    from deuteron.ovsdb.client import Client
+    from deuteron.core.ovsdb.client import Client
 
     transact = Client.transact
 
@@ -26,20 +26,20 @@ def _atomic_membership() -> None:
 
 def _redelivery() -> None:
     """An event is sent once, whatever Nova answers."""
-    from deuteron.store.courier import Courier
+    from deuteron.core.outbox.sender import OutboxSender
 
-    send = Courier._send_under_lease
+    send = OutboxSender._send_under_lease
 
-    async def once(self: Courier, messages: Any, holder: str) -> list[int]:
+    async def once(self: OutboxSender, messages: Any, holder: str) -> list[int]:
         await send(self, messages, holder)
         return [message.id for message in messages]
 
-    Courier._send_under_lease = once
+    OutboxSender._send_under_lease = once
 
 
 def _takeover() -> None:
     """A worker that gains a share, or reconnects, looks only at what changes from then on."""
-    from deuteron.ovn.observers.port_status import PortStatusObserver
+    from deuteron.features.ports.status_observer import PortStatusObserver
 
     PortStatusObserver._note_reload = lambda _self: None
 

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from deuteron.lab.processes import LabError, wait_for
-from tests.support import northbound as nb
+from harness import northbound as nb
+from harness.auditor import Auditor
 from tools.chaos import service_facts
 from tools.chaos import tenant as t
-from tools.chaos.auditor import Auditor
 from tools.chaos.caller import PATIENCE, Violation
 from tools.chaos.services import TenantWithServices
 from tools.chaos.stage import Stage

@@ -4,7 +4,7 @@ import argparse
 import signal
 import sys
 
-from deuteron.model.errors import CannotStart
+from deuteron.core.errors import CannotStart
 from tools.conformance import adopt, node, openstack, schemathesis, tempest
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.

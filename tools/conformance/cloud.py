@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
-from tests.support.keystone import Keystone
-from tests.support.sql_servers import SQL_SERVERS
+from harness.keystone import Keystone
+from harness.sql_servers import SQL_SERVERS
 
 # Close to the settings with which OpenStack's own gate tests ML2/OVN.
 SETTINGS = {

@@ -10,8 +10,8 @@ from pathlib import Path
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import environment
 from deuteron.lab.server import merged
-from tests.support.sql_servers import SQL_SERVERS
-from tests.support.world import EVERY_FEATURE, ROUTES, World
+from harness.sql_servers import SQL_SERVERS
+from harness.world import EVERY_FEATURE, ROUTES, World
 from tools import arguments
 from tools.conformance import environments
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from deuteron.lab.processes import LabError, environment
 from deuteron.lab.server import write_config
-from tests.support.keystone import REGION
+from harness.keystone import REGION
 from tools import arguments
 from tools.conformance import cloud, environments
 from tools.conformance.verdicts import Verdicts

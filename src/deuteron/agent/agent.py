@@ -16,11 +16,11 @@ from deuteron.agent.networks import Frontend, Networks
 from deuteron.agent.proxy.messages import Identity
 from deuteron.agent.proxy_process import ProxyProcess
 from deuteron.agent.switch import Switch
-from deuteron.config.agent import AgentSettings
-from deuteron.model import loops
-from deuteron.model.service_manager import notify_ready
-from deuteron.ovsdb.client import Endpoint
-from deuteron.ovsdb.session import Disconnected
+from deuteron.core import loops
+from deuteron.core.config.agent import AgentSettings
+from deuteron.core.ovsdb.client import Endpoint
+from deuteron.core.ovsdb.session import Disconnected
+from deuteron.core.systemd import notify_ready
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class MetadataAgent:
             group.create_task(loops.forever("Following SB", self._follow))
             await self._has_synced.wait()
             self._must_audit.clear()
-            group.create_task(loops.forever("Wiring networks", self._wire))
+            group.create_task(loops.forever("Wiring networks", self._provision))
             group.create_task(loops.forever("Auditing networks", self._audit))
             group.create_task(self._heartbeat.run())
 
@@ -117,7 +117,7 @@ class MetadataAgent:
                 if self._bindings.chassis:
                     self._has_synced.set()
 
-    async def _wire(self) -> None:
+    async def _provision(self) -> None:
         self._must_wire.clear()
         self._networks.want(self._directory().wirings())
         if not await loops.wait(self._must_wire, _GLANCE_INTERVAL):

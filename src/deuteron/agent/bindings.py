@@ -13,12 +13,12 @@ from collections.abc import Collection
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
 
 from deuteron.agent.directory import Guest, MetadataPort
-from deuteron.model import names
-from deuteron.model.addresses import LINK_LOCAL, Address, eui64
-from deuteron.ovn.endpoints import SOUTHBOUND
-from deuteron.ovsdb.client import Client, Endpoint
-from deuteron.ovsdb.operations import Clause
-from deuteron.ovsdb.replica import Replica, Row
+from deuteron.core import names
+from deuteron.core.net.addresses import LINK_LOCAL, Address, eui64
+from deuteron.core.ovn.endpoints import SOUTHBOUND
+from deuteron.core.ovsdb.client import Client, Endpoint
+from deuteron.core.ovsdb.operations import Clause
+from deuteron.core.ovsdb.replica import Replica, Row
 
 PORT_BINDING = "Port_Binding"
 CHASSIS = "Chassis"

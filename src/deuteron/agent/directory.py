@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Interface
 
-from deuteron.model import names
-from deuteron.model.addresses import LINK_LOCAL, Address, eui64
+from deuteron.core import names
+from deuteron.core.net.addresses import LINK_LOCAL, Address, eui64
 
 _TIME_TO_REBIND = 60.0
 _LEAST_IPV6_MTU = 1280

@@ -12,9 +12,9 @@ from pathlib import Path
 from deuteron.agent import metrics, namespaces, processes, unix_socket
 from deuteron.agent.proxy import messages
 from deuteron.agent.proxy_process import ProxyProcess
-from deuteron.config.agent import AgentSettings, GuestLimits
-from deuteron.model import loops
-from deuteron.model.errors import CannotStart
+from deuteron.core import loops
+from deuteron.core.config.agent import AgentSettings, GuestLimits
+from deuteron.core.errors import CannotStart
 
 log = logging.getLogger(__name__)
 

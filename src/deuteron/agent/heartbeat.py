@@ -10,10 +10,10 @@ from typing import NamedTuple, NoReturn
 
 from deuteron.agent.bindings import CHASSIS_PRIVATE, GLOBAL, Bindings
 from deuteron.agent.switch import Switch
-from deuteron.config.agent import Liveness
-from deuteron.model import loops, names
-from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.session import Disconnected
+from deuteron.core import loops, names
+from deuteron.core.config.agent import Liveness
+from deuteron.core.ovsdb import operations as ops
+from deuteron.core.ovsdb.session import Disconnected
 
 _MOST_MISPLUGGED = 50
 

@@ -16,7 +16,7 @@ from pyroute2 import IPRoute, NetlinkError
 
 from deuteron.agent import namespaces
 from deuteron.agent.directory import Wiring
-from deuteron.model import names
+from deuteron.core import names
 
 _IPV6 = Path("/proc/sys/net/ipv6/conf")
 # The guests' routers must not configure us, and every host has the same addresses.

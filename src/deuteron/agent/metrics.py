@@ -2,8 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
-from deuteron.config.agent import Monitor
-from deuteron.model.errors import CannotStart
+from deuteron.core.config.agent import Monitor
+from deuteron.core.errors import CannotStart
 
 _REGISTRY = CollectorRegistry()
 _PREFIX = "deuteron_metadata"

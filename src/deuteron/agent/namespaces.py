@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from pyroute2 import netns
 
-from deuteron.model import names
+from deuteron.core import names
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from deuteron.agent import links, metrics, namespaces
 from deuteron.agent.directory import Wiring
 from deuteron.agent.processes import Leftovers
 from deuteron.agent.switch import Switch
-from deuteron.model import loops
+from deuteron.core import loops
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Networks:
         while not self._is_right(network):
             try:
                 if network.wanted:
-                    await self._wire(network, network.wanted)
+                    await self._provision(network, network.wanted)
                 else:
                     await self._unwire(network)
                     if not network.wanted:
@@ -101,7 +101,7 @@ class Networks:
                 await asyncio.sleep(loops.backoff(failures, _FIRST_PAUSE, _LONGEST_PAUSE))
         network.task, network.failure = None, ""
 
-    async def _wire(self, network: _Network, wiring: Wiring) -> None:
+    async def _provision(self, network: _Network, wiring: Wiring) -> None:
         started, is_userspace = time.monotonic(), self._switch.is_userspace
         device, is_new = links.outer_device(network.id), not network.sockets
         if (owner := self._device_owners.setdefault(device, network.id)) != network.id:

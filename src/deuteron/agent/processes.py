@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-_PATIENCE = 2.0
+_TIMEOUT = 2.0
 
 Process = subprocess.Popen[bytes]
 
@@ -55,7 +55,7 @@ class Leftovers:
                         signal.pidfd_send_signal(descriptor, signal.SIGKILL)
                 finally:
                     os.close(descriptor)
-            deadline = time.monotonic() + _PATIENCE
+            deadline = time.monotonic() + _TIMEOUT
             while _namespace_of_haproxy(folder) == namespace and time.monotonic() < deadline:
                 time.sleep(0.002)
 

@@ -15,9 +15,9 @@ from typing import NoReturn
 from deuteron.agent import metrics, processes
 from deuteron.agent.proxy import messages as m
 from deuteron.agent.proxy.channel import Channel
-from deuteron.config.agent import Account, AgentSettings
-from deuteron.model import loops
-from deuteron.model.errors import CannotStart
+from deuteron.core import loops
+from deuteron.core.config.agent import Account, AgentSettings
+from deuteron.core.errors import CannotStart
 
 log = logging.getLogger(__name__)
 

@@ -3,14 +3,14 @@
 import contextlib
 import uuid
 
-from deuteron.config.agent import LocalSwitch
-from deuteron.model import names
-from deuteron.model.errors import CannotStart
-from deuteron.ovsdb import operations as ops
-from deuteron.ovsdb.client import Client, Endpoint, Rejected
-from deuteron.ovsdb.operations import Operation
-from deuteron.ovsdb.replica import Replica, Row
-from deuteron.ovsdb.tls import context_for
+from deuteron.core import names
+from deuteron.core.config.agent import LocalSwitch
+from deuteron.core.errors import CannotStart
+from deuteron.core.ovsdb import operations as ops
+from deuteron.core.ovsdb.client import Client, Endpoint, Rejected
+from deuteron.core.ovsdb.operations import Operation
+from deuteron.core.ovsdb.replica import Replica, Row
+from deuteron.core.ovsdb.tls import context_for
 
 _ROOT = "Open_vSwitch"
 _PATIENCE_MS = 5000

@@ -7,7 +7,7 @@ import socket
 
 from aiohttp import web
 
-from deuteron.config.agent import Account, Serving
+from deuteron.core.config.agent import Account, Serving
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 
 from rich.progress import TaskID
 
+from deuteron.admin.database import opened
+from deuteron.adoption import adoption, changes, credentials
+from deuteron.adoption.source import Neutron
 from deuteron.cli import sync
-from deuteron.cli.direct import opened, print_json
-from deuteron.cli.terminal import console, progress_bars
-from deuteron.config.load import server_settings
-from deuteron.model.errors import CannotStart
-from deuteron.model.text import harmless
-from deuteron.ops.adopt import adoption, changes, credentials
-from deuteron.ops.adopt.report import Progress, Report, Topic
-from deuteron.ops.adopt.source import Neutron
-from deuteron.ovn.sync import PENDING, UNKNOWN
+from deuteron.cli.terminal import console, print_json, progress_bars
+from deuteron.core.adoption.report import Progress, Report, Topic
+from deuteron.core.errors import CannotStart
+from deuteron.core.reconcile.sync import PENDING, UNKNOWN
+from deuteron.core.text import escape_control
+from deuteron.settings import read_settings
 
 _MOST_EXAMPLES = 5
 _MOST_FINDINGS = 50
@@ -24,7 +24,7 @@ _MOST_FINDINGS = 50
 def run(args: Namespace) -> int:
     if args.changes:
         return _list_changes(args)
-    settings, report = server_settings(args.sources), Report(args.without)
+    settings, report = read_settings(args.sources), Report(args.without)
     with _progress() as progress:
         neutron = Neutron(credentials.networking_api(args.os_cloud, args.endpoint), progress)
         adoption.adopt(settings, neutron, report, progress, dry_run=args.dry_run)
@@ -65,7 +65,7 @@ def _as_json(report: Report) -> dict[str, object]:
 
 
 def _print(report: Report, url: str) -> None:
-    console.print(f"Neutron at {harmless(url)} has", style="bold")
+    console.print(f"Neutron at {escape_control(url)} has", style="bold")
     for collection, count in report.counts.items():
         console.print(f"{count:9,}  {collection}")
     _print_topics("Notes", report.notes, "yellow")
@@ -79,7 +79,7 @@ def _print(report: Report, url: str) -> None:
             _print_rest(len(findings) - _MOST_FINDINGS, "")
     _print_topics("These stop the adoption", report.obstacles, "red")
     if report.obstacles:
-        options = " ".join(f"--without {harmless(name)!r}" for name in sorted(report.losses))
+        options = " ".join(f"--without {escape_control(name)!r}" for name in sorted(report.losses))
         way_on = f" To accept a loss: {options}" if options else ""
         console.print(f"\nNothing was adopted.{way_on}", style="bold red")
         return
@@ -97,9 +97,9 @@ def _print_topics(title: str, found: Mapping[Topic, list[str]], colour: str) -> 
     if found:
         console.print(f"\n{title}", style=f"bold {colour}")
     for topic, examples in sorted(found.items()):
-        console.print(harmless(f"{topic.name}: {topic.reason}"))
+        console.print(escape_control(f"{topic.name}: {topic.reason}"))
         for example in examples[:_MOST_EXAMPLES]:
-            console.print(f"  {harmless(example)}", style="dim")
+            console.print(f"  {escape_control(example)}", style="dim")
         _print_rest(len(examples) - _MOST_EXAMPLES, "  ")
 
 
@@ -111,8 +111,8 @@ def _print_rest(count: int, indent: str) -> None:
 def _list_changes(args: Namespace) -> int:
     if args.dry_run or args.without or args.endpoint or args.os_cloud:
         raise CannotStart("--changes reads only the database, and takes no other option but --json")
-    with opened(args) as direct:
-        found = direct.read(lambda ctx: list(changes.since_adoption(ctx)))
+    with opened(args.sources) as database:
+        found = database.read(lambda ctx: list(changes.since_adoption(ctx)))
     if args.json:
         print_json({"changes": [change._asdict() for change in found]})
         return 0
@@ -120,6 +120,6 @@ def _list_changes(args: Namespace) -> int:
         about = " ".join(filter(None, (change.collection, change.id, change.name)))
         fields = f": {', '.join(change.fields)}" if change.fields else ""
         colour = {"created": "green", "deleted": "red"}.get(change.verb, "yellow")
-        console.print(harmless(f"{change.verb} {about}{fields}"), style=colour)
+        console.print(escape_control(f"{change.verb} {about}{fields}"), style=colour)
     console.print(f"{len(found) or 'No'} change(s) since the adoption.")
     return 0

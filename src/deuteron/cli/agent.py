@@ -9,10 +9,10 @@ from argparse import Namespace
 import uvloop
 
 from deuteron.agent.agent import MetadataAgent
-from deuteron.cli.logs import start_logging
-from deuteron.config.agent import agent_settings
-from deuteron.model.errors import CannotStart
-from deuteron.ovn import endpoints
+from deuteron.core.config.agent import agent_settings
+from deuteron.core.errors import CannotStart
+from deuteron.core.logs import start_logging
+from deuteron.core.ovn import endpoints
 
 
 def agent(args: Namespace) -> int:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from deuteron.config.load import database_settings
-from deuteron.store import schema
-from deuteron.store.engines import create_engine
+from deuteron.core.config.load import database_settings
+from deuteron.core.db import schema
+from deuteron.core.db.engines import create_engine
 
 
 def upgrade(args: Namespace) -> int:

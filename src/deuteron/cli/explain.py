@@ -5,17 +5,18 @@ from functools import partial
 
 import msgspec
 
-from deuteron.cli.direct import opened, print_json
-from deuteron.cli.looking import look, print_advice, print_findings
-from deuteron.cli.terminal import console
-from deuteron.model.findings import Explanation
-from deuteron.model.text import harmless
-from deuteron.ops.explain.subjects import explain
+from deuteron.admin.database import opened
+from deuteron.cli.findings import print_advice, print_findings
+from deuteron.cli.terminal import console, print_json
+from deuteron.core.findings import Explanation
+from deuteron.core.text import escape_control
+from deuteron.diagnostics.connect import run_connected
+from deuteron.diagnostics.explain import explain
 
 
 def run(args: Namespace) -> int:
-    with opened(args) as direct:
-        found = look(direct.settings, partial(explain, kind=args.kind, name=args.name))
+    with opened(args.sources) as database:
+        found = run_connected(database.settings, partial(explain, kind=args.kind, name=args.name))
     if args.json:
         print_json({"explanation": msgspec.to_builtins(found)})
     else:
@@ -28,7 +29,7 @@ def _print(found: Explanation) -> None:
         title = (
             f"{chain.kind} {chain.name} ({chain.id})" if chain.name else f"{chain.kind} {chain.id}"
         )
-        console.print("\n" * bool(number) + harmless(title), style="bold")
+        console.print("\n" * bool(number) + escape_control(title), style="bold")
         print_findings(chain.links)
         print_advice(chain.links)
     if not found.cause:

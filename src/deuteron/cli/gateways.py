@@ -1,22 +1,22 @@
 """Shows and changes which hosts carry the routers' gateways."""
 
-import time
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from rich.table import Table
 
-from deuteron.cli.direct import opened, print_json
-from deuteron.cli.terminal import console
-from deuteron.model.text import harmless
-from deuteron.resources.routers import upkeep
-from deuteron.resources.routers.upkeep import Move
+from deuteron.admin import gateways as admin_gateways
+from deuteron.admin.database import opened
+from deuteron.cli.terminal import console, print_json
+from deuteron.core.text import escape_control
+from deuteron.features.routers import drain as draining
+from deuteron.features.routers.drain import Move
 
 
 def show(args: Namespace) -> int:
-    with opened(args) as direct:
-        found = direct.read(upkeep.overview)
+    with opened(args.sources) as database:
+        found = database.read(draining.overview)
     if args.json:
         print_json(found)
         return 0
@@ -46,9 +46,9 @@ def show(args: Namespace) -> int:
 
 
 def drain(args: Namespace) -> int:
-    with opened(args) as direct:
-        work = partial(upkeep.set_drained, host=args.host, is_drained=args.is_drained)
-        moves, stranded = direct.write(work, dry_run=args.dry_run)
+    with opened(args.sources) as database:
+        work = partial(draining.set_drained, host=args.host, is_drained=args.is_drained)
+        moves, stranded = database.write(work, dry_run=args.dry_run)
     if not args.json:
         for move in moves:
             _print_move(move)
@@ -59,15 +59,9 @@ def drain(args: Namespace) -> int:
 
 
 def rebalance(args: Namespace) -> int:
-    moves: list[Move] = []
-    with opened(args) as direct:
-        for move, chassis in direct.read(upkeep.plan_rebalance):
-            if not args.dry_run:
-                time.sleep(args.pace if moves else 0)
-                if not direct.write(
-                    partial(upkeep.promote, router_id=move.router_id, chassis=chassis)
-                ):
-                    continue
+    moves = []
+    with opened(args.sources) as database:
+        for move in admin_gateways.rebalance(database, args.pace, dry_run=args.dry_run):
             moves.append(move)
             if not args.json:
                 _print_move(move)
@@ -77,7 +71,7 @@ def rebalance(args: Namespace) -> int:
 
 def _print_move(move: Move) -> None:
     console.print(
-        harmless(f"Router {move.router_id}: {move.source or '-'} -> {move.target or '-'}")
+        escape_control(f"Router {move.router_id}: {move.source or '-'} -> {move.target or '-'}")
     )
 
 
@@ -93,5 +87,5 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> N
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*(harmless(str(cell)) for cell in row))
+        table.add_row(*(escape_control(str(cell)) for cell in row))
     console.print(table, "", width=None if console.is_terminal else 250, soft_wrap=False)

@@ -14,8 +14,9 @@ from typing import NoReturn
 from deuteron.cli import neutron_flags
 from deuteron.cli.main import execute
 from deuteron.cli.neutron_flags import SetOption
-from deuteron.model.errors import CannotStart
-from deuteron.model.roles import Role
+from deuteron.core.cluster.roles import Role
+from deuteron.core.errors import CannotStart
+from deuteron.settings import read_settings
 
 _MARK = "# Written by `deuteron launchers`."
 _WSGI = f"{_MARK}\nfrom deuteron.wsgi import application\n"
@@ -30,7 +31,7 @@ _PYTHON_FILES = {
 
 def _server(roles: set[Role], flags: argparse.ArgumentParser) -> None:
     # Neutron's workers run beside its server on the same files, and only one can have the port.
-    flags.set_defaults(action="start:serve", roles=roles, has_monitor=Role.API in roles)
+    flags.set_defaults(action="serve:serve", roles=roles, has_monitor=Role.API in roles)
 
 
 def _agent(flags: argparse.ArgumentParser) -> None:
@@ -74,9 +75,8 @@ def _sync_util(flags: argparse.ArgumentParser) -> None:
 
 def sync(args: Namespace) -> int:
     from deuteron.cli import sync
-    from deuteron.config.load import server_settings
 
-    args.mode = server_settings(args.sources).reconciling.neutron_sync_mode
+    args.mode = read_settings(args.sources).reconciling.neutron_sync_mode
     if args.mode == "off":
         raise CannotStart("[ovn] neutron_sync_mode is off; use --ovn-neutron_sync_mode log|repair")
     status = sync.run(args)

@@ -11,11 +11,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from deuteron.model.errors import CannotStart
-from deuteron.model.findings import EXPLAINED_KINDS
-from deuteron.model.roles import Role
+from deuteron.core.cluster.roles import Role
+from deuteron.core.errors import CannotStart
+from deuteron.core.findings import EXPLAINED_KINDS
 
-_DAEMONS = ("start:serve", "agent:agent")
+_DAEMONS = ("serve:serve", "agent:agent")
 # Rows and replicas hold no cycles, and Python's 700 has it search them again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SYNC_MODES = (
@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"deuteron {version('deuteron')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    serve = _command(commands, "serve", "start:serve", "Serve the API and program OVN.")
+    serve = _command(commands, "serve", "serve:serve", "Serve the API and program OVN.")
     add_config_options(serve)
     serve.add_argument(
         "--roles", type=_roles, default=set(Role), help=f"some of {','.join(Role)} (default: all)"

@@ -1,5 +1,8 @@
 """Where commands print. Users' text is never taken for markup."""
 
+import json
+from typing import Any
+
 from rich.console import Console
 from rich.progress import Progress
 
@@ -10,3 +13,7 @@ def progress_bars() -> Progress:
     """On standard error, and only if a person is watching."""
     errors = Console(stderr=True)
     return Progress(console=errors, transient=True, disable=not errors.is_terminal)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2))

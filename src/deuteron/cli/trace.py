@@ -6,11 +6,12 @@ from pathlib import Path
 
 import msgspec
 
-from deuteron.cli.direct import opened, print_json
-from deuteron.cli.looking import look, print_advice, print_findings
-from deuteron.cli.terminal import console
-from deuteron.ops.trace.connection import trace
-from deuteron.ops.trace.program import Program
+from deuteron.admin.database import opened
+from deuteron.cli.findings import print_advice, print_findings
+from deuteron.cli.terminal import console, print_json
+from deuteron.diagnostics.connect import run_connected
+from deuteron.diagnostics.trace.connection import trace
+from deuteron.diagnostics.trace.program import Program
 
 
 def run(args: Namespace) -> int:
@@ -18,11 +19,11 @@ def run(args: Namespace) -> int:
         ("tcp", args.tcp) if args.tcp else ("udp", args.udp) if args.udp else ("icmp", 0)
     )
     prefix = args.ovn_prefix or os.environ.get("DEUTERON_OVN_PREFIX")
-    with opened(args) as direct:
-        program = Program(direct.settings.ovsdb, Path(prefix) if prefix else None)
-        found = look(
-            direct.settings,
-            lambda vantage: trace(vantage, program, args.source, args.target, protocol, port),
+    with opened(args.sources) as database:
+        program = Program(database.settings.ovsdb, Path(prefix) if prefix else None)
+        found = run_connected(
+            database.settings,
+            lambda cloud: trace(cloud, program, args.source, args.target, protocol, port),
         )
     if args.json:
         print_json({"trace": msgspec.to_builtins(found)})

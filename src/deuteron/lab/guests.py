@@ -4,11 +4,11 @@ import http.client
 import socket
 import subprocess
 
+from deuteron.core import names
 from deuteron.lab import processes
 from deuteron.lab.hosts import Host
 from deuteron.lab.machines import Machine
 from deuteron.lab.namespaces import Namespace
-from deuteron.model import names
 
 # Guests share the machine's files, so a lease must leave the resolver file alone.
 _APPLY_LEASE = """#!/bin/sh

@@ -14,9 +14,9 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
+from deuteron.core import names
 from deuteron.lab.network_data import Interface, network_data
 from deuteron.lab.processes import wait_for
-from deuteron.model import names
 
 _EVENT_NAMES = (
     "network-changed",

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from deuteron.model import names
-from deuteron.model.errors import CannotStart
+from deuteron.core import names
+from deuteron.core.errors import CannotStart
 
 T = TypeVar("T")
 Argv = Sequence[str | Path]

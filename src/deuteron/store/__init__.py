@@ -1,1 +1,1 @@
-"""SQL: tables, migrations, transactions, pending keys and the outbox."""
+"""The migrations, and the column types that they use. Released ones are never edited or moved."""

@@ -13,7 +13,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from deuteron.model.names import METADATA_IPV4
+from deuteron.core.names import METADATA_IPV4
 
 _REQUEST = b"GET /latest/meta-data/hostname HTTP/1.1\r\nHost: metadata\r\nConnection: close\r\n\r\n"
 _CLONE_NEWNET = 0x40000000

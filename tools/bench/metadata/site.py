@@ -7,12 +7,12 @@ import sys
 import uuid
 from pathlib import Path
 
+from deuteron.core import names
 from deuteron.lab.cloud import Lab
 from deuteron.lab.guests import Guest
 from deuteron.lab.processes import Daemon, environment
-from deuteron.model import names
-from tests.support.chassis import FakeChassis
-from tests.support.northbound import transact
+from harness.chassis import FakeChassis
+from harness.northbound import transact
 
 _PORTS_OF_A_FAR_NETWORK = 100
 _FAR_HOSTS = 10

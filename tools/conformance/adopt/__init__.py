@@ -3,7 +3,7 @@
 import time
 from contextlib import ExitStack
 
-from tests.support.sql_servers import SQL_SERVERS
+from harness.sql_servers import SQL_SERVERS
 from tools import arguments
 from tools.conformance.adopt.cutover import Cutover
 from tools.conformance.adopt.stage import Stage

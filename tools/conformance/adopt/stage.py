@@ -4,15 +4,15 @@ import contextlib
 import json
 import shutil
 
+from deuteron.features.ports.nova_events import PLUGGED
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged
-from deuteron.resources.ports.nova_events import PLUGGED
-from tests.support import full_cloud
-from tests.support.keystone import REGION, Keystone
-from tests.support.sql_servers import MariaDb
+from harness import full_cloud
+from harness.keystone import REGION, Keystone
+from harness.sql_servers import MariaDb
 from tools.neutron import PATIENCE, Neutron
 
 

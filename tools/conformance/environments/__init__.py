@@ -3,7 +3,7 @@
 import subprocess
 
 from deuteron.lab.processes import LabError
-from tests.support.keystone import TOOLS
+from harness.keystone import TOOLS
 
 
 def install(name):

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from deuteron.lab.processes import Daemon, wait_for
-from tests.support.virtual_machine import QEMU
+from harness.virtual_machine import QEMU
 from tools import arguments
 from tools.conformance.node import image
 from tools.conformance.node.inside import checks

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from tools import debian, wheel
+from harness import debian, wheel
 
 _HERE = Path(__file__).parent
 _PACKAGES = (

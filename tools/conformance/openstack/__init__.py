@@ -5,8 +5,8 @@ import traceback
 
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import LabError
-from tests.support.keystone import Keystone
-from tests.support.sql_servers import MariaDb
+from harness.keystone import Keystone
+from harness.sql_servers import MariaDb
 from tools import arguments
 from tools.conformance import environments
 from tools.conformance.openstack import checks

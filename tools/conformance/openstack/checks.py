@@ -6,7 +6,7 @@ import uuid
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.nova import Server
 from deuteron.lab.processes import LabError
-from tests.support import northbound
+from harness import northbound
 from tools.conformance.openstack.real_server import a_real_server_boots_and_runs_its_user_data
 from tools.conformance.openstack.stage import BANDWIDTHS
 

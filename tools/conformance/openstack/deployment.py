@@ -7,7 +7,7 @@ from pathlib import Path
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import Daemon, run
 from deuteron.lab.server import free_port
-from tools import wheel
+from harness import wheel
 from tools.conformance.openstack import relays
 from tools.conformance.openstack.services import PATIENCE, listens
 

@@ -2,7 +2,7 @@
 
 import uuid
 
-from tests.support.stand_in import StandIn
+from harness.stand_in import StandIn
 
 _DEFAULTS = {
     **{"status": "active", "visibility": "public", "tags": [], "min_ram": 0, "min_disk": 0},

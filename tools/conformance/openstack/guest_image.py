@@ -1,6 +1,6 @@
 """A Debian image with cloud-init, for direct kernel boot."""
 
-from tools import debian
+from harness import debian
 
 _PACKAGES = (
     *("linux-image-cloud-amd64", "systemd-sysv", "udev", "dbus", "iproute2", "iputils-ping"),

@@ -5,10 +5,10 @@ import re
 import signal
 import uuid
 
+from deuteron.core.names import METADATA_IPV4
 from deuteron.lab.network_data import Interface, network_data
 from deuteron.lab.processes import wait_for
-from deuteron.model.names import METADATA_IPV4
-from tests.support import northbound
+from harness import northbound
 from tools.conformance.openstack import guest_image
 
 # Of 1500 bytes, IPv4 takes 20 and Geneve 38.

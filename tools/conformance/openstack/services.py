@@ -7,7 +7,7 @@ from pathlib import Path
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import Daemon, run
 from deuteron.lab.server import free_port, merged, write_config
-from tests.support.keystone import REGION, TOOLS
+from harness.keystone import REGION, TOOLS
 from tools.conformance.openstack.glance import Glance
 
 PROGRAMS = Path(__file__).with_name("programs")

@@ -19,6 +19,10 @@ from tools.conformance.openstack.services import NEUTRON, NOVA, PATIENCE, PROGRA
 # Of each host's bridge, in kbit/s. Only the second has room for a large guarantee.
 BANDWIDTHS = (1000, 10000)
 
+# A killed broker delivers a message again, and oslo.messaging never acknowledges the duplicate.
+# With the files' prefetch count of 1, the listener would then hear nothing more.
+_LISTENER = {"OS_OSLO_MESSAGING_RABBIT__RABBIT_QOS_PREFETCH_COUNT": "100"}
+
 
 class Stage:
     def __init__(self, lab, keystone, services, database, out):
@@ -153,7 +157,7 @@ class Stage:
         with (self.out / "agent-calls.log").open("w") as log:
             self._agents_code = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *argv],
-                env=environment({"XDG_CACHE_HOME": str(self.services.home)}),
+                env=environment({"XDG_CACHE_HOME": str(self.services.home), **_LISTENER}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -15,7 +15,7 @@ from deuteron.agent.proxy.channel import Channel
 from deuteron.agent.proxy.connections import Listeners
 from deuteron.agent.proxy.handler import Handler
 from deuteron.agent.proxy.nova import Nova
-from deuteron.model.errors import CannotStart
+from deuteron.core.errors import CannotStart
 
 
 class _Proxy:

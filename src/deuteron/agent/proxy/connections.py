@@ -13,7 +13,7 @@ from deuteron.agent.proxy import messages as m
 from deuteron.agent.proxy.agent_link import AgentLink
 from deuteron.agent.proxy.handler import Handler
 from deuteron.agent.proxy.limits import Shares
-from deuteron.config.agent import GuestLimits
+from deuteron.core.config.agent import GuestLimits
 
 _MOST_HEADERS = 64
 _LONGEST_LINE = 8190
@@ -49,7 +49,7 @@ class _Connection(web.RequestHandler):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._wire = cast(asyncio.Transport, transport)
+        self._connection = cast(asyncio.Transport, transport)
         self._allow(self._limits.timeout_http_request)
 
     def data_received(self, data: bytes) -> None:
@@ -88,7 +88,7 @@ class _Connection(web.RequestHandler):
         if self._deadline:
             self._deadline.cancel()
         loop = asyncio.get_running_loop()
-        self._deadline = loop.call_later(seconds, self._wire.abort) if seconds else None
+        self._deadline = loop.call_later(seconds, self._connection.abort) if seconds else None
 
 
 class Listeners:

@@ -11,8 +11,8 @@ from deuteron.agent.proxy import messages as m
 from deuteron.agent.proxy.agent_link import AgentLink
 from deuteron.agent.proxy.limits import Rates, Shares
 from deuteron.agent.proxy.nova import Nova
-from deuteron.config.agent import GuestLimits
-from deuteron.model import names
+from deuteron.core import names
+from deuteron.core.config.agent import GuestLimits
 
 
 class Handler:

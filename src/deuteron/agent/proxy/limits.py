@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 
-from deuteron.config.agent import GuestLimits
+from deuteron.core.config.agent import GuestLimits
 
 
 class Shares:

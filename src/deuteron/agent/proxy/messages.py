@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from deuteron.config.agent import Account, GuestLimits, NovaMetadata
+from deuteron.core.config.agent import Account, GuestLimits, NovaMetadata
 
 # In place of a network's id: the socket's peers name the network and the caller in headers.
 FROM_HAPROXY = ""

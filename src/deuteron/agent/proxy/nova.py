@@ -9,8 +9,8 @@ from aiohttp import web
 from yarl import URL
 
 from deuteron.agent.proxy.messages import Identity
-from deuteron.config.agent import NovaMetadata
-from deuteron.model.errors import CannotStart
+from deuteron.core.config.agent import NovaMetadata
+from deuteron.core.errors import CannotStart
 
 _PASSED_ON_WITHOUT_BODY = {400, 403, 404, 409, 500, 502, 503, 504}
 _LARGEST_REPLY = 4 * 1024 * 1024

@@ -4,7 +4,7 @@ import ctypes
 import importlib
 import os
 
-from deuteron.config.agent import Account
+from deuteron.core.config.agent import Account
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_NO_NEW_PRIVS = 38

@@ -1,6 +1,6 @@
 from alembic import context
 
-from deuteron.store.schema import VERSION_TABLE
+from deuteron.core.db.schema import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"],

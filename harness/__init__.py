@@ -1,0 +1,1 @@
+"""What the tests and the tools share: servers, stand-ins, samples and ways to look."""

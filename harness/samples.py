@@ -1,0 +1,252 @@
+"""A valid request for every route, and who may send it. The generated tests start from here.
+
+A new resource needs a line in SAMPLES, and a new action or endpoint one in CALLS. In both, `w` is
+a `World`: `w.network` is the id of the project's sample network, which is made on first use.
+"""
+
+import itertools
+import uuid
+from collections.abc import Callable
+from typing import NamedTuple
+
+from harness.personas import (
+    ADMINS,
+    ANY_READER,
+    ANYONE,
+    MANAGERS,
+    MEMBERS,
+    READERS,
+    SERVICES,
+    THE_PROJECT,
+)
+
+
+class Sample(NamedTuple):
+    # Of a create. For a resource that cannot be created, the id of one.
+    values: Callable
+    read: frozenset = READERS
+    write: frozenset = MEMBERS
+    # Of an update, where `name` or `description` will not do.
+    change: Callable | None = None
+
+
+class Call(NamedTuple):
+    who: frozenset
+    body: Callable = lambda w: None
+    # Runs first. A dict that it returns holds variables of the path.
+    before: Callable = lambda w: None
+    # Where that is not the route's own.
+    status: int | None = None
+
+
+_numbers = itertools.count(1000)
+_ROUTES = {"router": {"routes": [{"destination": "10.9.0.0/24", "nexthop": "10.0.0.9"}]}}
+
+SAMPLES = {
+    "network": Sample(lambda w: {}, READERS | SERVICES),
+    "subnet": Sample(
+        lambda w: {"network_id": w.network, "ip_version": 4, "cidr": "10.0.0.0/24"},
+        READERS | SERVICES,
+    ),
+    "port": Sample(
+        lambda w: {"network_id": w.subnet and w.network}, READERS | SERVICES, MEMBERS | SERVICES
+    ),
+    "security_group": Sample(lambda w: {}),
+    "security_group_rule": Sample(
+        lambda w: {"security_group_id": w.security_group, "direction": "ingress"}
+    ),
+    "default_security_group_rule": Sample(
+        lambda w: {
+            "direction": "ingress",
+            "remote_ip_prefix": f"fd00::{next(_numbers):x}/128",
+            "ethertype": "IPv6",
+            "used_in_non_default_sg": False,
+        },
+        ANY_READER,
+        ADMINS,
+    ),
+    "address_group": Sample(lambda w: {"addresses": ["10.1.0.0/24"]}),
+    "subnetpool": Sample(lambda w: {"name": "pool", "prefixes": ["10.2.0.0/16"]}),
+    "address_scope": Sample(lambda w: {"ip_version": 4}),
+    "rbac_policy": Sample(
+        lambda w: {
+            "object_type": "network",
+            "object_id": w.network,
+            "action": "access_as_shared",
+            "target_tenant": uuid.uuid4().hex,
+        },
+        change=lambda w: {"target_tenant": uuid.uuid4().hex},
+    ),
+    "network_segment_range": Sample(
+        lambda w: {
+            "network_type": "vxlan",
+            "shared": False,
+            **dict.fromkeys(("minimum", "maximum"), next(_numbers)),
+        },
+        ADMINS,
+        ADMINS,
+    ),
+    "network_ip_availability": Sample(lambda w: w.network, ADMINS | SERVICES),
+    "router": Sample(lambda w: {}),
+    "floatingip": Sample(lambda w: {"floating_network_id": w.public}),
+    "port_forwarding": Sample(
+        lambda w: {
+            "protocol": "tcp",
+            "external_port": 80,
+            "internal_port": 8080,
+            "internal_port_id": w.gateway and w.interface and w.port,
+            "internal_ip_address": w.shown("port")["fixed_ips"][0]["ip_address"],
+        }
+    ),
+    "flavor": Sample(lambda w: {"service_type": "L3_ROUTER_NAT"}, ANY_READER, ADMINS),
+    "service_profile": Sample(lambda w: {"metainfo": "x"}, ADMINS, ADMINS),
+    "security_groups_default_statefulness": Sample(
+        lambda w: {}, READERS, MANAGERS, lambda w: {"stateful": False}
+    ),
+    "segment": Sample(
+        lambda w: {"network_id": w.network, "network_type": "geneve"}, ADMINS, ADMINS
+    ),
+    "trunk": Sample(lambda w: {"port_id": w.port}),
+    "log": Sample(
+        lambda w: {"resource_type": "security_group", "resource_id": w.security_group},
+        MANAGERS,
+        MANAGERS,
+    ),
+    "policy": Sample(lambda w: {}, READERS, MANAGERS),
+}
+for _type, _name in {
+    "bandwidth_limit": "max_kbps",
+    "dscp_marking": "dscp_mark",
+    "minimum_bandwidth": "min_kbps",
+    "minimum_packet_rate": "min_kpps",
+    "packet_rate_limit": "max_kpps",
+}.items():
+    _sample = Sample(
+        lambda w, n=_name: {n: 8},
+        READERS,
+        MANAGERS,
+        lambda w, n=_name: {n: 0 if "min" in n else 10},
+    )
+    SAMPLES[f"{_type}_rule"] = _sample
+    SAMPLES[f"alias_{_type}_rule"] = _sample._replace(
+        values=lambda w, t=_type: getattr(w, f"{t}_rule")
+    )
+
+
+def _gateways(w):
+    return {"router": {"external_gateways": [{"network_id": w.public}]}}
+
+
+def _profile(w):
+    return {"service_profile": {"id": w.service_profile}}
+
+
+def _link_profile(w):
+    w.admin.call("POST", f"flavors/{w.flavor}/service_profiles", _profile(w))
+    return {"child": w.service_profile}
+
+
+def _unhost_router(w):
+    w.admin.delete(f"agents/{w.agent}/l3-routers/{w.hosted_router}")
+
+
+def _subports(w):
+    return {
+        "sub_ports": [{"port_id": w.subport, "segmentation_type": "vlan", "segmentation_id": 5}]
+    }
+
+
+def _add_subport(w):
+    w.admin.call("PUT", f"trunks/{w.trunk}/add_subports", _subports(w))
+
+
+def _of_a_server(w):
+    w.admin.update(f"ports/{w.port}", {"binding:host_id": "source"}, device_owner="compute:nova")
+
+
+def _binding(w):
+    return {"binding": {"host": w.host}}
+
+
+def _moving(w):
+    _of_a_server(w)
+    w.admin.call("POST", f"ports/{w.port}/bindings", _binding(w))
+    return {"host": w.host}
+
+
+def _only(**args):
+    return lambda w: args
+
+
+# The variables of a path are samples: `{id}` of the collection before it, `{router_id}` a router.
+CALLS = {
+    "GET /": Call(ANYONE),
+    "GET /v2.0": Call(ANYONE),
+    "GET extensions": Call(ANYONE),
+    "GET extensions/{alias}": Call(ANYONE, before=_only(alias="router")),
+    "GET quotas": Call(MANAGERS, before=lambda w: w.own_quota),
+    "GET quotas/tenant": Call(ANYONE),
+    "GET quotas/project": Call(ANYONE),
+    "GET quotas/{project_id}": Call(THE_PROJECT),
+    "GET quotas/{project_id}/default": Call(THE_PROJECT),
+    "GET quotas/{project_id}/details": Call(THE_PROJECT),
+    "PUT quotas/{project_id}": Call(ADMINS, lambda w: {"quota": {"port": 77}}),
+    "DELETE quotas/{project_id}": Call(ADMINS, before=lambda w: w.own_quota),
+    "PUT address-groups/{id}/add_addresses": Call(MEMBERS, lambda w: {"addresses": ["10.3.0.1"]}),
+    "PUT address-groups/{id}/remove_addresses": Call(
+        MEMBERS, lambda w: {"addresses": ["10.1.0.0/24"]}
+    ),
+    "PUT subnetpools/{id}/add_prefixes": Call(MEMBERS, lambda w: {"prefixes": ["10.3.0.0/16"]}),
+    "PUT subnetpools/{id}/remove_prefixes": Call(MEMBERS, lambda w: {"prefixes": ["10.2.0.0/17"]}),
+    "PUT subnetpools/{id}/onboard_network_subnets": Call(
+        MEMBERS, lambda w: {"network_id": w.subnet and w.network}
+    ),
+    "PUT routers/{id}/add_router_interface": Call(MEMBERS, lambda w: {"subnet_id": w.subnet}),
+    "PUT routers/{id}/remove_router_interface": Call(MEMBERS, lambda w: {"port_id": w.interface}),
+    "PUT routers/{id}/add_extraroutes": Call(MEMBERS, lambda w: _ROUTES, lambda w: w.interface),
+    "PUT routers/{id}/remove_extraroutes": Call(MEMBERS, lambda w: _ROUTES),
+    "PUT routers/{id}/add_external_gateways": Call(MEMBERS, _gateways),
+    "PUT routers/{id}/update_external_gateways": Call(MEMBERS, _gateways, lambda w: w.gateway),
+    "PUT routers/{id}/remove_external_gateways": Call(MEMBERS, _gateways, lambda w: w.gateway),
+    "GET routers/{id}/l3-agents": Call(ADMINS, before=lambda w: w.hosted_router),
+    "GET networks/{id}/dhcp-agents": Call(ADMINS),
+    "GET explanations/{kind}/{name:path}": Call(
+        ADMINS, before=lambda w: {"kind": "port", "name": w.port}
+    ),
+    "GET agents": Call(ADMINS, before=lambda w: w.agent),
+    "GET agents/{agent_id}": Call(ADMINS),
+    "PUT agents/{agent_id}": Call(ADMINS, lambda w: {"agent": {"description": "new"}}),
+    "DELETE agents/{agent_id}": Call(ADMINS),
+    "GET agents/{agent_id}/dhcp-networks": Call(ADMINS, status=404),
+    "POST agents/{agent_id}/dhcp-networks": Call(ADMINS, status=404),
+    "DELETE agents/{agent_id}/dhcp-networks/{network_id}": Call(ADMINS, status=404),
+    "GET agents/{agent_id}/l3-routers": Call(ADMINS, before=lambda w: w.hosted_router),
+    "POST agents/{agent_id}/l3-routers": Call(
+        ADMINS, lambda w: {"router_id": w.router}, _unhost_router
+    ),
+    "PUT agents/{agent_id}/l3-routers/{router_id}": Call(
+        ADMINS, lambda w: {"ha_chassis_priority": 77}, lambda w: w.hosted_router
+    ),
+    "DELETE agents/{agent_id}/l3-routers/{router_id}": Call(
+        ADMINS, before=lambda w: w.hosted_router
+    ),
+    "GET availability_zones": Call(ANY_READER, before=lambda w: w.agent),
+    "POST flavors/{id}/service_profiles": Call(ADMINS, _profile),
+    "DELETE flavors/{id}/service_profiles/{child}": Call(ADMINS, before=_link_profile),
+    "GET service-providers": Call(ANY_READER),
+    "GET auto-allocated-topology/{project_id}": Call(READERS, before=lambda w: w.cloud_defaults),
+    "DELETE auto-allocated-topology/{project_id}": Call(MEMBERS, before=lambda w: w.topology),
+    "GET floatingip-pools": Call(ANY_READER, before=lambda w: w.public),
+    "GET ports/{id}/bindings": Call(ADMINS | SERVICES, before=_of_a_server),
+    "GET ports/{id}/bindings/{host}": Call(ADMINS | SERVICES, before=_moving),
+    "POST ports/{id}/bindings": Call(SERVICES, _binding, _of_a_server),
+    "PUT ports/{id}/bindings/{host}": Call(ADMINS | SERVICES, _binding, _moving),
+    "PUT ports/{id}/bindings/{host}/activate": Call(SERVICES, before=_moving),
+    "DELETE ports/{id}/bindings/{host}": Call(SERVICES, before=_moving),
+    "PUT trunks/{id}/add_subports": Call(MEMBERS, _subports),
+    "PUT trunks/{id}/remove_subports": Call(MEMBERS, _subports, _add_subport),
+    "GET trunks/{id}/get_subports": Call(READERS),
+    "GET qos/rule-types": Call(ANY_READER),
+    "GET qos/rule-types/{rule_type}": Call(ADMINS, before=_only(rule_type="dscp_marking")),
+    "GET log/loggable-resources": Call(ADMINS | {p for p in ANYONE if p.role == "manager"}),
+}

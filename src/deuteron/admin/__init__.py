@@ -1,0 +1,1 @@
+"""What the operator's commands do beside the servers, on the same databases."""

@@ -1,1 +1,0 @@
-"""HTTP. Generic over the declarations: it knows no one resource's rules."""

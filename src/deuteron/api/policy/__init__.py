@@ -1,1 +1,0 @@
-"""Who may do what: Neutron's rules, with the operator's on top."""

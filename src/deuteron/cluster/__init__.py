@@ -1,1 +1,0 @@
-"""How workers share the work: the ring, and the leader."""

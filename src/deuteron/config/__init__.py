@@ -1,1 +1,0 @@
-"""The operator's files, read once into frozen settings."""

@@ -1,0 +1,1 @@
+"""What every feature is built on. Nothing here knows a feature."""

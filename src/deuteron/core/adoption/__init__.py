@@ -1,0 +1,1 @@
+"""What a feature needs to take its resources over from Neutron."""

@@ -1,0 +1,1 @@
+"""Serves the declared resources over HTTP."""

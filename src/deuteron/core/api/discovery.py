@@ -1,0 +1,62 @@
+"""What a client asks before anything else: versions, resources and extensions."""
+
+from collections.abc import Collection
+
+from falcon.asgi import Request, Response
+
+from deuteron.core.api import json_io
+from deuteron.core.config.plugins import Plugin
+from deuteron.core.errors import NotFound
+from deuteron.core.json import Json
+from deuteron.core.registry import Registry
+from deuteron.core.resources.declaration import Resource
+from deuteron.core.resources.extensions import Extension, advertised
+
+
+async def versions(req: Request, resp: Response) -> None:
+    version = {"id": "v2.0", "status": "CURRENT", "links": _self(f"{req.context.root}/v2.0/")}
+    json_io.send(resp, {"versions": [version]})
+
+
+async def resources(registry: Registry, req: Request, resp: Response) -> None:
+    listed = [
+        {
+            "name": resource.name,
+            "collection": resource.collection,
+            "links": _self(f"{req.context.root}/v2.0/{resource.path}"),
+        }
+        for resource in registry.all(Resource)
+        if resource.is_core
+    ]
+    json_io.send(resp, {"resources": listed})
+
+
+async def extensions(
+    registry: Registry, plugins: Collection[Plugin], _req: Request, resp: Response
+) -> None:
+    json_io.send(resp, {"extensions": [*map(_extension, advertised(registry, plugins).values())]})
+
+
+async def extension(
+    registry: Registry, plugins: Collection[Plugin], _req: Request, resp: Response, alias: str
+) -> None:
+    if (found := advertised(registry, plugins).get(alias)) is None:
+        raise NotFound("HTTPNotFound", f"Extension with alias {alias} does not exist")
+    json_io.send(resp, {"extension": _extension(found)})
+
+
+def _extension(about: Extension) -> Json:
+    alias, name, description, _ = about
+    # Clients expect a date here, and none acts on it.
+    updated = "2026-01-01T00:00:00-00:00"
+    return {
+        "alias": alias,
+        "name": name,
+        "description": description,
+        "updated": updated,
+        "links": [],
+    }
+
+
+def _self(url: str) -> list[Json]:
+    return [{"rel": "self", "href": url}]

@@ -1,0 +1,1 @@
+"""How workers share the work: a hash ring and a leader."""

@@ -1,0 +1,1 @@
+"""Reads Neutron's config files into typed settings."""

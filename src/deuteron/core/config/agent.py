@@ -1,0 +1,159 @@
+"""The metadata agent's options, from the files of either of Neutron's two OVN agents."""
+
+import dataclasses
+import grp
+import pwd
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from deuteron.core.config import parsers as p
+from deuteron.core.config.files import ConfigFiles
+from deuteron.core.config.logs import Logging, read_logging
+from deuteron.core.config.options import option
+from deuteron.core.config.ovsdb import Ovsdb, Southbound
+
+_RATES = "metadata_rate_limiting"
+_HAPROXY = "metadata_haproxy"
+# Neutron's two agents differ in this default.
+_SWITCH_OF_OVN_AGENT = ("tcp:127.0.0.1:6640",)
+_SWITCH_OF_METADATA_AGENT = ("unix:/usr/local/var/run/openvswitch/db.sock",)
+
+
+@dataclass(frozen=True)
+class NovaMetadata:
+    protocol: str = option("DEFAULT", p.one_of("http", "https"), "http", "nova_metadata_protocol")
+    host: str = option("DEFAULT", p.host, "127.0.0.1", "nova_metadata_host")
+    port: int = option("DEFAULT", p.port, 8775, "nova_metadata_port")
+    insecure: bool = option("DEFAULT", p.boolean, False, "nova_metadata_insecure")
+    ca_cert: str = option("DEFAULT", p.readable_file, "", "auth_ca_cert")
+    client_cert: str = option("DEFAULT", p.readable_file, "", "nova_client_cert")
+    client_key: str = option("DEFAULT", p.readable_file, "", "nova_client_priv_key")
+
+
+@dataclass(frozen=True)
+class GuestLimits:
+    """Neutron gives the timeouts and rates to haproxy. Here they hold on both front ends."""
+
+    connections: int = option("deuteron", p.integer(1, 1024), 32, "metadata_max_connections")
+    body_size: int = option("deuteron", p.integer(1024), 64 * 1024, "metadata_max_body_size")
+    timeout_connect: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    timeout_client: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    timeout_server: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    timeout_http_request: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    timeout_http_keep_alive: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    rate_limit_enabled: bool = option(_RATES, p.boolean, False)
+    ip_versions: tuple[str, ...] = option(_RATES, p.some_of("4", "6"), ("4",))
+    base_window_duration: int = option(_RATES, p.integer(1), 10)
+    base_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+    burst_window_duration: int = option(_RATES, p.integer(1), 10)
+    burst_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+
+
+@dataclass(frozen=True)
+class Serving:
+    metadata_frontend: str = option("deuteron", p.one_of("builtin", "haproxy"), "builtin")
+    metadata_proxy_shared_secret: str = option("DEFAULT", str, "")
+    metadata_proxy_user: str = option("DEFAULT", str, "")
+    metadata_proxy_group: str = option("DEFAULT", str, "")
+    metadata_proxy_socket: str = option("DEFAULT", str, "")
+    metadata_backlog: int = option("DEFAULT", p.integer(1), 4096)
+    state_path: str = option("DEFAULT", str, "/var/lib/neutron")
+
+    @property
+    def socket_path(self) -> Path:
+        return Path(self.metadata_proxy_socket or Path(self.state_path, "metadata_proxy"))
+
+
+@dataclass(frozen=True)
+class Liveness:
+    extensions: tuple[str, ...] = option("agent", p.words, ())
+    agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+
+    @property
+    def is_ovn_agent(self) -> bool:
+        """Of Neutron's two agents, only neutron-ovn-agent needs this extension."""
+        return "metadata" in self.extensions
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """Named apart from the server's, since both may read one file on one host."""
+
+    host: str = option("deuteron", p.host, "127.0.0.1", "agent_monitor_host")
+    port: int | None = option("deuteron", p.port, None, "agent_monitor_port")
+
+
+@dataclass(frozen=True)
+class LocalSwitch:
+    ovsdb_connection: tuple[str, ...] = option("ovs", p.remotes, ())
+    ovsdb_connection_timeout: int = option("ovs", p.integer(1), 180)
+    ssl_key_file: str = option("ovs", p.readable_file, "")
+    ssl_cert_file: str = option("ovs", p.readable_file, "")
+    ssl_ca_cert_file: str = option("ovs", p.readable_file, "")
+
+
+class Account(NamedTuple):
+    uid: int
+    gid: int
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    logging: Logging
+    ovsdb: Ovsdb
+    switch: LocalSwitch
+    nova: NovaMetadata
+    limits: GuestLimits
+    serving: Serving
+    # Whatever reads guests' bytes runs as this.
+    account: Account
+    liveness: Liveness
+    monitor: Monitor
+    notices: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def agent_settings(sources: Sequence[Path]) -> AgentSettings:
+    files = ConfigFiles(sources)
+    liveness, serving = files.read(Liveness), files.read(Serving)
+    if lacking := [name for name in liveness.extensions if name != "metadata"]:
+        files.warn("agent", "extensions", f"not supported, so not run: {', '.join(lacking)}")
+    southbound, switch = files.read(Southbound), files.read(LocalSwitch)
+    keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
+    files.require_ssl_keys(southbound, "ovn", "ovn_sb_connection", keys)
+    keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"
+    files.require_ssl_keys(switch, "ovs", "ovsdb_connection", keys)
+    if not switch.ovsdb_connection:
+        default = _SWITCH_OF_OVN_AGENT if liveness.is_ovn_agent else _SWITCH_OF_METADATA_AGENT
+        switch = dataclasses.replace(switch, ovsdb_connection=default)
+    return AgentSettings(
+        logging=read_logging(files),
+        ovsdb=Ovsdb(**dataclasses.asdict(southbound)),
+        switch=switch,
+        nova=files.read(NovaMetadata),
+        limits=files.read(GuestLimits),
+        serving=serving,
+        account=_account(files, serving),
+        liveness=liveness,
+        monitor=files.read(Monitor),
+        notices=tuple(files.ignored()),
+        warnings=tuple(files.warnings),
+    )
+
+
+def _account(files: ConfigFiles, serving: Serving) -> Account:
+    name, group = serving.metadata_proxy_user or "nobody", serving.metadata_proxy_group
+    try:
+        user = pwd.getpwuid(int(name)) if name.isdecimal() else pwd.getpwnam(name)
+    except (KeyError, ValueError):
+        raise files.refusal("DEFAULT", "metadata_proxy_user", f"there is no user {name}") from None
+    try:
+        found = group and (grp.getgrgid(int(group)) if group.isdecimal() else grp.getgrnam(group))
+    except (KeyError, ValueError, OverflowError):
+        reason = f"there is no group {group}"
+        raise files.refusal("DEFAULT", "metadata_proxy_group", reason) from None
+    if user.pw_uid == 0:
+        raise files.refusal("DEFAULT", "metadata_proxy_user", "guests are not served as root")
+    return Account(user.pw_uid, found.gr_gid if found else user.pw_gid)

@@ -1,0 +1,73 @@
+"""The server's options. Outside of [deuteron], names, sections and defaults are Neutron's."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from deuteron.core.config import parsers as p
+from deuteron.core.config.api import Api, Cors, TokenFilter, WsgiFilter
+from deuteron.core.config.database import Database
+from deuteron.core.config.feature_options import RowSettings
+from deuteron.core.config.integrations import Integrations
+from deuteron.core.config.logs import Logging
+from deuteron.core.config.options import option
+from deuteron.core.config.ovsdb import Ovsdb
+from deuteron.core.config.plugins import Plugin
+from deuteron.core.config.policy_files import PolicyFiles
+from deuteron.core.config.services import Designate, Nova
+from deuteron.core.registry import Registry
+
+T = TypeVar("T")
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
+
+
+@dataclass(frozen=True)
+class Reconciling:
+    ovn_wait: float = option("deuteron", p.seconds, 2.0)
+    heal_drift: bool = option("deuteron", p.boolean, True)
+    neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair", "migrate"), "log")
+    tombstone_lifetime: int = option("deuteron", p.integer(1), 7 * 24 * 3600)
+    agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    logging: Logging
+    api: Api
+    # None: callers are taken at their word.
+    token_filter: TokenFilter | None
+    # None: requests are not audited.
+    audit_filter: WsgiFilter | None
+    policy_files: PolicyFiles
+    cors: Cors
+    database: Database
+    ovsdb: Ovsdb
+    reconciling: Reconciling
+    rows: RowSettings
+    registry: Registry
+    plugins: frozenset[Plugin]
+    # The features' options, by their group.
+    groups: Mapping[type, Any]
+    # The default limits.
+    quotas: Mapping[str, int]
+    nova: Nova
+    # None: nobody is told about ports.
+    compute_api: "Adapter | None"
+    designate: Designate
+    # None: names are not published outside.
+    dns_api: "Adapter | None"
+    integrations: Integrations
+    # When the newest of the files was saved.
+    saved_at: float
+    # Makes the error for a section's option, for a reason that shows only when it is used.
+    blame: Callable[[str, str, str], Exception]
+    # What the operator should hear once at start-up.
+    notices: tuple[str, ...]
+    # The same, where the files ask for something that will not happen.
+    warnings: tuple[str, ...]
+    # Those of the warnings that are about plug-ins.
+    missing_plugins: tuple[str, ...]
+
+    def options(self, group: type[T]) -> T:
+        return cast(T, self.groups[group])

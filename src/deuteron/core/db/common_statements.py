@@ -1,0 +1,75 @@
+"""The statements that most tables need, each built once: that costs more than running it."""
+
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql, postgresql, sqlite
+
+from deuteron.core.db import statements
+
+Dml = sa.Insert | sa.Update | sa.Delete
+
+
+def in_list(column: sa.ColumnElement[Any], suffix: str = "") -> sa.ColumnElement[bool]:
+    """Its list is the parameter `in_list`, with the suffix."""
+    return column.in_(sa.bindparam(statements.LIST + suffix, expanding=True))
+
+
+@cache
+def rows_with(column: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
+    return all_rows(column.table).where(in_list(column))
+
+
+@cache
+def all_rows(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(table).order_by(*table.primary_key)
+
+
+@cache
+def generated_column(table: sa.Table) -> str | None:
+    return next((column.key for column in table.c if column.autoincrement is True), None)
+
+
+@cache
+def lock(table: sa.Table) -> Dml:
+    return table.update().where(in_list(table.c.id)).values(lock_version=table.c.lock_version + 1)
+
+
+@cache
+def is_referred_to(table: sa.Table) -> bool:
+    others = table.metadata.tables.values()
+    return any(key.references(table) for other in others for key in other.foreign_keys)
+
+
+@cache
+def insert_into(table: sa.Table) -> Dml:
+    return table.insert().inline()
+
+
+@cache
+def update_by_id(table: sa.Table) -> Dml:
+    return table.update().where(table.c.id == sa.bindparam("the_id"))
+
+
+@cache
+def delete_with(column: sa.Column[Any]) -> Dml:
+    return sa.delete(column.table).where(in_list(column))
+
+
+@cache
+def add_to(counter: sa.Column[Any], dialect: str) -> Dml:
+    """A column that is null in the stored row also takes the new row's value."""
+    table = counter.table
+
+    def changes(new: Any) -> dict[str, Any]:
+        filled = {c.key: sa.func.coalesce(c, new[c.key]) for c in table.c if c.nullable}
+        return {counter.key: counter + new[counter.key], **filled}
+
+    if dialect in ("mysql", "mariadb"):
+        insert = mysql.insert(table)
+        return insert.on_duplicate_key_update(changes(insert.inserted))
+    upsert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    return upsert.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_=changes(upsert.excluded)
+    )

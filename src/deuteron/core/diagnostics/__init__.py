@@ -1,0 +1,1 @@
+"""What a feature needs for `explain` and `doctor`."""

@@ -1,0 +1,4 @@
+from typing import Any
+
+# An object in a request or a reply.
+Json = dict[str, Any]

@@ -1,0 +1,1 @@
+"""Addresses, protocols and DHCP options. No I/O."""

@@ -1,0 +1,1 @@
+"""OVN's two databases: where they are, their replicas, and which rows are ours."""

@@ -1,0 +1,11 @@
+"""The names of the Northbound tables that several features use."""
+
+SWITCH = "Logical_Switch"
+SWITCH_PORT = "Logical_Switch_Port"
+DHCP_OPTIONS = "DHCP_Options"
+PORT_GROUP = "Port_Group"
+ACL = "ACL"
+ROUTER = "Logical_Router"
+NAT = "NAT"
+LOAD_BALANCER = "Load_Balancer"
+GLOBAL = "NB_Global"

@@ -1,0 +1,1 @@
+"""Who a caller is, and what policy lets the caller do."""

@@ -1,0 +1,1 @@
+"""Makes the Northbound database match SQL."""

@@ -1,0 +1,101 @@
+"""The settings that shape rows live in SQL, so workers with different files never fight over one.
+
+The files that were saved last win. Whoever changes the settings marks every key.
+"""
+
+import logging
+from dataclasses import replace
+from functools import lru_cache
+
+import msgspec
+import sqlalchemy as sa
+
+from deuteron.core import clock
+from deuteron.core.config.feature_options import RowSettings
+from deuteron.core.db import pending
+from deuteron.core.db.tables import SharedSettings
+from deuteron.core.db.transaction import Contended, Tx
+from deuteron.core.keys import CLOUD
+from deuteron.core.ovn.rows import PROJECTION_VERSION
+
+log = logging.getLogger(__name__)
+
+_NAME = "rows"
+# This row only says when those settings were published.
+_WHEN = "rows published"
+_CURRENT = sa.select(
+    SharedSettings.projection_version, sa.cast(SharedSettings.body, sa.String)
+).where(SharedSettings.name == _NAME)
+
+
+class Outdated(Exception):
+    """A newer release runs on this database. It will write the rows."""
+
+
+def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
+    """Returns whether these files are the newest."""
+    ours = SharedSettings(
+        name=_NAME, projection_version=PROJECTION_VERSION, saved_at=saved_at, body=settings.values
+    )
+    if (current := tx.find(SharedSettings.name, _NAME)) is None:
+        tx.insert(ours)
+        tx.marked.add(CLOUD)
+        _note_time(tx)
+        return True
+    if current.projection_version > PROJECTION_VERSION:
+        log.warning("A newer release has run on this database; this one leaves OVN to it")
+        return False
+    is_newest = saved_at >= current.saved_at or _has_clock_stepped_back(tx)
+    if is_newest and saved_at != current.saved_at:
+        _note_time(tx)
+    if not is_newest:
+        if differing := [n for n, value in current.body.items() if ours.body.get(n) != value]:
+            log.warning(
+                "Newer files have set %s, and their values stay; touch this server's file and "
+                "restart to use its own",
+                ", ".join(differing),
+            )
+        ours = replace(ours, saved_at=current.saved_at, body=ours.body | current.body)
+    unchanged = SharedSettings.table.update().where(
+        SharedSettings.name == _NAME,
+        SharedSettings.saved_at == current.saved_at,
+        SharedSettings.projection_version == current.projection_version,
+    )
+    if not tx.count(unchanged.values(vars(ours))):
+        raise Contended
+    if (ours.body, PROJECTION_VERSION) != (current.body, current.projection_version):
+        pending.mark_all(tx)
+    return is_newest
+
+
+def _note_time(tx: Tx) -> None:
+    tx.delete(SharedSettings.name, [_WHEN])
+    tx.insert(SharedSettings(name=_WHEN, saved_at=tx.now))
+
+
+def stored(tx: Tx) -> RowSettings | None:
+    """Whichever release has published them."""
+    return next((_decode(body) for _, body in tx.all(_CURRENT)), None)
+
+
+def _has_clock_stepped_back(tx: Tx) -> bool:
+    """Then a file that was saved later has the earlier time."""
+    return any(
+        row.saved_at > tx.now + clock.TOLERANCE for row in tx.select(SharedSettings.name, [_WHEN])
+    )
+
+
+def is_published(tx: Tx) -> bool:
+    return bool(tx.select(SharedSettings.name, [_NAME]))
+
+
+def load(tx: Tx) -> RowSettings:
+    ((version, body),) = tx.all(_CURRENT)
+    if version > PROJECTION_VERSION:
+        raise Outdated("a newer release writes the rows")
+    return _decode(body)
+
+
+@lru_cache(maxsize=1)
+def _decode(body: str) -> RowSettings:
+    return RowSettings(msgspec.json.decode(body))

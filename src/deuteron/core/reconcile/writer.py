@@ -1,0 +1,22 @@
+"""What it takes to bring NB up to date. Workers and `deuteron sync` each have one."""
+
+from deuteron.core.config.settings import ServerSettings
+from deuteron.core.db.database import Database
+from deuteron.core.ovn import endpoints
+from deuteron.core.ovsdb.client import Client
+from deuteron.core.reconcile.northbound import Northbound
+from deuteron.core.reconcile.reconciler import Reconciler
+from deuteron.core.reconcile.restore_guard import RestoreGuard
+from deuteron.core.reconcile.sync import Sync
+
+
+class NorthWriter:
+    def __init__(self, settings: ServerSettings, lock: str = "") -> None:
+        self.database = Database(settings.database)
+        self.nb = Northbound(settings.registry)
+        self.north = Client(
+            endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), self.nb.replica, lock
+        )
+        self.restore_guard = RestoreGuard(self.database, self.north, self.nb)
+        self.reconciler = Reconciler(self.database, self.north, self.nb, self.restore_guard)
+        self.sync = Sync(self.database, self.nb, self.reconciler, self.restore_guard)

@@ -1,0 +1,1 @@
+"""How a resource is declared, read and written."""

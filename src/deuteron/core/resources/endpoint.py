@@ -1,0 +1,40 @@
+"""A route that is no plain create, read, update or delete of a stored resource."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+from deuteron.core.config.plugins import Plugin
+from deuteron.core.hosts import Hosts
+from deuteron.core.resources.context import Context
+from deuteron.core.resources.declaration import Resource
+from deuteron.core.resources.values import Type
+
+
+class Call(NamedTuple):
+    # The path's variables.
+    args: Mapping[str, Any]
+    body: Any
+    query: Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    method: str
+    # Under /v2.0.
+    path: str
+    rule: str
+    run: Callable[[Context, Call], Any]
+    _: KW_ONLY
+    status: int = 200
+    body: Type | None = None
+    # What `{id}` names, and so what the rule is about. Otherwise the rule is about the project.
+    about: Resource[Any, Any] | None = None
+    # `run` returns items, which go under this name and can be filtered. Whoever fails the rule
+    # gets none, as with any list.
+    lists: str = ""
+    # Though it is a GET.
+    writes: bool = False
+    # Turns what `run` returned into the reply, for changes that go to the hosts and not to SQL.
+    then: Callable[[Hosts, Any], Awaitable[object]] | None = None
+    plugin: Plugin | None = None

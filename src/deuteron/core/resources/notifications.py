@@ -1,0 +1,41 @@
+"""Notifications for the message bus. Each commits with the change that it tells of."""
+
+import uuid
+
+import msgspec
+
+from deuteron.core import outbox
+from deuteron.core.json import Json
+from deuteron.core.request_id import REQUEST_ID
+from deuteron.core.resources.context import Context
+
+RECIPIENT = "notifications"
+
+
+def are_wanted(ctx: Context) -> bool:
+    return ctx.settings.integrations.notifies
+
+
+def post(ctx: Context, subject: str, event_type: str, payload: Json) -> None:
+    caller = ctx.caller
+    # For the log, the caller's own id comes before ours.
+    callers_id, _, request_id = REQUEST_ID.get().rpartition(" ")
+    context = {
+        "request_id": request_id or f"req-{uuid.uuid4()}",
+        "global_request_id": callers_id or None,
+        **dict.fromkeys(("project_id", "project", "tenant_id", "tenant"), caller.project_id),
+        **dict.fromkeys(("user_id", "user"), caller.user_id),
+        "project_name": caller.project_name,
+        "user_name": caller.user_name,
+        "is_admin": caller.is_admin,
+    }
+    plain = msgspec.json.decode(msgspec.json.encode(payload))
+    # Fixed now, so that a consumer can tell a second delivery from a second change.
+    stamps = {"id": str(uuid.uuid4()), "at": ctx.tx.now}
+    body = {"type": event_type, "context": context, "payload": plain, **stamps}
+    outbox.post(ctx.tx, RECIPIENT, subject, body)
+
+
+def post_pair(ctx: Context, subject: str, stem: str, asked: Json, done: Json) -> None:
+    post(ctx, subject, f"{stem}.start", asked)
+    post(ctx, subject, f"{stem}.end", done)

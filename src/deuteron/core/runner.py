@@ -1,0 +1,149 @@
+"""Runs service functions as transactions, and then tells the reconciler and the outbox senders."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from deuteron.core.config.settings import ServerSettings
+from deuteron.core.db import pending
+from deuteron.core.db.database import Committed, Database
+from deuteron.core.errors import Conflict
+from deuteron.core.group_commit import GroupCommit
+from deuteron.core.hosts import Hosts, HostView, NeedsConfirmedHosts
+from deuteron.core.notifier import Notifier
+from deuteron.core.placement import Allocations
+from deuteron.core.placement_consent import with_consent
+from deuteron.core.resources.context import SYSTEM, Caller, Context
+
+T = TypeVar("T")
+Q = TypeVar("Q")
+
+QUIET_AFTER = 1.0
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    result: T
+    # False: SQL has it, and OVN will follow when it can.
+    is_in_ovn: bool
+
+
+class Writes:
+    """Counts the writes under way, so that long reads can give way to them."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._last_ended = -math.inf
+        self.is_idle = asyncio.Event()
+        self.is_idle.set()
+
+    def are_long_over(self) -> bool:
+        return not self._count and time.monotonic() - self._last_ended > QUIET_AFTER
+
+    def __enter__(self) -> None:
+        self._count += 1
+        self.is_idle.clear()
+
+    def __exit__(self, *_: object) -> None:
+        self._count -= 1
+        self._last_ended = time.monotonic()
+        if not self._count:
+            self.is_idle.set()
+
+
+class _GroupedWrite(NamedTuple):
+    caller: Caller
+    work: Callable[[Context, Sequence[Any]], list[Any]]
+    request: object
+
+
+class TransactionRunner:
+    def __init__(
+        self,
+        database: Database,
+        settings: ServerSettings,
+        hosts: Hosts,
+        notifier: Notifier,
+        allocations: Allocations | None = None,
+    ) -> None:
+        self.database = database
+        self.settings = settings
+        self.hosts = hosts
+        self.writes = Writes()
+        self._notifier = notifier
+        self._allocations = allocations
+        self._groups = GroupCommit(self._commit_group)
+
+    async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
+        result: T = await self._with_hosts(self.database.read, caller, work)
+        return result
+
+    async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
+        """Commits, and then waits for the marked keys' rows to be in OVN."""
+        with self.writes:
+            return await self._wait_for_ovn(await self.commit(caller, work))
+
+    async def write_in_group(
+        self,
+        caller: Caller,
+        batch_key: Hashable,
+        work: Callable[[Context, Sequence[Q]], list[T]],
+        request: Q,
+    ) -> Written[T]:
+        """Like `write`. Concurrent requests with the same key may share a transaction.
+
+        Those must have the same caller and the same `work`, which returns a result for each.
+        """
+        with self.writes:
+            committed = await self._groups.commit(batch_key, _GroupedWrite(caller, work, request))
+            return await self._wait_for_ovn(committed)
+
+    async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
+        """Like `write`, but the marked keys are the caller's to see to."""
+        if caller is not SYSTEM and await self._notifier.may_meet_frozen_keys():
+            work = partial(_unless_frozen, work)
+        run = partial(self._with_hosts, self.database.write, caller)
+        committed: Committed[T] = await (
+            with_consent(self._allocations, self.database, run, work)
+            if self._allocations
+            else run(work)
+        )
+        for recipient in committed.posted_to:
+            self._notifier.deliver(recipient)
+        return committed
+
+    async def _commit_group(self, writes: Sequence[_GroupedWrite]) -> Committed[list[Any]]:
+        caller, work, _ = writes[0]
+        return await self.commit(caller, lambda ctx: work(ctx, [each.request for each in writes]))
+
+    async def _wait_for_ovn(self, committed: Committed[T]) -> Written[T]:
+        is_in_ovn = not committed.marked or await self._notifier.wait_for_ovn(committed.marked)
+        return Written(committed.result, is_in_ovn)
+
+    async def _with_hosts(
+        self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
+    ) -> Any:
+        def attempt(view: HostView) -> Awaitable[Any]:
+            return run(lambda tx: work(Context(tx, self.settings, view, caller)))
+
+        try:
+            return await attempt(self.hosts.view())
+        except NeedsConfirmedHosts:
+            return await attempt(await self.hosts.confirmed_view())
+
+
+def _unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:
+    result = work(ctx)
+    for key, generation in pending.read(ctx.tx, ctx.tx.marked).items():
+        if generation.is_frozen:
+            raise Conflict(
+                "DatabaseBehindOvn",
+                f"OVN has a later state of {key.kind} {key.id} than the database, which may have "
+                "been restored from a backup. It cannot be changed until an operator has run "
+                "`deuteron sync --mode repair`.",
+            )
+    return result

@@ -1,0 +1,1 @@
+"""`explain`, `trace` and `doctor`."""

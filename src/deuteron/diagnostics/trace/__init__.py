@@ -1,0 +1,1 @@
+"""Follows a packet through OVN's logical pipelines."""

@@ -1,0 +1,136 @@
+"""A connection is made if its first packet arrives, and the reply finds its way back."""
+
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from deuteron.core import names
+from deuteron.core.diagnostics.context import DiagnosticContext, outage_of
+from deuteron.core.diagnostics.lookup import label
+from deuteron.core.errors import CannotStart
+from deuteron.core.findings import Finding, State, broken, ok, warning
+from deuteron.diagnostics.trace import ends
+from deuteron.diagnostics.trace.ends import End, NoWay
+from deuteron.diagnostics.trace.hops import Hops
+from deuteron.diagnostics.trace.packets import CLIENT_PORT, OUTSIDE_MAC, Entry, Packet
+from deuteron.diagnostics.trace.program import Program
+from deuteron.features.ids import PortId
+from deuteron.features.ports.status import ACTIVE
+from deuteron.features.ports.tables import Port
+
+# More than any packet's visits to connection tracking.
+_NEW, _KNOWN = ["new"] * 32, ["est,rpl"] * 32
+
+
+class Trace(Struct, frozen=True):
+    passes: bool
+    cause: str | None
+    steps: list[Finding]
+
+
+async def trace(
+    context: DiagnosticContext,
+    program: Program,
+    source: str,
+    target: str,
+    protocol: str,
+    port: int = 0,
+) -> Trace:
+    for client in (context.north, context.south):
+        if outage := await outage_of(client):
+            raise CannotStart(outage.text)
+    sender, wanted = await context.read(partial(ends.both, source=source, target=target))
+    packet = Packet(sender.address, wanted.address, protocol, port and CLIENT_PORT, port)
+    there = Hops(context, program, packet)
+    there.tell("from", ok(f"{_describe(sender)} sends {packet} to {packet.target}"))
+    await _send(there, sender, wanted)
+    if not there.is_stopped:
+        there.tell("to", _arrival(there, wanted))
+    if not (there.is_stopped or there.receiver):
+        holders = await context.read(partial(ends.holders_of, address=there.packet.target))
+        if holders:
+            text = f"port {label(holders[0])} has that address, and does not get it"
+            there.tell("to", warning("other_network", text, "If that port is meant, name it."))
+    if not there.is_stopped:
+        there.tell("reply", await _reply(there, sender, packet))
+    for each in (sender.port, there.receiver):
+        has_status = each and not each.router_id and each.device_owner != names.METADATA_OWNER
+        if each and has_status and each.status != ACTIVE and not there.is_stopped:
+            advice = f"See `deuteron explain port {each.id}`."
+            there.tell("status", broken("port_down", f"port {label(each)} is not up", advice))
+    cause = next((step.cause for step in there.steps if step.state is State.BROKEN), None)
+    return Trace(cause is None, cause, there.steps)
+
+
+def _describe(end: End) -> str:
+    return f"port {label(end.port)} at {end.address}" if end.port else f"{end.address}, outside,"
+
+
+async def _send(journey: Hops, sender: End, wanted: End, states: list[str] = _NEW) -> None:
+    port = sender.port
+    try:
+        entry = await journey.context.read(
+            lambda c: (
+                ends.from_port(c, port, wanted.address) if port else ends.from_outside(c, wanted)
+            )
+        )
+    except NoWay as error:
+        journey.tell("route", broken("no_route", str(error), error.advice))
+    else:
+        await journey.travel(entry, states)
+
+
+def _arrival(journey: Hops, wanted: End) -> Finding:
+    port, packet = journey.receiver, journey.packet
+    text = (
+        f"port {label(port)} gets it from {packet.source}"
+        if port
+        else f"it leaves on the physical network, from {packet.source}"
+    )
+    if wanted.port is None or (port and port.id == wanted.port.id):
+        return ok(text)
+    if port and port.router_id and port.router_id == wanted.port.router_id:
+        return ok("the router answers")
+    advice = "Put both networks on one router, or use the target's floating IP."
+    return broken("no_route", f"{text}; it never reaches {label(wanted.port)}", advice)
+
+
+async def _reply(there: Hops, sender: End, sent: Packet) -> Finding:
+    """ovn-trace keeps no connections, so it is told each end's state, and undoes no NAT."""
+    receiver, legs = there.receiver, []
+    is_known = bool(receiver and receiver.id not in there.stateless)
+    if receiver and not receiver.router_id:
+        back = Hops(there.context, there.program, there.packet.reply())
+        ends_back = End(receiver, back.packet.source), End(sender.port, back.packet.target)
+        await _send(back, *ends_back, _KNOWN if is_known else _NEW)
+        legs += _up_to_the_far_end(back, sender, is_translated=there.packet.source != sent.source)
+    if sender.port and sender.port.id in there.stateless:
+        last = Hops(there.context, there.program, sent.reply())
+        entry, is_direct = await _last_hop(there, sender.port)
+        await last.travel(entry, [*_KNOWN[: is_direct and is_known], *_NEW])
+        legs += last.steps
+    if fault := next((step for step in legs if step.state is State.BROKEN), None):
+        return replace(fault, cause=f"reply_{fault.cause}")
+    return ok("it is let back" if receiver else "it is let back, if the outside sends one")
+
+
+def _up_to_the_far_end(back: Hops, sender: End, *, is_translated: bool) -> list[Finding]:
+    """Whether the sender lets it in is asked apart. A router that has translated knows the way."""
+    steps = [step for step in back.steps if step.name != "ingress"]
+    if is_translated:
+        return [step for step in steps if step.name in ("route", "egress")]
+    is_astray = (back.receiver and back.receiver.id) != (sender.port and sender.port.id)
+    if is_astray and not back.is_stopped:
+        advice = "Give the routers a route back to the sender's subnet."
+        steps.append(broken("no_route", f"it does not get back to {sender.address}", advice))
+    return steps
+
+
+async def _last_hop(there: Hops, sender: Port) -> tuple[Entry, bool]:
+    """How the reply enters the sender's network, and whether the receiver itself is there."""
+    stop = PortId(there.first_stop or "")
+    ports = await there.context.read(lambda ctx: ctx.tx.select(Port.id, [stop]))
+    mac = ports[0].mac_address if ports else OUTSIDE_MAC
+    is_direct = bool(ports and not ports[0].router_id)
+    return Entry(sender.network_id, stop, mac, sender.mac_address), is_direct

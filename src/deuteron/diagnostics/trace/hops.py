@@ -1,0 +1,155 @@
+"""Follows one packet through OVN, and tells each step in the API's terms."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from ipaddress import ip_address, ip_network
+
+import msgspec
+
+from deuteron.core import names
+from deuteron.core.diagnostics import lookup
+from deuteron.core.diagnostics.context import DiagnosticContext
+from deuteron.core.findings import Finding, State, broken, ok
+from deuteron.core.ovn.tables import NAT
+from deuteron.core.resources.context import Context
+from deuteron.diagnostics.trace import ends, verdicts
+from deuteron.diagnostics.trace.packets import Entry, Packet
+from deuteron.diagnostics.trace.program import Pipeline, Program
+from deuteron.features.floating_ips.tables import FloatingIp
+from deuteron.features.ids import PortId
+from deuteron.features.ports.tables import Port
+from deuteron.features.routers.tables import ROUTER, ROUTER_KEY
+
+_MOST_ROUTERS = 16
+
+
+@dataclass
+class Hops:
+    context: DiagnosticContext
+    program: Program
+    # As it is now, after any NAT.
+    packet: Packet
+    steps: list[Finding] = field(default_factory=list)
+    # The ports whose security groups let it through without keeping state.
+    stateless: set[str] = field(default_factory=set)
+    # The port at which it has ended, if it is still in the cloud.
+    receiver: Port | None = None
+    # The switch port by which it left the sender's network, or was delivered on it.
+    first_stop: str | None = None
+
+    @property
+    def is_stopped(self) -> bool:
+        return any(step.state is State.BROKEN for step in self.steps)
+
+    def tell(self, name: str, finding: Finding) -> None:
+        self.steps.append(msgspec.structs.replace(finding, name=name))
+
+    async def travel(self, entry: Entry, states: Sequence[str]) -> None:
+        """ovn-trace stops where a router would ask for a MAC. We answer, and go on from there."""
+        for _ in range(_MOST_ROUTERS):
+            async for last in self._main_line(await self.program.run(entry, self.packet, states)):
+                await self._pass(last)
+                if self.is_stopped:
+                    return
+            if not last.is_unresolved:
+                await self._end(last)
+                return
+            try:
+                entry = await self._hand_on(last)
+            except ends.NoWay as error:
+                self.tell("router", broken("no_route", str(error), "Check the router's routes."))
+                return
+        self.tell("router", broken("loop", "the routers pass it round", "Check their routes."))
+
+    async def _main_line(self, pipelines: list[Pipeline]) -> AsyncIterator[Pipeline]:
+        """A switch floods what it has no port for. The target's copy counts, or else the wire's."""
+        for number, pipeline in enumerate(pipelines):
+            copies = pipelines[number:]
+            if pipeline.outport and copies[1:] and copies[1].outport:
+                holders = await self.context.read(lambda c: ends.holders_of(c, self.packet.target))
+                own = [copy for copy in copies if copy.outport in {port.id for port in holders}]
+                for copy in (own or [copy for copy in copies if copy.output == "localnet"])[:1]:
+                    yield copy
+                return
+            yield pipeline
+
+    async def _port(self, name: str | None) -> Port | None:
+        port_id = PortId((name or "").removeprefix(names.ROUTER_PORT_PREFIX))
+        rows = await self.context.read(lambda ctx: ctx.tx.select(Port.id, [port_id]))
+        return rows[0] if rows else None
+
+    async def _pass(self, pipeline: Pipeline) -> None:
+        port = await self._port(pipeline.outport or pipeline.inport)
+        self.first_stop = self.first_stop or pipeline.outport
+        if port and pipeline.inport.startswith(names.ROUTER_PORT_PREFIX) and not pipeline.outport:
+            await self._enter_router(port, await self._port(pipeline.way_out))
+        for end, address, number in pipeline.translations:
+            self._translate(end, address, number)
+        if port and (acl := verdicts.acl_of(self.context.nb, pipeline)):
+            direction = "ingress" if pipeline.outport else "egress"
+            judge = partial(verdicts.tell, acl=acl, port=port, direction=direction)
+            self.tell(direction, await self.context.read(partial(judge, packet=self.packet)))
+            if acl["action"] == "allow-stateless":
+                self.stateless.add(port.id)
+
+    async def _enter_router(self, way_in: Port, way_out: Port | None) -> None:
+        router = await self.context.read(partial(lookup.named, kind=ROUTER, name=way_in.device_id))
+        finding = ok(lookup.label(router))
+        for port in filter(None, (way_in, way_out)):
+            is_gateway = port.device_owner == names.ROUTER_GATEWAY_OWNER
+            if is_gateway and not self.context.sb.host_of_gateway(port.id):
+                text = f"no host carries the gateway of {lookup.label(router)}"
+                finding = broken(
+                    "no_gateway_host", text, f"See `deuteron explain router {router.id}`."
+                )
+        self.tell("router", finding)
+
+    def _translate(self, end: str, address: str, port: int | None = None) -> None:
+        old, new = self.packet, ip_address(address)
+        if end == "src":
+            self.packet, text = replace(old, source=new), f"source {old.source} becomes {new}"
+        elif port:
+            self.packet = replace(old, target=new, target_port=port)
+            text = f"{old.target} port {old.target_port} is forwarded to {new} port {port}"
+        else:
+            self.packet, text = replace(old, target=new), f"target {old.target} becomes {new}"
+        if self.packet != old:
+            self.tell("NAT", ok(text))
+
+    async def _hand_on(self, pipeline: Pipeline) -> Entry:
+        if (port := await self._port(pipeline.way_out)) is None:
+            raise ends.NoWay(f"it leaves by {pipeline.way_out}, which is not ours", "")
+        if port.device_owner == names.ROUTER_GATEWAY_OWNER:
+            floating = await self.context.read(partial(self._floating_source, gateway=port))
+            if address := floating or self._shared_source(port):
+                self._translate("src", address)
+        hop = ip_address(pipeline.next_hop or self.packet.target)
+        is_target = hop == self.packet.target
+        return await self.context.read(lambda c: ends.towards(c, port, hop, is_target=is_target))
+
+    def _floating_source(self, ctx: Context, gateway: Port) -> str | None:
+        wanted = gateway.network_id, str(self.packet.source)
+        rows = ctx.tx.select(FloatingIp.router_id, [gateway.router_id])
+        found = (row for row in rows if (row.floating_network_id, row.fixed_ip_address) == wanted)
+        return next((row.floating_ip_address for row in found), None)
+
+    def _shared_source(self, gateway: Port) -> str | None:
+        owned = self.context.nb.owned_by(ROUTER_KEY.key(gateway.device_id))
+        rules = (row for row_id, row in owned if row_id.table == NAT)
+        found = (r for r in rules if self.packet.source in ip_network(r["logical_ip"]))
+        return next((rule["external_ip"] for rule in found), None)
+
+    async def _end(self, last: Pipeline) -> None:
+        port = await self._port(last.outport or last.inport)
+        if last.answers_ping:
+            self.receiver = port
+        elif last.output in (None, "patch", "l3gateway"):
+            self.tell(*verdicts.of_a_drop(last, port, self.packet))
+        elif last.output == "localnet":
+            find = partial(
+                ends.beyond_the_wire, localnet=last.outport or "", address=self.packet.target
+            )
+            self.receiver = await self.context.read(find)
+        else:
+            self.receiver = port

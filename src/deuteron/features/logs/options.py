@@ -1,0 +1,15 @@
+from dataclasses import dataclass
+
+from deuteron.core.config import parsers as p
+from deuteron.core.config.feature_options import RowOptions
+from deuteron.core.config.options import option
+from deuteron.core.config.plugins import Plugin
+
+LOG_PLUGIN = Plugin(["log", "LoggingPlugin"])
+
+
+@dataclass(frozen=True)
+class LogOptions(RowOptions):
+    log_rate_limit: int = option("network_log", p.integer(100), 100, "rate_limit")
+    log_burst_limit: int = option("network_log", p.integer(25), 25, "burst_limit")
+    log_meter: str = option("network_log", p.meter_name, "acl_log_meter", "local_output_log_base")

@@ -1,0 +1,17 @@
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from deuteron.core.resources.context import Context
+from deuteron.features.ids import NetworkId
+from deuteron.features.routers.tables import Router
+from deuteron.features.subnets.tables import Subnet
+
+
+@dataclass(frozen=True, kw_only=True)
+class RouterHooks:
+    # May refuse that the router loses its interface in this subnet.
+    check_subnet_removal: Callable[[Context, Router, Subnet], None] | None = None
+    # May refuse that it loses a gateway. It gets the networks of those that stay.
+    check_gateway_removal: Callable[[Context, Router, Collection[NetworkId]], None] | None = None
+    # The hosts that can carry gateways have changed.
+    after_hosts_change: Callable[[Context], None] | None = None

@@ -1,0 +1,11 @@
+from dataclasses import dataclass
+
+from deuteron.core.config import parsers as p
+from deuteron.core.config.options import option
+
+
+@dataclass(frozen=True)
+class SubnetOptions:
+    base_mac: str = option("DEFAULT", p.base_mac, "fa:16:3e:00:00:00")
+    max_dns_nameservers: int = option("DEFAULT", p.integer(0), 5)
+    max_subnet_host_routes: int = option("DEFAULT", p.integer(0), 20)

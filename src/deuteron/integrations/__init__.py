@@ -1,0 +1,1 @@
+"""Sends to other OpenStack services, and answers agents on the message bus."""

@@ -1,0 +1,1 @@
+"""Reports providers to Placement, and changes allocations there."""

@@ -1,5 +1,0 @@
-"""Takes a running cloud over from Neutron, without touching its traffic.
-
-Neutron's answers become rows of a scratch database. There they are read back through our own API's
-readers, and projected against NB. Only a cloud that passes both is copied to the real database.
-"""

@@ -1,1 +1,0 @@
-"""Checks everything that a whole cloud depends on."""

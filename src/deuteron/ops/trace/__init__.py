@@ -1,1 +1,0 @@
-"""Says whether traffic passes, from what `ovn-trace` makes of a packet and of its reply."""

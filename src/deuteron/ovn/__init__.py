@@ -1,1 +1,0 @@
-"""Makes the Northbound database match SQL, and SQL's statuses match what OVN shows."""

@@ -1,1 +1,0 @@
-"""Other OpenStack services."""

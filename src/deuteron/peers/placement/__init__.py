@@ -1,1 +1,0 @@
-"""Keeps Placement told of bandwidth, of routed networks, and of what servers hold."""

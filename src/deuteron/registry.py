@@ -1,0 +1,48 @@
+"""The features. Each may import only those above it, and their hooks run in this order."""
+
+from deuteron.core.feature import registry_of
+from deuteron.features import (
+    agents,
+    auto_allocation,
+    dhcp,
+    dns,
+    external_ports,
+    floating_ips,
+    logs,
+    networks,
+    port_forwarding,
+    ports,
+    pvlan,
+    qos,
+    rbac,
+    routed_networks,
+    routers,
+    security_groups,
+    sriov,
+    subnets,
+    trunks,
+)
+
+FEATURES = (
+    rbac.FEATURE,
+    security_groups.FEATURE,
+    networks.FEATURE,
+    agents.FEATURE,
+    subnets.FEATURE,
+    ports.FEATURE,
+    dhcp.FEATURE,
+    routers.FEATURE,
+    floating_ips.FEATURE,
+    port_forwarding.FEATURE,
+    external_ports.FEATURE,
+    routed_networks.FEATURE,
+    auto_allocation.FEATURE,
+    sriov.FEATURE,
+    qos.FEATURE,
+    dns.FEATURE,
+    logs.FEATURE,
+    pvlan.FEATURE,
+    trunks.FEATURE,
+)
+
+REGISTRY = registry_of(FEATURES)

@@ -1,1 +1,0 @@
-"""Floating IPs and their port forwardings."""

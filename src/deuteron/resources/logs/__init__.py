@@ -1,1 +1,0 @@
-"""Logs of the packets that security groups accept or drop."""

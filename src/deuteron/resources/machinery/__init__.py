@@ -1,1 +1,0 @@
-"""What every resource gets without asking."""

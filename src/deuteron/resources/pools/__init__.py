@@ -1,1 +1,0 @@
-"""Subnet pools, and the address scopes that keep pools from overlapping."""

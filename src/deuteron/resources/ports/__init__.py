@@ -1,1 +1,0 @@
-"""Ports: their addresses, security, binding and status."""

@@ -1,1 +1,0 @@
-"""QoS policies, their rules, and what they ask of ports and of Placement."""

@@ -1,1 +1,0 @@
-"""Routers: their interfaces, gateways and routes, and which chassis carry them."""

@@ -1,1 +1,0 @@
-"""Grants that open a resource to other projects. The API calls them RBAC policies."""

@@ -1,1 +1,0 @@
-"""Subnets and the allocation of their addresses."""
