@@ -78,7 +78,7 @@ def _trial_import(
 ) -> None:
     cloud, ovn = _read(settings, neutron, report, progress, may_change)
     report.counts = {collection: len(items) for collection, items in cloud.items() if items}
-    support.check(neutron, cloud, settings, report)
+    support.check(neutron, cloud, settings, ovn.nb.replica.schema, report)
     _check_northbound(cloud, ovn, report)
     default_quotas, agents = neutron.default_quotas(), neutron.listed("agents") or []
 

@@ -5,6 +5,7 @@ from deuteron.adoption.source import Neutron
 from deuteron.core.adoption.importer import Inventory
 from deuteron.core.adoption.report import Report
 from deuteron.core.config.settings import ServerSettings
+from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.resources import extensions
 
 # By extension, the collections of Neutron and its companions that have no counterpart here.
@@ -24,15 +25,15 @@ _LACKING = {
 }
 
 
-def check(neutron: Neutron, cloud: Inventory, settings: ServerSettings, report: Report) -> None:
+def check(
+    neutron: Neutron, cloud: Inventory, settings: ServerSettings, nb_schema: Schema, report: Report
+) -> None:
     for alias in sorted(neutron.extensions & _LACKING.keys()):
         for path in _LACKING[alias]:
             if items := neutron.listed(path):
                 report.lose(alias, f"Deuteron has no {path}", *(item["id"] for item in items))
-    if (
-        dropped := neutron.extensions
-        - extensions.advertised(settings.registry, settings.plugins).keys()
-    ):
+    ours = extensions.advertised(settings.registry, settings.plugins, nb_schema)
+    if dropped := neutron.extensions - ours.keys():
         report.note("extensions", "Deuteron will not advertise these", *sorted(dropped))
     for collection, resource in CARRIED.items():
         if resource.plugin and resource.plugin not in settings.plugins and cloud.get(collection):

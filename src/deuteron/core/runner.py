@@ -15,6 +15,7 @@ from deuteron.core.errors import Conflict
 from deuteron.core.group_commit import GroupCommit
 from deuteron.core.hosts import Hosts, HostView, NeedsConfirmedHosts
 from deuteron.core.notifier import Notifier
+from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.placement import Allocations
 from deuteron.core.placement_consent import with_consent
 from deuteron.core.resources.context import SYSTEM, Caller, Context
@@ -67,12 +68,14 @@ class TransactionRunner:
         database: Database,
         settings: ServerSettings,
         hosts: Hosts,
+        nb_schema: Callable[[], Schema],
         notifier: Notifier,
         allocations: Allocations | None = None,
     ) -> None:
         self.database = database
         self.settings = settings
         self.hosts = hosts
+        self.nb_schema = nb_schema
         self.writes = Writes()
         self._notifier = notifier
         self._allocations = allocations
@@ -128,7 +131,7 @@ class TransactionRunner:
         self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
     ) -> Any:
         def attempt(view: HostView) -> Awaitable[Any]:
-            return run(lambda tx: work(Context(tx, self.settings, view, caller)))
+            return run(lambda tx: work(Context(tx, self.settings, view, caller, self.nb_schema())))
 
         try:
             return await attempt(self.hosts.view())

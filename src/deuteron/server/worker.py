@@ -36,7 +36,9 @@ class Worker:
         hosts = ChassisHosts(south, sb, timeout)
         self._notifier = Notifier(writer.reconciler, writer.restore_guard, timeout)
         allocations = integration_loops.allocations(settings)
-        self.runner = TransactionRunner(database, settings, hosts, self._notifier, allocations)
+        self.runner = TransactionRunner(
+            database, settings, hosts, lambda: writer.nb.replica.schema, self._notifier, allocations
+        )
         links = {"nb": north.connected, "sb": south.connected}
         self.ring = Ring(database, roles, links.values(), PROJECTION_VERSION)
         self.health = Health(settings.api, database, links)

@@ -1,16 +1,14 @@
 """What a client asks before anything else: versions, resources and extensions."""
 
-from collections.abc import Collection
-
 from falcon.asgi import Request, Response
 
 from deuteron.core.api import json_io
-from deuteron.core.config.plugins import Plugin
 from deuteron.core.errors import NotFound
 from deuteron.core.json import Json
 from deuteron.core.registry import Registry
 from deuteron.core.resources.declaration import Resource
 from deuteron.core.resources.extensions import Extension, advertised
+from deuteron.core.runner import TransactionRunner
 
 
 async def versions(req: Request, resp: Response) -> None:
@@ -31,22 +29,22 @@ async def resources(registry: Registry, req: Request, resp: Response) -> None:
     json_io.send(resp, {"resources": listed})
 
 
-async def extensions(
-    registry: Registry, plugins: Collection[Plugin], _req: Request, resp: Response
-) -> None:
-    json_io.send(resp, {"extensions": [*map(_extension, advertised(registry, plugins).values())]})
+async def extensions(runner: TransactionRunner, _req: Request, resp: Response) -> None:
+    json_io.send(resp, {"extensions": [*map(_extension, _advertised(runner).values())]})
 
 
-async def extension(
-    registry: Registry, plugins: Collection[Plugin], _req: Request, resp: Response, alias: str
-) -> None:
-    if (found := advertised(registry, plugins).get(alias)) is None:
+async def extension(runner: TransactionRunner, _req: Request, resp: Response, alias: str) -> None:
+    if (found := _advertised(runner).get(alias)) is None:
         raise NotFound("HTTPNotFound", f"Extension with alias {alias} does not exist")
     json_io.send(resp, {"extension": _extension(found)})
 
 
+def _advertised(runner: TransactionRunner) -> dict[str, Extension]:
+    return advertised(runner.settings.registry, runner.settings.plugins, runner.nb_schema())
+
+
 def _extension(about: Extension) -> Json:
-    alias, name, description, _ = about
+    alias, name, description, *_ = about
     # Clients expect a date here, and none acts on it.
     updated = "2026-01-01T00:00:00-00:00"
     return {

@@ -45,10 +45,10 @@ def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
     yield Route("GET", "/", lambda _: discovery.versions)
     yield Route("GET", "/v2.0", lambda _: partial(discovery.resources, registry))
     yield Route(
-        "GET", "/v2.0/extensions", lambda _: partial(discovery.extensions, registry, plugins)
+        "GET", "/v2.0/extensions", lambda parts: partial(discovery.extensions, parts.runner)
     )
     yield Route(
-        "GET", "/v2.0/extensions/{alias}", lambda _: partial(discovery.extension, registry, plugins)
+        "GET", "/v2.0/extensions/{alias}", lambda parts: partial(discovery.extension, parts.runner)
     )
     yield Route(
         "GET",

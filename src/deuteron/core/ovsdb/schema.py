@@ -24,6 +24,8 @@ class Shape(Enum):
 class Column:
     shape: Shape
     atom: str
+    # Empty: any value of its type.
+    choices: frozenset[Any] = _EMPTY
 
     @cached_property
     def default(self) -> Any:
@@ -60,12 +62,13 @@ def parse_schema(schema: Mapping[str, Any]) -> Schema:
 def _column(spec: Any) -> Column:
     if isinstance(spec, str):
         return Column(Shape.SCALAR, spec)
-    atom = spec["key"] if isinstance(spec["key"], str) else spec["key"]["type"]
+    key = {"type": spec["key"]} if isinstance(spec["key"], str) else spec["key"]
+    atom, choices = key["type"], _decode_set(key["enum"]) if "enum" in key else _EMPTY
     if "value" in spec:
         return Column(Shape.MAP, atom)
     if spec.get("max", 1) != 1:
-        return Column(Shape.SET, atom)
-    return Column(Shape.SCALAR if spec.get("min", 1) else Shape.OPTIONAL, atom)
+        return Column(Shape.SET, atom, choices)
+    return Column(Shape.SCALAR if spec.get("min", 1) else Shape.OPTIONAL, atom, choices)
 
 
 def _decode_one(datum: Any) -> Any:

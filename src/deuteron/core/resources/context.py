@@ -8,6 +8,7 @@ from deuteron.core.config.plugins import Plugin
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db.transaction import Tx
 from deuteron.core.hosts import Host, HostView
+from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.placement import AllocationChange
 
 T = TypeVar("T")
@@ -36,6 +37,8 @@ class Context:
     settings: ServerSettings
     hosts: HostView
     caller: Caller = SYSTEM
+    # For a `Capability`. Empty until NB has been reached.
+    nb_schema: Schema = field(default_factory=dict)
     # What Placement must grant before the commit. See `placement_consent.py`.
     allocation_changes: list[AllocationChange] = field(default_factory=list)
 

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from deuteron.core.config.plugins import Plugin
+from deuteron.core.ovn.capabilities import Capability
+from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.registry import Registry
 
 
@@ -12,6 +14,7 @@ class Extension(NamedTuple):
     name: str
     description: str
     plugin: Plugin | None = None
+    needs: Capability | None = None
 
 
 _OF_THE_CORE = (
@@ -49,6 +52,9 @@ _OF_THE_CORE = (
 )
 
 
-def advertised(registry: Registry, plugins: Collection[Plugin]) -> dict[str, Extension]:
+def advertised(
+    registry: Registry, plugins: Collection[Plugin], nb_schema: Schema
+) -> dict[str, Extension]:
     every = sorted((*_OF_THE_CORE, *registry.all(Extension)), key=lambda each: each.alias)
-    return {each.alias: each for each in every if each.plugin in (None, *plugins)}
+    chosen = (each for each in every if each.plugin in (None, *plugins))
+    return {each.alias: each for each in chosen if not each.needs or each.needs.is_in(nb_schema)}
