@@ -9,7 +9,7 @@ from deuteron.core.db import pending
 from deuteron.core.db.database import Database
 from deuteron.core.ovn.endpoints import NORTHBOUND
 from deuteron.core.ovsdb.client import Client, Endpoint
-from deuteron.core.reconcile import planning
+from deuteron.core.reconcile import planning, rollout
 from deuteron.core.reconcile.diff import transaction
 from deuteron.core.reconcile.northbound import Northbound
 from deuteron.lab.processes import environment, run, wait_for
@@ -107,6 +107,10 @@ def contents(lab):
     return {table: sorted(found[table], key=lambda row: row["_uuid"]) for table in found}
 
 
+def _has_work(tx):
+    return pending.pending_keys(tx) or rollout.current(tx)
+
+
 def sync_plan(lab):
     """Everything that a full sync would do or complain of."""
 
@@ -118,7 +122,7 @@ def sync_plan(lab):
         running = asyncio.create_task(client.run())
         try:
             async with asyncio.timeout(20):
-                while await database.read(pending.pending_keys):  # noqa: ASYNC110
+                while await database.read(_has_work):  # noqa: ASYNC110
                     await asyncio.sleep(0.02)
                 await client.connected.wait()
                 await client.catch_up()

@@ -82,7 +82,7 @@ def test_a_cloud_is_upgraded_while_the_release_serves_it(old, url, own_lab):
     lab.stack.callback((through_new := ApiClient(new.port, ADMIN)).close)
     nb.assert_in_sync(lab)
     assert snapshots.differences(before, snapshots.answers(through_new)) == []
-    assert rows.keys() - snapshots.rows(lab).keys() == set()
+    assert snapshots.differences(rows, snapshots.rows(lab)) == []
 
     for server in released, new:
         boots(lab, server, hosts[1])

@@ -18,6 +18,7 @@ from deuteron.core.ovn.liveness import ping_chassis
 from deuteron.core.ovn.rows import PROJECTION_VERSION
 from deuteron.core.ovn.southbound import Southbound
 from deuteron.core.ovsdb.client import Client
+from deuteron.core.reconcile import rollout
 from deuteron.core.reconcile.repair import Repairer
 from deuteron.core.reconcile.writer import NorthWriter
 from deuteron.core.runner import TransactionRunner
@@ -81,6 +82,11 @@ class Worker:
             ring.beat,
             ring.watch,
             repairer.run,
+            partial(
+                ring.while_owning,
+                "rollout",
+                partial(rollout.run, writer.database, writer.reconciler),
+            ),
             partial(ring.while_owning, "clock", partial(clock.watch, writer.database, registry)),
             partial(
                 ring.while_owning,

@@ -46,13 +46,11 @@ _PENDING = (
     .order_by(KeyGeneration.pending_since)
     .limit(sa.bindparam("most"))
 )
-_MARK_ALL = (
-    KeyGeneration.table.update()
-    .where(KeyGeneration.gone_since.is_(None))
-    .values(
-        wanted=KeyGeneration.wanted + 1,
-        pending_since=sa.func.coalesce(KeyGeneration.pending_since, _now),
-    )
+_LIVE_AFTER = (
+    sa.select(KeyGeneration.name)
+    .where(KeyGeneration.name > sa.bindparam("after"), KeyGeneration.gone_since.is_(None))
+    .order_by(KeyGeneration.name)
+    .limit(sa.bindparam("most"))
 )
 _FREEZE = _THE_KEY.where(KeyGeneration.applied < _generation).values(frozen_since=_now)
 _THAW = _THE_KEY.values(
@@ -75,6 +73,10 @@ class Generation(NamedTuple):
     def is_pending(self) -> bool:
         return self.applied != self.wanted
 
+    @property
+    def has_been_written(self) -> bool:
+        return bool(self.applied) or not self.is_pending
+
 
 def store_marks(tx: Tx) -> None:
     # One order for all writers spares them deadlocks.
@@ -90,10 +92,6 @@ def inherit(tx: Tx, in_nb: Mapping[Key, int]) -> None:
 
 def unchanged_since_adoption(tx: Tx) -> list[Key]:
     return _keys(tx.values(sa.select(KeyGeneration.name).where(KeyGeneration.wanted == 0)))
-
-
-def mark_all(tx: Tx) -> None:
-    tx.run(_MARK_ALL, now=tx.now)
 
 
 def read(tx: Tx, keys: Iterable[Key]) -> dict[Key, Generation]:
@@ -137,6 +135,11 @@ def pending_keys(tx: Tx, older_than: float = 0.0, most: int = 2**31 - 1) -> list
 
 def frozen_keys(tx: Tx, most: int = 2**31 - 1) -> list[Key]:
     return _keys(tx.values(_FROZEN, most=most))
+
+
+def live_keys_after(tx: Tx, name: str, most: int) -> list[Key]:
+    """In the order of their names, and without tombstones."""
+    return _keys(tx.values(_LIVE_AFTER, after=name, most=most))
 
 
 def all_keys(tx: Tx) -> list[Key]:

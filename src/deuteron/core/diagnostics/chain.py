@@ -63,12 +63,12 @@ async def in_northbound(context: DiagnosticContext, *keys: Key) -> Finding:
             advice = "Read the server's log for that id."
             return broken("stuck", f"{key} cannot be written: {plan.stuck[key]}", advice)
         if key in plan.edits and (differences := plan.edits[key].differences):
-            if since := states[key].pending_since:
+            if plan.targets[key].is_pending:
                 return broken(
                     "pending",
                     f"a change has not been written yet: {summary(differences)}",
                     "If it stays so, see that `deuteron serve` runs, and read its log for that id.",
-                    since,
+                    states[key].pending_since,
                 )
             return broken(
                 "drift",

@@ -167,7 +167,7 @@ class RestoreGuard:
             for key, target in found.targets.items():
                 if (generation := nb.generation(key)) is not None:
                     differing[key] = generation
-                elif target.rows and (found.generations[key].applied or not target.is_pending):
+                elif target.rows and (found.generations[key].has_been_written):
                     differing[key] = _ANY_GENERATION
         # Deleting a switch would take the newer ports on it along.
         for key in await self._unknown(nb.keys()):

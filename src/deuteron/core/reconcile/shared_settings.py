@@ -1,31 +1,43 @@
 """The settings that shape rows live in SQL, so workers with different files never fight over one.
 
-The files that were saved last win. Whoever changes the settings marks every key.
+The files that were saved last win. Whoever changes the settings starts a rollout.
 """
 
 import logging
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
 from deuteron.core import clock
 from deuteron.core.config.feature_options import RowSettings
-from deuteron.core.db import pending
 from deuteron.core.db.tables import SharedSettings
 from deuteron.core.db.transaction import Contended, Tx
-from deuteron.core.keys import CLOUD
+from deuteron.core.keys import CLOUD, Key
 from deuteron.core.ovn.rows import PROJECTION_VERSION
 
 log = logging.getLogger(__name__)
 
 _NAME = "rows"
-# This row only says when those settings were published.
 _WHEN = "rows published"
+
+# This row exists during a rollout, and names the last key that has been checked.
+ROLLOUT = "rollout"
+
 _CURRENT = sa.select(
-    SharedSettings.projection_version, sa.cast(SharedSettings.body, sa.String)
-).where(SharedSettings.name == _NAME)
+    SharedSettings.name, SharedSettings.projection_version, sa.cast(SharedSettings.body, sa.String)
+).where(SharedSettings.name.in_([sa.literal(_NAME), sa.literal(ROLLOUT)]))
+
+
+class Published(NamedTuple):
+    settings: RowSettings
+    # None: there is no rollout.
+    rolled_out_to: str | None
+
+    def has_yet_to_reach(self, key: Key) -> bool:
+        return self.rolled_out_to is not None and str(key) > self.rolled_out_to
 
 
 class Outdated(Exception):
@@ -64,7 +76,8 @@ def publish(tx: Tx, settings: RowSettings, saved_at: float) -> bool:
     if not tx.count(unchanged.values(vars(ours))):
         raise Contended
     if (ours.body, PROJECTION_VERSION) != (current.body, current.projection_version):
-        pending.mark_all(tx)
+        tx.delete(SharedSettings.name, [ROLLOUT])
+        tx.insert(SharedSettings(name=ROLLOUT, saved_at=tx.now, body={"after": ""}))
     return is_newest
 
 
@@ -75,7 +88,7 @@ def _note_time(tx: Tx) -> None:
 
 def stored(tx: Tx) -> RowSettings | None:
     """Whichever release has published them."""
-    return next((_decode(body) for _, body in tx.all(_CURRENT)), None)
+    return next((_decode(body) for name, _, body in tx.all(_CURRENT) if name == _NAME), None)
 
 
 def _has_clock_stepped_back(tx: Tx) -> bool:
@@ -89,11 +102,13 @@ def is_published(tx: Tx) -> bool:
     return bool(tx.select(SharedSettings.name, [_NAME]))
 
 
-def load(tx: Tx) -> RowSettings:
-    ((version, body),) = tx.all(_CURRENT)
+def load(tx: Tx) -> Published:
+    rows = {name: (version, body) for name, version, body in tx.all(_CURRENT)}
+    version, body = rows[_NAME]
     if version > PROJECTION_VERSION:
         raise Outdated("a newer release writes the rows")
-    return _decode(body)
+    after = msgspec.json.decode(rows[ROLLOUT][1])["after"] if ROLLOUT in rows else None
+    return Published(_decode(body), after)
 
 
 @lru_cache(maxsize=1)

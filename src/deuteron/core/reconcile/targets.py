@@ -40,7 +40,7 @@ def load(tx: Tx, nb: Northbound, keys: Collection[Key]) -> Snapshot:
     for kind, id_ in keys:
         by_kind[kind].append(id_)
     # This comes first, because a newer release may have changed what the loaders read.
-    settings = shared_settings.load(tx)
+    published = shared_settings.load(tx)
     loaded = {
         projection.kind.name: _load(tx, nb, projection, ids)
         for projection in nb.registry.all(Projection)
@@ -51,13 +51,14 @@ def load(tx: Tx, nb: Northbound, keys: Collection[Key]) -> Snapshot:
     for key, generation in snapshot.generations.items():
         is_gone = key.id not in loaded[key.kind].states
         try:
-            rows = [] if is_gone else _project(loaded[key.kind], key.id, settings)
+            rows = [] if is_gone else _project(loaded[key.kind], key.id, published.settings)
             for row in rows:
                 nb.tables[row.id.table].require_declared(row)
         except Exception as error:
             snapshot.failures[key] = f"its projection failed: {error!r}"
         else:
-            snapshot.targets[key] = Target(rows, generation.wanted, generation.is_pending, is_gone)
+            is_pending = generation.is_pending or published.has_yet_to_reach(key)
+            snapshot.targets[key] = Target(rows, generation.wanted, is_pending, is_gone)
     return snapshot
 
 

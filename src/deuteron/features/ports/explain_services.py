@@ -109,7 +109,7 @@ def metadata(ctx: Context, port: Port, host_name: str | None) -> Finding:
         return skipped(_NOT_A_SERVERS)
     if is_unseen(port):
         return skipped(UNSEEN)
-    if not shared_settings.load(ctx.tx).of(SwitchPortOptions).ovn_metadata_enabled:
+    if not shared_settings.load(ctx.tx).settings.of(SwitchPortOptions).ovn_metadata_enabled:
         return skipped("[ovn] ovn_metadata_enabled is off")
     own = related.metadata_ports(ctx, port.network_id)
     reached = {subnet.id for each in own for subnet in _subnets(ctx, each).values()}
