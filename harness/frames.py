@@ -26,13 +26,13 @@ def rarp(mac):
 
 
 class Wire(contextlib.AbstractContextManager):
-    def __init__(self, machine):
+    def __init__(self, machine, device="eth0"):
         self._socket = machine.namespace.socket(
             socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_EVERYTHING)
         )
         self._socket.setsockopt(_SOL_PACKET, _AUXDATA, 1)
         self._socket.settimeout(0.1)
-        index = int(machine.namespace.run("ip", "-o", "link", "show", "eth0").partition(":")[0])
+        index = int(machine.namespace.run("ip", "-o", "link", "show", device).partition(":")[0])
         _bind(self._socket, index)
 
     def __exit__(self, *_):

@@ -13,7 +13,8 @@ CONFIG = {
     "DEFAULT": {
         "core_plugin": "ml2",
         "service_plugins": (
-            "ovn-router,qos,trunk,segments,network_segment_range,port_forwarding,log,pvlan"
+            "ovn-router,qos,trunk,segments,network_segment_range,port_forwarding,log,pvlan,"
+            "taas,tapmirror"
         ),
         "dns_domain": "cloud.test.",
     },
@@ -235,6 +236,9 @@ class FullCloud:
         kind = {"resource_type": "security_group"}
         self.make("log/logs", kind, name="all", resource_id=self.stateless["id"])
         self.make("log/logs", kind, name="accepts", resource_id=self.group["id"], event="ACCEPT")
+        tunnel = {"mirror_type": "gre", "remote_ip": "192.0.2.9", "directions": {"IN": 1, "OUT": 2}}
+        if any(each["alias"] == "tap-mirror" for each in self._api.get("extensions")):
+            self.make("taas/tap_mirrors", tunnel, port_id=self.spare["id"])
         flavor = self._api.create("flavors", name="plain", service_type="L3_ROUTER_NAT")
         profile = self._api.create("service_profiles", metainfo="none")
         link = {"service_profile": {"id": profile["id"]}}

@@ -49,6 +49,7 @@ class History:
             "segments": _Subject(self._segment, most=12),
             "trunks": _Subject(self._trunk, most=2),
             "log/logs": _Subject(self._log, 2),
+            "taas/tap_mirrors": _Subject(self._mirror),
         }
         self._actions = {
             "routers/{}/add_router_interface": self._new_interface,
@@ -136,6 +137,11 @@ class History:
     def _some(self, values):
         names = self._rng.sample(sorted(values), min(len(values), self._pick(1, 1, 2)))
         return {name: values[name] for name in names}
+
+    def _mirror(self):
+        directions = {self._pick("IN", "OUT"): self._rng.randrange(20)}
+        tunnel = {"mirror_type": "gre", "remote_ip": "192.0.2.9", "directions": directions}
+        return {"port_id": self._id("ports"), **tunnel}, {"name": self._pick("a", "b")}
 
     def _network(self):
         vlan = {"provider:network_type": "vlan", "provider:physical_network": PHYSNET}

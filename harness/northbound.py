@@ -19,7 +19,7 @@ TABLES = (
     *("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL"),
     *("Address_Set", "Logical_Router", "Logical_Router_Port", "Logical_Router_Static_Route"),
     *("NAT", "BFD", "Load_Balancer", "HA_Chassis_Group", "HA_Chassis"),
-    *("DNS", "QoS", "Meter", "Meter_Band"),
+    *("DNS", "QoS", "Meter", "Meter_Band", "Mirror"),
 )
 # northd's.
 NOT_OURS = ("_version", "up", "tag", "dynamic_addresses", "status", "ipv6_prefix")
@@ -50,6 +50,12 @@ def convert(ovn, remote, folder, edit=lambda _schema: None):
     edit(schema)
     (file := folder / "edited.ovsschema").write_text(json.dumps(schema))
     run([ovn.program("ovsdb-client"), "convert", remote, file])
+
+
+def allows(lab, table, column, value):
+    """Whether this OVN's schema has the value among a column's choices."""
+    schema = json.loads(Path(lab.ovn.schema("ovn/ovn-nb.ovsschema")).read_text())
+    return value in schema["tables"][table]["columns"][column]["type"]["key"]["enum"][1]
 
 
 def backup(lab):

@@ -112,6 +112,14 @@ SAMPLES = {
         MANAGERS,
         MANAGERS,
     ),
+    "tap_mirror": Sample(
+        lambda w: {
+            "port_id": w.port,
+            "mirror_type": "gre",
+            "remote_ip": "192.0.2.9",
+            "directions": {"IN": next(_numbers)},
+        }
+    ),
     "policy": Sample(lambda w: {}, READERS, MANAGERS),
 }
 for _type, _name in {

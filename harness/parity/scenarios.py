@@ -4,7 +4,7 @@ import json
 
 from deuteron.lab.server import merged
 from harness import snapshots
-from harness.parity import port_kinds, routing, scenario, services, transcript
+from harness.parity import port_kinds, routing, scenario, services, tap_mirrors, transcript
 from harness.parity.differences import comparable
 
 _ROUTING = merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,port_forwarding"}})
@@ -25,6 +25,10 @@ _EVERYTHING = merged(
 SCENARIOS = {
     "port_kinds": (port_kinds.play, _EVERYTHING),
     "services": (services.play, _EVERYTHING),
+    "tap_mirrors": (
+        tap_mirrors.play,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,taas,tapmirror"}}),
+    ),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -16,6 +16,7 @@ _RANDOM = {
     re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"): "<time>",
     re.compile(r"fa:16:3e(:[0-9a-f]{2}){3}"): "<mac>",
     re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
+    re.compile(r"(?<=^tm_in_)[0-9a-f]{6}|(?<=^tm_out_)[0-9a-f]{6}"): "<id>",
     re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
 }
 # They hold a port's id, which here is also the UUID of its row.
@@ -149,6 +150,8 @@ class Transcript:
             parts = [min(northbound.as_list(row["networks"]))]
         elif table == "Meter_Band":
             parts = [str(row["rate"])]
+        elif table == "Mirror":
+            parts = [row["filter"], row["sink"]]
         elif table == "ACL":
             parts = [row["match"]]
         elif row.get("type") == "router":

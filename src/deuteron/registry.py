@@ -20,6 +20,7 @@ from deuteron.features import (
     security_groups,
     sriov,
     subnets,
+    tap_mirrors,
     trunks,
 )
 
@@ -43,6 +44,7 @@ FEATURES = (
     logs.FEATURE,
     pvlan.FEATURE,
     trunks.FEATURE,
+    tap_mirrors.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -16,7 +16,8 @@ SETTINGS = {
         "api_workers": 2,
         "core_plugin": "ml2",
         "service_plugins": (
-            "ovn-router,qos,trunk,segments,network_segment_range,port_forwarding,log,pvlan"
+            "ovn-router,qos,trunk,segments,network_segment_range,port_forwarding,log,pvlan,"
+            "taas,tapmirror"
         ),
         "dns_domain": "openstackgate.local.",
         "notify_nova_on_port_status_changes": False,

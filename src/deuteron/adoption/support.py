@@ -20,7 +20,6 @@ _LACKING = {
     "metering": ("metering/metering-labels",),
     "sfc": ("sfc/port_pairs", "sfc/port_chains"),
     "taas": ("taas/tap_services", "taas/tap_flows"),
-    "tap-mirror": ("taas/tap_mirrors",),
     "vpnaas": ("vpn/vpnservices", "vpn/ikepolicies", "vpn/ipsecpolicies"),
 }
 

@@ -101,7 +101,9 @@ class Lab:
                 "bind_host": "127.0.0.1",
                 "bind_port": free_port(),
                 "api_workers": 1,
-                "service_plugins": "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan",
+                "service_plugins": (
+                    "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan,tapmirror"
+                ),
             },
             "database": {"connection": f"sqlite:///{self.database}"},
             "ml2": {"project_network_types": "geneve"},

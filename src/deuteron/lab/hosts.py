@@ -66,7 +66,7 @@ class Host:
         stack.callback(self.namespace.close)
         self._stack, self._ovn = stack, ovn
         self._env = run_directories(self.home)
-        self._ip, self._mac = f"{_UNDERLAY}.{number}", f"02:00:00:00:00:{number:02x}"
+        self.underlay_ip, self._mac = f"{_UNDERLAY}.{number}", f"02:00:00:00:00:{number:02x}"
         # `netdev` needs the tun device. The testing datapath drives real veths without one.
         self.datapath = "netdev" if os.access("/dev/net/tun", os.R_OK | os.W_OK) else "dummy"
         self.namespace.script(
@@ -107,7 +107,7 @@ class Host:
         """Without this, the first packet to each peer is lost to ARP."""
         for peer in peers:
             if peer is not self:
-                self._appctl("tnl/neigh/set", "br-phy", peer._ip, peer._mac)
+                self._appctl("tnl/neigh/set", "br-phy", peer.underlay_ip, peer._mac)
 
     def vsctl(self, *args: str) -> str:
         program = self._ovn.program("ovs-vsctl")
@@ -123,7 +123,7 @@ class Host:
             "external_ids:hostname": self.name,
             "external_ids:ovn-remote": central.sb.remote,
             "external_ids:ovn-encap-type": "geneve",
-            "external_ids:ovn-encap-ip": self._ip,
+            "external_ids:ovn-encap-ip": self.underlay_ip,
             "external_ids:ovn-bridge-datapath-type": self.datapath,
             "external_ids:ovn-bridge-mappings": f"{PHYSNET}:br-ex",
             "external_ids:ovn-cms-options": "enable-chassis-as-gw" if is_gateway else "",
@@ -147,14 +147,15 @@ class Host:
         self.vswitchd.wait_until("the bridges", (self.home / "br-phy.mgmt").exists)
         if self.datapath == "netdev":
             self.namespace.script(
-                f"ip addr replace {self._ip}/24 dev br-phy", "ip link set br-phy up"
+                f"ip addr replace {self.underlay_ip}/24 dev br-phy", "ip link set br-phy up"
             )
             return
         # The bridge has no kernel device. Newer versions insist that the kernel knows the address
         # too, and adding it makes vswitchd forget the routes that it has not got from the kernel.
-        self._appctl("netdev-dummy/ip4addr", "br-phy", f"{self._ip}/24")
+        self._appctl("netdev-dummy/ip4addr", "br-phy", f"{self.underlay_ip}/24")
         self.namespace.script(
-            f"ip addr del {self._ip}/32 dev lo || true", f"ip addr add {self._ip}/32 dev lo"
+            f"ip addr del {self.underlay_ip}/32 dev lo || true",
+            f"ip addr add {self.underlay_ip}/32 dev lo",
         )
         wait_for("vswitchd's routes", lambda: "br-phy" not in self._appctl("ovs/route/show"))
         self._appctl("ovs/route/add", f"{_UNDERLAY}.0/24", "br-phy")
