@@ -37,7 +37,9 @@ def test_no_body_fails_the_server_or_half_happens(new_world, route):
     refused = []
     for body in spoiled(route.body.schema, valid):
         reply = world.admin.request(method, path, body)
-        assert reply.status in (status, *REFUSALS), (body, reply.body)
+        # Not even an admin may give a mirror to a project that does not own its port.
+        is_foreign = reply.status == 403 and "PortDoesNotBelongToTenant" in str(reply.body)
+        assert is_foreign or reply.status in (status, *REFUSALS), (body, reply.body)
         if reply.status >= 400:
             refused.append(body)
         elif method == "POST" and is_crud(route):

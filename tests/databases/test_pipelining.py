@@ -115,3 +115,16 @@ def test_a_fault_of_ours_is_not_taken_for_a_race(run):
     with pytest.raises(sa.exc.IntegrityError):
         run(work)
     assert len(attempts) == 1
+
+
+def test_a_query_that_is_asked_early_still_sees_our_later_writes(run):
+    def work(tx, name, writes):
+        tx.lock_named("first")
+        tx.start_routine("test", {"name": name})
+        if writes:
+            tx.insert(*rows(name))
+        return [row.name for row in tx.select(NamedLock.name, [name])]
+
+    for name in "abc":
+        assert run(lambda tx, name=name: work(tx, name, writes=False)) == []
+    assert run(lambda tx: work(tx, "d", writes=True)) == ["d"]

@@ -86,6 +86,7 @@ def _store(
         records.lock(ctx, parent.kind, request.parent_id)
     if resource.lock_for_create:
         resource.lock_for_create(ctx, request.values[0])
+        ctx.tx.start_routine((resource, *request.given[0]), request.values[0])
     items, ids = [*zip(request.values, request.given, strict=True)], []
     authority.ask_ahead(partial(authority.check_create, ctx, resource, *each) for each in items)
     for values, given in items:

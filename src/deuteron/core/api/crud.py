@@ -49,9 +49,9 @@ class Crud:
             if resource.lock_first:
                 resource.lock_first(ctx, id, values)
             own = self._own_id(ctx, id, child, records.lock)
-            resource.update(
-                ctx, claim(ctx, req, resource, own, resource.rule("update"), values), values
-            )
+            row = claim(ctx, req, resource, own, resource.rule("update"), values)
+            ctx.tx.start_routine((resource, "update", *values), vars(row))
+            resource.update(ctx, row, values)
             done = {resource.name: replies(ctx, authority, resource, [own])[own]}
             if notifications.are_wanted(ctx):
                 asked = {**body, "id": own}

@@ -43,6 +43,11 @@ def is_referred_to(table: sa.Table) -> bool:
 
 
 @cache
+def parents_of(table: sa.Table) -> frozenset[sa.Table]:
+    return frozenset(key.column.table for key in table.foreign_keys)
+
+
+@cache
 def insert_into(table: sa.Table) -> Dml:
     return table.insert().inline()
 

@@ -34,6 +34,8 @@ BEGIN, TAKES_SEVERAL = "begin", "takes several"
 # Also there, if the limit on a silent writer cannot be set once for the session: the statement
 # that sets it in each transaction, and the one that lifts it before the commit.
 SET_IDLE_LIMIT, LIFT_IDLE_LIMIT = "set idle limit", "lift idle limit"
+# Also there: its transactions only read, and each sees one state.
+IS_SNAPSHOT = "is snapshot"
 _COLLATION = "collation"
 
 
@@ -150,6 +152,7 @@ def _set_up_mysql(writes: bool, connection: Any, record: Any) -> None:
             cursor.execute(f"SET SESSION wsrep_sync_wait = {_CAUSAL}")
     # Galera may undo a writer between two statements, and the later ones must then not run.
     record.info[TAKES_SEVERAL] = not (writes and is_galera)
+    record.info[IS_SNAPSHOT] = not writes
     record.info[_COLLATION] = exact_collation(is_mariadb)
 
 

@@ -7,21 +7,39 @@ PyMySQL, with that one measure taken out. With all of them, creating a port take
   a create takes 11.4 ms, and more over a network.
 - After a lock, a repeated query is answered from memory, until we write to one of its tables or
   take another lock. Only those two can make a newer answer matter. Without that, a bulk of 100
-  ports takes 445 ms instead of 167.
+  ports takes more than twice as long.
+- New rows wait until their table is next used, and become one INSERT. Without that, the same
+  bulk takes 17% longer.
+- Queries that `read_ahead.py` foresees are asked early, and answered from that memory. Without that,
+  a create takes 9% longer, and so does a bind.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import Any, cast
 
 import sqlalchemy as sa
 
-from deuteron.core.db import common_statements, statements
+from deuteron.core.db import common_statements, read_ahead, statements
 from deuteron.core.db.common_statements import Dml
 from deuteron.core.db.pipeline import Connection, Statement
 from deuteron.core.db.statements import Compiled, Params
 
 # A server ends a transaction that stays silent for long.
 _MOST_ROWS_WAITING = 64
+_MOST_NEW_ROWS = 200
+
+
+class _Answer:
+    """To a query that may not have been sent yet."""
+
+    def __init__(self, compiled: Compiled, queued: Statement) -> None:
+        self._compiled, self.queued = compiled, queued
+
+    @cached_property
+    def rows(self) -> list[Any]:
+        return self._compiled.rows(self.queued.rows)
 
 
 class Executor:
@@ -30,26 +48,50 @@ class Executor:
         self._connection = connection
         self._waiting: list[Statement] = []
         self._rows_waiting = 0
-        self._has_locked = False
+        # A table comes after those that it refers to.
+        self._new_rows: dict[sa.Table, list[Params]] = {}
+        self._keeps_answers = False
         # By the tables that they were read from, and then by statement and arguments.
-        self._answers: dict[frozenset[sa.Table], dict[Hashable, list[Any]]] = {}
+        self._answers: dict[frozenset[sa.Table], dict[Hashable, _Answer]] = {}
+        self._run: read_ahead.Run | None = None
 
     def read(self, query: sa.Executable, params: Params) -> Sequence[Any]:
-        compiled = statements.compiled(self.dialect, query, params)
-        arguments = compiled.arguments(params)
-        if not self._has_locked:
-            return self._ask(compiled, arguments)
-        answers = self._answers.setdefault(statements.tables_of(query), {})
-        if (key := (compiled.sql, *arguments)) not in answers:
-            answers[key] = self._ask(compiled, arguments)
-        return answers[key]
+        answer = self._ask(query, params)
+        if self._run and self._run.written.isdisjoint(statements.tables_of(query)):
+            self._run.note(query, params)
+        if answer.queued in self._waiting:
+            self._send()
+        return answer.rows
+
+    def start_routine(self, routine: Hashable, known: Mapping[str, object]) -> None:
+        self._end_routine()
+        if self._connection.takes_several and (self._keeps_answers or self._connection.is_snapshot):
+            self._keeps_answers, self._run = True, read_ahead.Run(routine, known)
+            for query, params in self._run.expected():
+                self._ask(query, params)
+
+    def insert(self, table: sa.Table, rows: Sequence[Params]) -> None:
+        if any(
+            table in common_statements.parents_of(other)
+            for other in takewhile(lambda other: other is not table, self._new_rows)
+        ):
+            self._insert_new_rows()
+        self._note_written(table)
+        self._new_rows.setdefault(table, []).extend(rows)
+        if len(self._new_rows[table]) >= _MOST_NEW_ROWS:
+            self._insert_new_rows()
 
     def write(self, statement: Dml, rows: Sequence[Params]) -> Statement:
         table = cast(sa.Table, statement.table)
         if statement.is_delete and common_statements.is_referred_to(table):
-            # It may cascade.
+            # It may cascade, or be held back by a reference.
+            self._insert_new_rows()
             self._answers.clear()
-        self._forget(table)
+        elif self._new_rows and not self._new_rows.keys().isdisjoint(
+            statements.tables_of(statement) | common_statements.parents_of(table)
+        ):
+            self._insert_new_rows()
+        self._note_written(table)
         compiled = statements.compiled(self.dialect, statement, rows[0])
         return self._queue(compiled.sql, [*map(compiled.arguments, rows)])
 
@@ -59,16 +101,31 @@ class Executor:
         return queued.matches
 
     def note_lock(self) -> None:
-        self._has_locked = True
+        self._end_routine()
+        self._keeps_answers = True
         self._answers.clear()
 
     def commit(self) -> None:
+        self._end_routine()
+        self._insert_new_rows()
         self._connection.commit(self._waiting)
 
-    def _ask(self, compiled: Compiled, arguments: Sequence[Any]) -> list[Any]:
-        queued = self._queue(compiled.sql, [arguments])
-        self._send()
-        return compiled.rows(queued.rows)
+    def _end_routine(self) -> None:
+        if self._run:
+            self._run.end()
+        self._run = None
+
+    def _ask(self, query: sa.Executable, params: Params) -> _Answer:
+        compiled = statements.compiled(self.dialect, query, params)
+        arguments = compiled.arguments(params)
+        if self._new_rows and not self._new_rows.keys().isdisjoint(statements.tables_of(query)):
+            self._insert_new_rows()
+        answers = (
+            self._answers.setdefault(statements.tables_of(query), {}) if self._keeps_answers else {}
+        )
+        if (key := (compiled.sql, *arguments)) not in answers:
+            answers[key] = _Answer(compiled, self._queue(compiled.sql, [arguments]))
+        return answers[key]
 
     def _queue(self, sql: str, arguments: Sequence[Sequence[Any]]) -> Statement:
         if self._rows_waiting >= _MOST_ROWS_WAITING:
@@ -81,6 +138,13 @@ class Executor:
         waiting, self._waiting, self._rows_waiting = self._waiting, [], 0
         self._connection.send(waiting)
 
-    def _forget(self, table: sa.Table) -> None:
+    def _insert_new_rows(self) -> None:
+        new_rows, self._new_rows = self._new_rows, {}
+        for table, rows in new_rows.items():
+            self.write(common_statements.insert_into(table), rows)
+
+    def _note_written(self, table: sa.Table) -> None:
         for tables in [tables for tables in self._answers if table in tables]:
             del self._answers[tables]
+        if self._run:
+            self._run.written.add(table)

@@ -8,7 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from deuteron.core.db.engines import BEGIN, LIFT_IDLE_LIMIT, SET_IDLE_LIMIT, TAKES_SEVERAL
+from deuteron.core.db.engines import (
+    BEGIN,
+    IS_SNAPSHOT,
+    LIFT_IDLE_LIMIT,
+    SET_IDLE_LIMIT,
+    TAKES_SEVERAL,
+)
 
 # Of a trip, in characters: far below any server's `max_allowed_packet`.
 _LONGEST_TEXT = 2**17
@@ -52,7 +58,8 @@ class Connection:
         except self._failure as error:
             raise self._translated(error) from error
         self._driver: Any = self._pooled.dbapi_connection
-        self._takes_several = self._pooled.info.get(TAKES_SEVERAL, False)
+        self.takes_several = self._pooled.info.get(TAKES_SEVERAL, False)
+        self.is_snapshot = self._pooled.info.get(IS_SNAPSHOT, False)
         self._is_open = self._is_committing = False
 
     def begin(self) -> None:
@@ -62,12 +69,12 @@ class Connection:
     def send(self, statements: Sequence[Statement]) -> None:
         if not self._is_open and (statement := self._pooled.info.get(SET_IDLE_LIMIT)):
             # A proxy may take a whole trip that starts with SET for a setting of its own.
-            at = int(self._takes_several)
+            at = int(self.takes_several)
             statements = [*statements[:at], Statement(statement), *statements[at:]]
         self._is_open = True
         try:
             cursor = self._driver.cursor()
-            if self._takes_several:
+            if self.takes_several:
                 _run_together(cursor, statements)
             else:
                 for queued in statements:
@@ -78,7 +85,7 @@ class Connection:
     def commit(self, statements: Sequence[Statement]) -> None:
         """Runs these first."""
         # In the first trip, a connection that died in the pool would look like a lost commit.
-        if statements and not (self._takes_several and self._is_open):
+        if statements and not (self.takes_several and self._is_open):
             self.send(statements)
             statements = ()
         if self._is_open and (statement := self._pooled.info.get(LIFT_IDLE_LIMIT)):

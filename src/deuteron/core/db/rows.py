@@ -143,7 +143,11 @@ class TableRow:
 
     def updated_from(self, request: Mapping[str, object]) -> Self:
         """With those of a request's fields that are columns. The service reads the others."""
-        return self.from_values(request.get(name, value) for name, value in vars(self).items())
+        row = object.__new__(type(self))
+        values = vars(row)
+        values.update(vars(self))
+        values.update((name, request[name]) for name in values.keys() & request.keys())
+        return row
 
     def differences(self, other: Self) -> dict[str, Any]:
         """The other row's values, where they are not ours."""

@@ -7,8 +7,9 @@ committed, so lock a row before relying on it, or on what belongs to it.
 from __future__ import annotations
 
 import time
+import zlib
 from collections import Counter
-from collections.abc import Generator, Hashable, Iterable, Sequence
+from collections.abc import Generator, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 # Well below every database's limit on parameters.
 _CHUNK = 2048
+# Galera has no shared locks, so one is any of this many rows, and an exclusive one is all of them.
+_STRIPES = 16
 
 
 class Contended(Exception):
@@ -51,6 +54,8 @@ class Tx:
         self.posted_to: set[str] = set()
         # By project and resource, changes of usage that are stored just before the commit.
         self.usage_changes: Counter[tuple[str, str]] = Counter()
+        # What a service has worked out under a lock, for its later calls in this transaction.
+        self.notes: dict[Hashable, Any] = {}
         self._executor = executor
         self._locked: set[tuple[sa.Table, Hashable]] = set()
 
@@ -95,7 +100,7 @@ class Tx:
     def insert(self, *rows: TableRow) -> None:
         """All of one table."""
         if rows:
-            self.run_each(common_statements.insert_into(rows[0].table), [*map(_parameters, rows)])
+            self._executor.insert(rows[0].table, [*map(_parameters, rows)])
 
     def update(self, before: Identified, after: Identified) -> None:
         """Writes the columns that differ."""
@@ -140,6 +145,20 @@ class Tx:
         if not self.holds(NamedLock.table, name):
             self.add_to(NamedLock.lock_version, NamedLock(name=name, lock_version=1))
             self.note_locked(NamedLock.table, [name])
+
+    def lock_shared(self, name: str, holder: str) -> None:
+        """Keeps `lock_exclusive` waiting, but hardly ever another holder, such as a project."""
+        self.lock_named(f"{name} {zlib.crc32(holder.encode()) % _STRIPES}")
+
+    def lock_exclusive(self, name: str) -> None:
+        # Servers of the first release take only the name itself.
+        self.lock_named(name)
+        for stripe in range(_STRIPES):
+            self.lock_named(f"{name} {stripe}")
+
+    def start_routine(self, routine: Hashable, known: Mapping[str, object]) -> None:
+        """For `core`: what follows, up to the next lock, is much like this routine's last run."""
+        self._executor.start_routine(routine, known)
 
     def holds(self, table: sa.Table, key: Hashable) -> bool:
         return (table, key) in self._locked

@@ -41,13 +41,15 @@ def load(tx: Tx, nb: Northbound, keys: Collection[Key]) -> Snapshot:
         by_kind[kind].append(id_)
     # This comes first, because a newer release may have changed what the loaders read.
     published = shared_settings.load(tx)
+    ours = [key for key in keys if key.kind in nb.kinds]
+    tx.start_routine(frozenset(by_kind), {**by_kind, "keys": [*map(str, ours)]})
     loaded = {
         projection.kind.name: _load(tx, nb, projection, ids)
         for projection in nb.registry.all(Projection)
         if (ids := by_kind.get(projection.kind.name))
     }
     # A key of any other kind comes from a newer release, which will see to it.
-    snapshot = Snapshot(generations=pending.read(tx, (k for k in keys if k.kind in loaded)))
+    snapshot = Snapshot(generations=pending.read(tx, ours))
     for key, generation in snapshot.generations.items():
         is_gone = key.id not in loaded[key.kind].states
         try:

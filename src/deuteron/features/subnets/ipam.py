@@ -17,6 +17,8 @@ from deuteron.features.ids import PortId, SubnetId
 from deuteron.features.subnets.tables import FreeRange, PortAddress, Subnet
 
 START = "0" * 32
+# In `Tx.notes`: the next free address and its range, for the next port of a bulk request.
+_NEXT = "next free"
 
 Pools = Sequence[Mapping[str, str]]
 
@@ -42,6 +44,7 @@ _UNASSIGN = PortAddress.table.delete().where(_THE_ADDRESS)
 
 def set_pools(tx: Tx, subnet_id: SubnetId, pools: Pools) -> None:
     used = sorted(_number(row.ip_address) for row in tx.select(PortAddress.subnet_id, [subnet_id]))
+    tx.notes.pop((_NEXT, subnet_id), None)
     tx.delete(FreeRange.subnet_id, [subnet_id])
     spans = (span for low, high in _spans(pools) for span in _without(low, high, used))
     tx.insert(*(_row(subnet_id, *span) for span in spans))
@@ -49,12 +52,14 @@ def set_pools(tx: Tx, subnet_id: SubnetId, pools: Pools) -> None:
 
 def assign_any(tx: Tx, subnet: Subnet, port_id: PortId) -> str | None:
     """None if the pools are used up."""
-    if not (found := _next_free(tx, subnet.id)):
+    if not (found := tx.notes.get((_NEXT, subnet.id)) or _next_free(tx, subnet.id)):
         tx.set_value(Subnet.next_address, subnet.id, START)
         if not (found := _next_free(tx, subnet.id)):
             return None
     number, span = found
     _take_from(tx, subnet.id, span, number)
+    if number < span[1]:
+        tx.notes[_NEXT, subnet.id] = number + 1, (number + 1, span[1])
     address = str(IPv4Address(number) if subnet.ip_version == 4 else IPv6Address(number))
     _give(tx, subnet.id, address, port_id)
     return address
@@ -79,6 +84,7 @@ def holder(tx: Tx, subnet_id: SubnetId, address: str) -> PortId | None:
 
 
 def release(tx: Tx, subnet: Subnet, address: str) -> None:
+    tx.notes.pop((_NEXT, subnet.id), None)
     tx.run(_UNASSIGN, subnet=subnet.id, address=address)
     ahead = _next_free(tx, subnet.id)
     tx.set_value(Subnet.next_address, subnet.id, _hex(ahead[0]) if ahead else START)
@@ -111,6 +117,7 @@ def _ranges_from(tx: Tx, subnet_id: SubnetId, number: int) -> list[tuple[int, in
 
 
 def _take_from(tx: Tx, subnet_id: SubnetId, span: tuple[int, int], number: int) -> None:
+    tx.notes.pop((_NEXT, subnet_id), None)
     low, high = span
     if number < high:
         tx.run(_RESIZE, subnet=subnet_id, at=_hex(high), low=_hex(number + 1))
