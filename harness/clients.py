@@ -12,8 +12,8 @@ from deuteron.lab.processes import wait_for
 
 
 class Running:
-    def __init__(self, endpoint, columns, lock=""):
-        self.client = Client(NORTHBOUND, endpoint, Replica(columns), lock)
+    def __init__(self, endpoint, columns, lock="", database=NORTHBOUND):
+        self.client = Client(database, endpoint, Replica(columns), lock)
         self.loads, self.changes = [], []
         self.client.on_load.append(lambda: self.loads.append(True))
         self.client.on_change.append(self.changes.extend)
@@ -40,6 +40,11 @@ class Running:
                     return await self.client.transact(operations)
 
         return self.wait_for(insist())
+
+    def start(self, operations):
+        """Returns the future of a transaction that is tried once."""
+        self.wait_until_connected()
+        return asyncio.run_coroutine_threadsafe(self.client.transact(operations), self._loop)
 
     def wait_for(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)

@@ -5,7 +5,7 @@ import itertools
 import signal
 from pathlib import Path
 
-from deuteron.core.cluster import ring
+from deuteron.core.cluster import presence
 from deuteron.core.cluster.roles import Role
 from deuteron.core.db.database import transact
 from deuteron.core.db.engines import create_engine
@@ -49,6 +49,26 @@ def workers(server):
     return []
 
 
+def ovn_worker(server):
+    """The process that holds the server's replicas."""
+    engine = create_engine(server.config["database"]["connection"], writes=False)
+
+    def find():
+        nodes, children = transact(engine, presence.living_nodes).result, workers(server)
+        return [n.pid for n in nodes if presence.OVN_WORKER in n.roles and n.pid in children]
+
+    try:
+        return wait_for("an OVN worker", find, timeout=60)[0]
+    finally:
+        engine.dispose()
+
+
+def api_workers(server):
+    """Of a server with all roles."""
+    other = ovn_worker(server)
+    return [pid for pid in workers(server) if pid != other]
+
+
 def in_sql(lab, work, *, writes=False):
     engine = create_engine(lab.server.config["database"]["connection"], writes=writes)
     try:
@@ -59,17 +79,17 @@ def in_sql(lab, work, *, writes=False):
 
 def in_the_ring(lab):
     """The process ids of those that offer to take a share."""
-    return sorted(n.pid for n in in_sql(lab, ring.living_nodes) if Role.MAINTENANCE in n.roles)
+    return sorted(n.pid for n in in_sql(lab, presence.living_nodes) if Role.MAINTENANCE in n.roles)
 
 
 def wait_for_ring(lab, *servers):
-    """Until these servers' workers are in it, and each of them knows who else is."""
+    """Until these servers' OVN workers are in it, and each of them knows who else is."""
 
     def is_known():
-        pids = sorted(pid for server in servers for pid in workers(server))
+        pids = sorted(map(ovn_worker, servers))
         lines = lab.server.log.read_text().splitlines()
         sizes = {int(line.split()[2]): line.split()[-2] for line in lines if "The ring has" in line}
-        count = sum(server.config["DEFAULT"]["api_workers"] for server in servers)
+        count = len(servers)
         return [sizes.get(pid) for pid in pids] == [str(count)] * count and set(pids) <= set(
             in_the_ring(lab)
         )

@@ -103,11 +103,15 @@ class _Daemonized(SqlServer):
 class MariaDb(_Daemonized):
     stop_signal = signal.SIGTERM
     scheme = "mysql+pymysql"
+    # With an option of PyMySQL's own, mysqlclient does not take its place.
+    more = "&program_name=tests"
     first_database = "information_schema"
     database_options = "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci"
 
     def url(self, database):
-        return f"{self.scheme}://root@localhost/{database}?unix_socket={self.home}/socket"
+        return (
+            f"{self.scheme}://root@localhost/{database}?unix_socket={self.home}/socket{self.more}"
+        )
 
     def _prepare(self):
         run([*_AS_OWNER, "mkdir", self.home / "data"])
@@ -129,6 +133,13 @@ class MariaDb(_Daemonized):
 
 class MariaDbByMysqlclient(MariaDb):
     scheme = "mysql+mysqldb"
+    more = ""
+
+
+class MariaDbAsDeployed(MariaDb):
+    """With the URL that deployers write. Deuteron then uses mysqlclient, and Neutron PyMySQL."""
+
+    more = ""
 
 
 class MySql(MariaDb):

@@ -40,7 +40,11 @@ class Neutron:
             "oslo_concurrency": {"lock_path": home / "locks"},
             "oslo_messaging_notifications": {"driver": "noop"},
         }
-        write_config(self.file, merged(config, own))
+        # This Neutron has no tap-as-a-service.
+        plugins = (
+            config["DEFAULT"]["service_plugins"].replace(",taas", "").replace(",tapmirror", "")
+        )
+        write_config(self.file, merged(config, own, {"DEFAULT": {"service_plugins": plugins}}))
         self.run("neutron-db-manage", "upgrade", "heads")
 
     def run(self, program, *args):

@@ -2,6 +2,7 @@
 
 from deuteron.core.feature import registry_of
 from deuteron.features import (
+    address_quota,
     agents,
     auto_allocation,
     dhcp,
@@ -33,6 +34,7 @@ FEATURES = (
     ports.FEATURE,
     dhcp.FEATURE,
     routers.FEATURE,
+    address_quota.FEATURE,
     floating_ips.FEATURE,
     port_forwarding.FEATURE,
     external_ports.FEATURE,

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from deuteron.core.api.listing import PART
 from deuteron.core.runner import QUIET_AFTER
+from deuteron.features.ports.api import PORTS
 from harness.project import Project, refusal
 
 
@@ -44,7 +44,7 @@ def test_the_operators_page_size_caps_every_list(own_lab):
 
 
 def test_a_list_of_several_parts_is_like_a_short_one(new_world):
-    project, count = new_world().admin, 2 * PART + 7
+    project, count = new_world().admin, 2 * PORTS.items_in_a_part + 7
     values = [
         {"name": f"[]{n * 7919 % count:04}", "ip_version": (4, 6)[n % 2]} for n in range(count)
     ]
@@ -57,12 +57,21 @@ def test_a_list_of_several_parts_is_like_a_short_one(new_world):
     assert reply.body == {"address_scopes": made}
     fours = [{"name": scope["name"]} for scope in made if scope["ip_version"] == 4]
     assert project.get(f"{query}&ip_version=4&fields=name") == fours
-    page = project.request("GET", f"{query}&limit={PART + 1}&marker={made[2]['id']}").body
-    assert page["address_scopes"] == made[3 : PART + 4]
-    assert f"marker={made[PART + 3]['id']}" in page["address_scopes_links"][0]["href"]
-    backwards = f"{query}&limit={PART + 1}&marker={made[-1]['id']}&page_reverse=true"
-    assert project.get(backwards) == made[-PART - 2 : -1]
-    assert project.get(f"{query}&limit={count}&marker={made[-PART - 1]['id']}") == made[-PART:]
+    page = project.request(
+        "GET", f"{query}&limit={PORTS.items_in_a_part + 1}&marker={made[2]['id']}"
+    ).body
+    assert page["address_scopes"] == made[3 : PORTS.items_in_a_part + 4]
+    assert (
+        f"marker={made[PORTS.items_in_a_part + 3]['id']}" in page["address_scopes_links"][0]["href"]
+    )
+    backwards = (
+        f"{query}&limit={PORTS.items_in_a_part + 1}&marker={made[-1]['id']}&page_reverse=true"
+    )
+    assert project.get(backwards) == made[-PORTS.items_in_a_part - 2 : -1]
+    assert (
+        project.get(f"{query}&limit={count}&marker={made[-PORTS.items_in_a_part - 1]['id']}")
+        == made[-PORTS.items_in_a_part :]
+    )
     # Only a worker that has been quiet for a while reads ahead.
     quiet_at = time.monotonic() + QUIET_AFTER
     while True:

@@ -6,7 +6,7 @@ from falcon.testing import ASGIConductor
 
 from deuteron.core.api.app import create_app
 from deuteron.core.cluster.roles import Role
-from deuteron.server.worker import Worker
+from deuteron.server.api_worker import ApiWorker
 from deuteron.settings import read_settings
 from harness.personas import ROLES
 from harness.statements import listen
@@ -17,7 +17,7 @@ def statements(lab, paths, headers):
     """Of each read, on a worker in this process."""
 
     async def measure():
-        runner = Worker(read_settings([lab.server.file]), {Role.API}).runner
+        runner = ApiWorker(read_settings([lab.server.file]), {Role.API}, "none").runner
         seen, counts = [], {}
         listen(runner.database, seen.append)
         async with ASGIConductor(create_app(runner, explain=None), headers) as api:

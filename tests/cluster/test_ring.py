@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from deuteron.core.cluster import ring
+from deuteron.core.cluster import presence
 from deuteron.lab.processes import wait_for
 from harness import fleet
 
@@ -33,7 +33,7 @@ def observers(pair, ids):
 def test_the_workers_share_the_ports(pair):
     pair.host.claim(*(ids := bound(pair)))
     assert_booted(pair, ids)
-    both = {*fleet.workers(pair.a.server), *fleet.workers(pair.b.server)}
+    both = {fleet.ovn_worker(pair.a.server), fleet.ovn_worker(pair.b.server)}
     assert observers(pair, ids) == both
     assert {tuple(pair.lab.nova.heard(port_id)) for port_id in ids} == {(PLUGGED,)}
 
@@ -57,7 +57,7 @@ def test_workers_are_killed_in_turn_while_ports_come_up(pair):
     for number, side in enumerate([pair.a, pair.b] * 2):
         fleet.wait_for_ring(pair.lab, pair.a.server, pair.b.server)
         pair.host.claim(*ids[number::8])
-        os.kill(victim := fleet.workers(side.server)[0], signal.SIGKILL)
+        os.kill(victim := fleet.ovn_worker(side.server), signal.SIGKILL)
         pair.host.claim(*ids[number + 4 :: 8])
         wait_for("its end", lambda: victim not in fleet.workers(side.server))  # noqa: B023
     assert_booted(pair, ids)
@@ -66,21 +66,21 @@ def test_workers_are_killed_in_turn_while_ports_come_up(pair):
 @pytest.mark.warns("No OVN_Northbound")
 def test_a_stopped_server_leaves_the_ring_and_an_empty_ring_drops_nothing(pair):
     def listed():
-        return {node.pid for node in fleet.in_sql(pair.lab, ring.all_nodes)}
+        return {node.pid for node in fleet.in_sql(pair.lab, presence.all_nodes)}
 
     ids = bound(pair)
     for side in pair.b, pair.a:
-        (pid,) = fleet.workers(side.server)
-        assert pid in listed()
+        pids = set(fleet.workers(side.server))
+        assert pids <= listed()
         fleet.stop(side.server)
-        assert pid not in listed()
+        assert not pids & listed()
     pair.host.claim(*ids)
     # This one waits for its first copy of NB, and must take no share meanwhile.
     pair.b.nb.hold()
     pair.b.server.start()
     pair.a.server.start()
     assert_booted(pair, ids)
-    assert observers(pair, ids) == set(fleet.workers(pair.a.server))
+    assert observers(pair, ids) == {fleet.ovn_worker(pair.a.server)}
 
 
 @pytest.mark.warns("No OVN_")

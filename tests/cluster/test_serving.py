@@ -85,11 +85,11 @@ def test_requests_are_counted_over_all_workers_and_outlive_them(lab):
     )
     sent = len(servers())
     assert counted() == sent
-    victim = fleet.workers(lab.server)[0]
+    victim = fleet.api_workers(lab.server)[0]
     os.kill(victim, signal.SIGTERM)
-    wait_for("a new worker", lambda: len({*fleet.workers(lab.server)} - {victim}) == 2)
+    wait_for("a new worker", lambda: len({*fleet.workers(lab.server)} - {victim}) == 3)
     assert counted() == sent
-    wait_for("two workers", lambda: metric(lab, "deuteron_workers") == 2)
+    wait_for("three workers", lambda: metric(lab, "deuteron_workers") == 3)
 
 
 def test_metrics_follow_a_boot_a_backlog_and_a_repair(lab):

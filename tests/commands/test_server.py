@@ -70,9 +70,9 @@ def test_workers_are_replaced_and_end_with_their_supervisor(own_lab, ending):
     own_lab.start_server({"DEFAULT": {"api_workers": 3, "service_plugins": "vpnaas"}})
     server = own_lab.server
     assert "not advertised: vpnaas" in server.log.read_text()
-    victim = min(wait_for("three workers", lambda: len(found := workers(server)) == 3 and found))
+    victim = min(wait_for("four workers", lambda: len(found := workers(server)) == 4 and found))
     os.kill(victim, signal.SIGKILL)
-    wait_for("a new worker", lambda: len(workers(server) - {victim}) == 3)
+    wait_for("a new worker", lambda: len(workers(server) - {victim}) == 4)
     server.signal(signal.SIGHUP)
     own_lab.api.create("networks")
     assert_in_sync(own_lab)

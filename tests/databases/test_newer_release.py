@@ -7,6 +7,7 @@ from deuteron.core.db import schema
 from deuteron.core.db.database import transact
 from deuteron.core.db.engines import create_engine
 from deuteron.core.db.tables import SharedSettings
+from deuteron.core.errors import CannotStart
 from deuteron.core.keys import CLOUD
 from deuteron.core.ovn.rows import PROJECTION_VERSION
 from deuteron.core.reconcile import shared_settings, targets
@@ -40,4 +41,17 @@ def test_it_computes_no_rows_and_keeps_the_newer_settings(sql):
         connection.exec_driver_sql("ALTER TABLE networks RENAME COLUMN mtu TO renamed")
     with pytest.raises(shared_settings.Outdated):
         load()
+    engine.dispose()
+
+
+def test_it_runs_on_a_newer_schema_until_that_drops_what_it_needs(sql):
+    engine = create_engine(sql.new_database(), writes=True)
+    schema.upgrade(engine)
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '0900'")
+    schema.upgrade(engine)
+    schema.require_current(engine)
+    transact(engine, lambda tx: tx.insert(SharedSettings(name="schema", body={"oldest": "0899"})))
+    with pytest.raises(CannotStart, match="needs a newer release"):
+        schema.require_current(engine)
     engine.dispose()

@@ -119,7 +119,7 @@ def test_neutrons_programs_by_their_names_and_flags(own_lab, programs, etc):
         [programs / "neutron-server", *files, f"--log-file={own_log}"], lab.home / "out", etc
     )
     lab.stack.callback(server.kill)
-    wait_for("four workers", lambda: "4 worker(s)" in ring(lab)["text"], 60)
+    wait_for("five workers", lambda: "5 worker(s)" in ring(lab)["text"], 60)
     with contextlib.closing(ApiClient(lab.port)) as api:
         assert api.create("networks")["provider:network_type"] == "geneve"
     wait_for("the request's line", lambda: "POST /v2.0/networks 201" in own_log.read_text())

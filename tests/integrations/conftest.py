@@ -42,7 +42,9 @@ def _lab_with_peers(_empty_database):
             "placement": peers.section,
         }
         door = free_port()
-        lab.start_server(settings, program=[sys.executable, "-P", bus_server.__file__, door])
+        # That bus is in one process's memory, which so must be the OVN worker too.
+        program = [sys.executable, "-P", bus_server.__file__, door]
+        lab.start_server(settings, program=program, roles="api,rpc")
         lab.peers, lab.bus = peers, Bus(door)
         yield lab
 

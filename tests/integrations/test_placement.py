@@ -10,7 +10,7 @@ from deuteron.core.db.tables import OutboxMessage
 from deuteron.core.placement import AllocationChange
 from deuteron.lab.processes import wait_for
 from harness.chassis import FakeChassis
-from harness.fleet import in_sql, workers
+from harness.fleet import api_workers, in_sql
 from harness.northbound import transact
 from harness.placement import Peers
 from harness.project import Project, refusal
@@ -236,7 +236,7 @@ def test_an_allocation_is_changed_back_when_the_worker_dies_before_its_commit(ow
                 Scheduled(own_lab, project, host, "port"),
                 policy(project, egress=300),
             )
-            (worker,) = workers(own_lab.server)
+            (worker,) = api_workers(own_lab.server)
             own_lab.peers.after_allocating = lambda: os.kill(worker, signal.SIGKILL)
             with pytest.raises((OSError, http.client.HTTPException)):
                 scheduled.give(larger)

@@ -1,3 +1,12 @@
 """The benchmarks. Each is a module whose `main(argv)` returns the exit status or exits."""
 
-BENCHMARKS = ("neutron", "scale", "ports", "gateways", "metadata", "scrapes")
+BENCHMARKS = (
+    "neutron",
+    "scale",
+    "neighbours",
+    "growth",
+    "ports",
+    "gateways",
+    "metadata",
+    "scrapes",
+)

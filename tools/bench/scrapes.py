@@ -21,7 +21,7 @@ _BULK = 250
 
 
 def peak_megabytes(server):
-    (pid,) = fleet.workers(server)
+    (pid,) = fleet.api_workers(server)
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
 
 

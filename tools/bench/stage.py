@@ -11,7 +11,7 @@ from deuteron.lab.processes import LabError, wait_for
 from deuteron.lab.server import merged
 from harness import northbound
 from harness.chassis import FakeChassis
-from harness.sql_servers import MariaDbByMysqlclient
+from harness.sql_servers import MariaDbAsDeployed
 from tools.bench import usage
 from tools.conformance.cloud import SETTINGS
 from tools.neutron import Neutron
@@ -50,14 +50,14 @@ CONTENDERS = {"Deuteron": Deuteron, "Neutron": Neutron}
 
 
 class Stage:
-    def __init__(self, stack, contender, keystone, out):
-        self._stack, self.sql = stack, stack.enter_context(MariaDbByMysqlclient(*_DURABLE))
+    def __init__(self, stack, contender, keystone, out, overrides=None):
+        self._stack, self.sql = stack, stack.enter_context(MariaDbAsDeployed(*_DURABLE))
         self.lab = lab = stack.enter_context(Lab())
         own = {
             "database": {"connection": self.sql.new_database()},
             "keystone_authtoken": {**keystone.authtoken(), "interface": "public"},
         }
-        config = merged(lab.config(), SETTINGS, _OVERRIDES, own)
+        config = merged(lab.config(), SETTINGS, _OVERRIDES, own, overrides or {})
         self._port = config["DEFAULT"]["bind_port"]
         self.chassis = FakeChassis(lab.ovn, lab.central.sb.remote)
         self.server = CONTENDERS[contender](lab, config, out)

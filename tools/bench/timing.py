@@ -27,6 +27,19 @@ def report(work, times):
     print(f"{work:<24}{statistics.median(times):>8.1f} ms{p99:>8.1f} ms")
 
 
+class Targets:
+    """Prints figures beside their limits."""
+
+    def __init__(self):
+        self.are_met = True
+
+    def show(self, title, figure, limit=None):
+        is_missed = limit is not None and figure > limit
+        self.are_met &= not is_missed
+        against = "" if limit is None else f"{limit:>8g}{'  missed' * is_missed}"
+        print(f"  {title:<56}{figure:>10.2f}{against}", flush=True)
+
+
 def scrape(port, is_over, headers=None):
     """The number of whole lists. Reading them is not the server's work, so they are dropped."""
     count = 0

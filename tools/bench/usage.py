@@ -25,8 +25,14 @@ def mebibytes(folders: set[Path]) -> float:
 
 
 def cpu_seconds(folders: set[Path]) -> float:
-    fields = ((each / "stat").read_text().rpartition(")")[2].split() for each in folders)
-    return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
+    """Of the threads that are alive. Clock ticks would be too coarse."""
+    files = (file for each in folders for file in each.glob("task/*/schedstat"))
+    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+
+
+def peak_mebibytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def wait_until_idle(folders: set[Path], timeout: float) -> None:
@@ -34,7 +40,7 @@ def wait_until_idle(folders: set[Path], timeout: float) -> None:
 
     def is_idle() -> bool:
         before = cpu_seconds(folders)
-        time.sleep(3)
+        time.sleep(2)
         return cpu_seconds(folders) - before < 0.1
 
     wait_for("the processes to come to rest", is_idle, timeout)

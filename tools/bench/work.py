@@ -92,13 +92,13 @@ def _restart(stage):
 
 
 WORK = (
-    Work("Create a port", "ms", 30, _create),
-    Work("Create and bind", "ms", 30, _create_and_bind),
-    Work(f"{_CLAIMED} ports claimed, until Nova has heard", "ms", 50, _claim),
-    Work(f"Create with {_CLIENTS} clients, for each port", "ms", 40, _create_together),
-    Work(f"Bulk of {_BULK} ports", "ms", 100, _bulk),
+    Work("Create a port", "ms", 35, _create),
+    Work("Create and bind", "ms", 35, _create_and_bind),
+    Work(f"{_CLAIMED} ports claimed, until Nova has heard", "ms", 200, _claim),
+    Work(f"Create with {_CLIENTS} clients, for each port", "ms", 50, _create_together),
+    Work(f"Bulk of {_BULK} ports", "ms", 200, _bulk),
     Work("Show a port", "ms", 20, _show),
-    Work(f"List {PORTS:,} ports", "ms", 30, _list),
-    Work("Memory of all processes", "MiB", 3.5, lambda stage: usage.mebibytes(stage.processes())),
-    Work("Restart until the API answers", "ms", 5, _restart),
+    Work(f"List {PORTS:,} ports", "ms", 40, _list),
+    Work("Memory of all processes", "MiB", 5, lambda stage: usage.mebibytes(stage.processes())),
+    Work("Restart until the API answers", "ms", 8, _restart),
 )

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from deuteron.core.errors import CannotStart
-from tools.conformance import adopt, node, openstack, schemathesis, tempest
+from tools.conformance import adopt, node, openstack, schemathesis, tempest, upgrade
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -14,6 +14,7 @@ SUITES = {
     "schemathesis": schemathesis,
     "openstack": openstack,
     "node": node,
+    "upgrade": upgrade,
 }
 
 

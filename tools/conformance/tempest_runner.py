@@ -17,7 +17,11 @@ from pathlib import Path
 
 import testtools
 
-PACKAGES = ("tempest.api.network", "neutron_tempest_plugin.api")
+PACKAGES = (
+    "tempest.api.network",
+    "neutron_tempest_plugin.api",
+    "neutron_tempest_plugin.tap_as_a_service.api",
+)
 # Filled before the workers fork.
 CLASSES = {}
 

@@ -14,6 +14,7 @@ from deuteron.core.errors import ApiError, CannotStart
 from deuteron.core.hosts import HostView
 from deuteron.core.keys import Key
 from deuteron.core.resources.context import Context
+from deuteron.core.text import escape_control
 from deuteron.settings import read_settings
 
 T = TypeVar("T")
@@ -75,7 +76,7 @@ def opened(sources: Sequence[Path]) -> Iterator[AdminDatabase]:
     try:
         yield database
     except ApiError as error:
-        raise CannotStart(error.message) from None
+        raise CannotStart(escape_control(error.message)) from None
     finally:
         database.engine.dispose()
         database.reader.dispose()

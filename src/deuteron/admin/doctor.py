@@ -27,6 +27,6 @@ def examine(sources: Sequence[Path]) -> list[Finding]:
     )
     try:
         with opened(sources):
-            return [*of_the_files, *run_connected(settings, doctor.examine)]
+            return [*of_the_files, *run_connected(settings, doctor.examine, with_ports=False)]
     except CannotStart as error:
         return [*of_the_files, Finding("SQL", State.BROKEN, str(error), cause="sql_unusable")]

@@ -9,6 +9,7 @@ from deuteron.core.adoption.importer import Adopter, Importer
 from deuteron.core.db.tables import QuotaUsage
 from deuteron.core.reconcile import shared_settings
 from deuteron.core.resources.context import Context
+from deuteron.core.resources.usage import counted_quotas
 from deuteron.features.security_groups.tables import RuleTemplate
 from deuteron.features.security_groups.templates import RULE_TEMPLATES
 
@@ -53,7 +54,7 @@ def _translate_quotas(importer: Importer, theirs: Mapping[str, int]) -> None:
 
 def _count_usage(ctx: Context) -> None:
     for kind in (resource.kind for resource in CARRIED.values()):
-        if kind.name in ctx.settings.quotas:
+        if kind.name in ctx.settings.quotas.keys() - counted_quotas(ctx.settings.registry):
             owner = kind.table.c.project_id
             for project_id, used in ctx.tx.all(sa.select(owner, sa.func.count()).group_by(owner)):
                 ctx.tx.add_to(

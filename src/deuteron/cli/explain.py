@@ -1,22 +1,20 @@
 """Says why a port, a router, a floating IP or a server's network does not work."""
 
 from argparse import Namespace
-from functools import partial
 
 import msgspec
 
 from deuteron.admin.database import opened
+from deuteron.admin.explain import explanation
 from deuteron.cli.findings import print_advice, print_findings
 from deuteron.cli.terminal import console, print_json
 from deuteron.core.findings import Explanation
 from deuteron.core.text import escape_control
-from deuteron.diagnostics.connect import run_connected
-from deuteron.diagnostics.explain import explain
 
 
 def run(args: Namespace) -> int:
     with opened(args.sources) as database:
-        found = run_connected(database.settings, partial(explain, kind=args.kind, name=args.name))
+        found = explanation(database.settings, args.kind, args.name)
     if args.json:
         print_json({"explanation": msgspec.to_builtins(found)})
     else:

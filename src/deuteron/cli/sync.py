@@ -2,14 +2,13 @@
 
 import contextlib
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from deuteron.admin.database import opened
 from deuteron.admin.sync import synchronise
 from deuteron.cli.terminal import console, print_json, progress_bars
 from deuteron.core.errors import CannotStart
 from deuteron.core.ovn.differences import plain, sentence
-from deuteron.core.reconcile import sync
 from deuteron.core.reconcile.sync import Finding
 from deuteron.core.text import escape_control
 
@@ -17,9 +16,9 @@ from deuteron.core.text import escape_control
 def run(args: Namespace) -> int:
     if args.mode == "migrate" and args.resource:
         raise CannotStart("The mode migrate converts the whole cloud, and takes no id")
-    with opened(args.sources) as database:
+    with opened(args.sources) as database, _progress() as progress:
         found, left, doubt, converted = synchronise(
-            database, args.mode, args.resource or "", _progress
+            database, args.mode, args.resource or "", progress
         )
     if args.json:
         findings: dict[str, object] = {
@@ -38,10 +37,12 @@ def run(args: Namespace) -> int:
 
 
 @contextlib.contextmanager
-def _progress(title: str) -> Iterator[sync.Progress]:
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
     with progress_bars() as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task("Comparing", total=None)
+        yield lambda title, done, total: bar.update(
+            task, description=title, completed=done, total=total
+        )
 
 
 def as_json(finding: Finding) -> dict[str, object]:

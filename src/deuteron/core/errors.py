@@ -56,6 +56,20 @@ class Unavailable(ApiError):
     status = 503
 
 
+class Overloaded(Unavailable):
+    """Like `TooManyRequests`, it tells the client when to try again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("ServiceUnavailable", message)
+
+
+class TooManyRequests(ApiError):
+    status = 429
+
+    def __init__(self, message: str) -> None:
+        super().__init__("HTTPTooManyRequests", message)
+
+
 def malformed(message: str) -> BadRequest:
     """The request does not have the shape that the resource declares."""
     return BadRequest("HTTPBadRequest", message)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from deuteron.core.db.common_statements import in_list
-from deuteron.core.db.tables import KeyGeneration, NamedLock, Node, OutboxMessage, QuotaUsage
+from deuteron.core.db.tables import Job, KeyGeneration, NamedLock, Node, OutboxMessage, QuotaUsage
 from deuteron.core.db.transaction import Tx
 
 _BATCH = 1000
@@ -54,7 +54,17 @@ def drop_unwanted_messages(tx: Tx, recipients: Collection[str]) -> int:
     return len(ids)
 
 
-def delete_unused_rows(tx: Tx) -> None:
-    tx.run(QuotaUsage.table.delete().where(QuotaUsage.used == 0, QuotaUsage.own_limit.is_(None)))
-    tx.run(Node.table.delete().where(Node.beat_at < tx.now - _NODE_LIFETIME))
-    tx.run(NamedLock.table.delete())
+def delete_unused_rows(tx: Tx) -> bool:
+    """Returns whether more may be left."""
+    counts = []
+    for column, is_unused in (
+        (QuotaUsage.project_id, (QuotaUsage.used == 0) & QuotaUsage.own_limit.is_(None)),
+        (Node.id, Node.beat_at < tx.now - _NODE_LIFETIME),
+        (Job.id, Job.created_at < tx.now - _UNWANTED_AFTER),
+        (NamedLock.name, sa.true()),
+    ):
+        # Found by a plain read, so that only these rows are locked.
+        if found := tx.values(sa.select(column).where(is_unused).limit(_BATCH)):
+            tx.run(column.table.delete().where(in_list(column), is_unused), in_list=found)
+        counts.append(len(found))
+    return _BATCH in counts

@@ -53,6 +53,8 @@ class KeyKind:
     has_own_uuids: bool = True
     # Its rows let traffic through, so a repair removes them first and adds them last.
     allows_traffic: bool = False
+    # The first `PROJECTION_VERSION` that has it. No request marks one while older workers run.
+    since_version: int = 1
 
     def key(self, id_: str) -> Key:
         return Key(self.name, id_)

@@ -29,6 +29,15 @@ async def forever(name: str, step: Callable[[], Awaitable[object]]) -> NoReturn:
             await asyncio.sleep(_PAUSE_AFTER_FAILURE)
 
 
+async def retry(step: Callable[[], Awaitable[object]]) -> None:
+    """Until the databases are there for it."""
+    while True:
+        with contextlib.suppress(Unavailable):
+            await step()
+            return
+        await asyncio.sleep(_PAUSE_AFTER_FAILURE)
+
+
 async def wait(event: asyncio.Event, seconds: float | None) -> bool:
     """Whether `event` was set in time."""
     with contextlib.suppress(TimeoutError):

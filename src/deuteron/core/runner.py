@@ -8,22 +8,28 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from deuteron.core.cluster import presence
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db import pending
 from deuteron.core.db.database import Committed, Database
-from deuteron.core.errors import Conflict
+from deuteron.core.errors import Conflict, Unavailable
+from deuteron.core.fair_queue import OWN_LOOPS, PoolUser
 from deuteron.core.group_commit import GroupCommit
 from deuteron.core.hosts import Hosts, HostView, NeedsConfirmedHosts
+from deuteron.core.keys import KeyKind
 from deuteron.core.notifier import Notifier
 from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.placement import Allocations
 from deuteron.core.placement_consent import with_consent
+from deuteron.core.reconcile.projection import Projection
 from deuteron.core.resources.context import SYSTEM, Caller, Context
 
 T = TypeVar("T")
 Q = TypeVar("Q")
 
 QUIET_AFTER = 1.0
+# Of a worker's readers, and of its writers. Nova and admins act for many projects.
+_THREADS_OF_A_PROJECT, _THREADS_OF_A_SERVICE = 2, 4
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,8 @@ class TransactionRunner:
         self.writes = Writes()
         self._notifier = notifier
         self._allocations = allocations
+        kinds = (projection.kind for projection in settings.registry.all(Projection))
+        self._newer_kinds = [kind for kind in kinds if kind.since_version > 1]
         self._groups = GroupCommit(self._commit_group)
 
     async def read(self, caller: Caller, work: Callable[[Context], T]) -> T:
@@ -88,7 +96,7 @@ class TransactionRunner:
     async def write(self, caller: Caller, work: Callable[[Context], T]) -> Written[T]:
         """Commits, and then waits for the marked keys' rows to be in OVN."""
         with self.writes:
-            return await self._wait_for_ovn(await self.commit(caller, work))
+            return await self._wait_for_ovn(caller, await self.commit(caller, work))
 
     async def write_in_group(
         self,
@@ -103,12 +111,13 @@ class TransactionRunner:
         """
         with self.writes:
             committed = await self._groups.commit(batch_key, _GroupedWrite(caller, work, request))
-            return await self._wait_for_ovn(committed)
+            return await self._wait_for_ovn(caller, committed)
 
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
         """Like `write`, but the marked keys are the caller's to see to."""
-        if caller is not SYSTEM and await self._notifier.may_meet_frozen_keys():
+        if caller is not SYSTEM and await self._notifier.writer.may_meet_frozen_keys():
             work = partial(_unless_frozen, work)
+        work = partial(self._for_the_writers, work)
         run = partial(self._with_hosts, self.database.write, caller)
         committed: Committed[T] = await (
             with_consent(self._allocations, self.database, run, work)
@@ -119,24 +128,46 @@ class TransactionRunner:
             self._notifier.deliver(recipient)
         return committed
 
+    def _for_the_writers(self, work: Callable[[Context], T], ctx: Context) -> T:
+        result = work(ctx)
+        ctx.tx.leaves_keys_to_servers = self._notifier.writer.leaves_keys_to_servers
+        for kind in self._newer_kinds:
+            if any(key.kind == kind.name for key in ctx.tx.marked):
+                _require_known_to_all(ctx, kind)
+        return result
+
     async def _commit_group(self, writes: Sequence[_GroupedWrite]) -> Committed[list[Any]]:
         caller, work, _ = writes[0]
         return await self.commit(caller, lambda ctx: work(ctx, [each.request for each in writes]))
 
-    async def _wait_for_ovn(self, committed: Committed[T]) -> Written[T]:
-        is_in_ovn = not committed.marked or await self._notifier.wait_for_ovn(committed.marked)
+    async def _wait_for_ovn(self, caller: Caller, committed: Committed[T]) -> Written[T]:
+        is_in_ovn = not committed.marked or await self._notifier.wait_for_ovn(
+            committed.marked, caller.project_id
+        )
         return Written(committed.result, is_in_ovn)
 
     async def _with_hosts(
         self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
     ) -> Any:
+        threads = _THREADS_OF_A_SERVICE if caller.sees_all else _THREADS_OF_A_PROJECT
+        user = OWN_LOOPS if caller is SYSTEM else PoolUser(caller.project_id, threads)
+
         def attempt(view: HostView) -> Awaitable[Any]:
-            return run(lambda tx: work(Context(tx, self.settings, view, caller, self.nb_schema())))
+            return run(
+                lambda tx: work(Context(tx, self.settings, view, caller, self.nb_schema())), user
+            )
 
         try:
             return await attempt(self.hosts.view())
         except NeedsConfirmedHosts:
             return await attempt(await self.hosts.confirmed_view())
+
+
+def _require_known_to_all(ctx: Context, kind: KeyKind) -> None:
+    for node in presence.living_nodes(ctx.tx):
+        if presence.projection_version(node.roles) < kind.since_version:
+            reason = "This feature can be used once all servers have been upgraded."
+            raise Unavailable("ServiceUnavailable", reason)
 
 
 def _unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:

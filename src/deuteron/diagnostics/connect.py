@@ -12,8 +12,9 @@ from deuteron.core.db.database import Database
 from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.errors import ApiError, CannotStart
 from deuteron.core.ovn import endpoints
+from deuteron.core.ovn import tables as nb_tables
 from deuteron.core.ovn.chassis import ChassisHosts
-from deuteron.core.ovn.southbound import Southbound
+from deuteron.core.ovn.southbound import HOST_TABLES, Southbound
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.reconcile.northbound import Northbound
 from deuteron.core.text import escape_control
@@ -21,17 +22,27 @@ from deuteron.core.text import escape_control
 T = TypeVar("T")
 
 
-def run_connected(settings: ServerSettings, work: Callable[[DiagnosticContext], Awaitable[T]]) -> T:
+def run_connected(
+    settings: ServerSettings,
+    work: Callable[[DiagnosticContext], Awaitable[T]],
+    *,
+    with_ports: bool = True,
+) -> T:
+    """Without ports, the replicas hold only NB_Global and the hosts."""
     # A database that is away is a finding, and needs no log line.
     logging.getLogger("deuteron").addHandler(logging.NullHandler())
     try:
-        return uvloop.run(_run(settings, work))
+        return uvloop.run(_run(settings, work, with_ports))
     except ApiError as error:
         raise CannotStart(escape_control(error.message)) from None
 
 
-async def _run(settings: ServerSettings, work: Callable[[DiagnosticContext], Awaitable[T]]) -> T:
+async def _run(
+    settings: ServerSettings, work: Callable[[DiagnosticContext], Awaitable[T]], with_ports: bool
+) -> T:
     nb, sb, database = Northbound(settings.registry), Southbound(), Database(settings.database)
+    if not with_ports:
+        nb.replica.monitored, sb.replica.monitored = [nb_tables.GLOBAL], HOST_TABLES
     north = Client(endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), nb.replica)
     endpoint = endpoints.southbound(settings.ovsdb, consistent=True)
     south = Client(endpoints.SOUTHBOUND, endpoint, sb.replica)

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from msgspec.structs import replace
 
 from deuteron.core import backlog_stats
-from deuteron.core.cluster import leader, ring
+from deuteron.core.cluster import leader, presence
 from deuteron.core.cluster.roles import Role
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db import pending
@@ -61,14 +61,15 @@ async def northd(context: DiagnosticContext) -> Finding:
 
 
 def workers(ctx: Context) -> Finding:
-    living = ring.living_nodes(ctx.tx)
+    living = presence.living_nodes(ctx.tx)
     if not living:
         return broken("no_worker", "no worker is running", "Start `deuteron serve`.")
     offered = {role for node in living for role in node.roles}
     if missing := [role for role in (Role.API, Role.MAINTENANCE) if role not in offered]:
         advice = "Start a server with that role, and see that it reaches both of OVN's databases."
         return broken("role_missing", f"no worker has the role {listed(missing)}", advice)
-    return ok(f"{len(living)} worker(s) on {listed(sorted({node.host for node in living}))}")
+    hosts = listed(sorted({node.host for node in living}))
+    return ok(f"{presence.count_processes(living)} worker(s) on {hosts}")
 
 
 async def leadership(context: DiagnosticContext) -> Finding:

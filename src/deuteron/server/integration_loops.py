@@ -1,10 +1,7 @@
 """Builds the parts for those other services that the files ask for."""
 
-from collections.abc import Collection
 from functools import partial
 
-from deuteron.core.cluster.ring import Ring
-from deuteron.core.cluster.roles import Role
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db.database import Database
 from deuteron.core.loops import Loop
@@ -43,16 +40,22 @@ def allocations(settings: ServerSettings) -> Allocations | None:
     return PlacementAllocations(client.placement(api)) if api else None
 
 
-def other_loops(runner: TransactionRunner, ring: Ring, roles: Collection[Role]) -> list[Loop]:
+def reporting_loops(runner: TransactionRunner) -> dict[str, Loop]:
+    """By name. One worker in the cloud runs each."""
     others, plugins = runner.settings.integrations, runner.settings.plugins
-    found: list[Loop] = []
-    if others.placement_api and plugins & {PLACEMENT_PLUGIN, SEGMENTS_PLUGIN}:
-        aggregates_api = others.aggregates_api if SEGMENTS_PLUGIN in plugins else None
-        compute = client.nova(aggregates_api) if aggregates_api else None
-        reporter = Reporter(runner, Writer(client.placement(others.placement_api), compute))
-        found.append(partial(ring.while_owning, "placement", reporter.run))
-    if others.bus and others.serves_agents and Role.RPC in roles:
-        from deuteron.integrations.bus import rpc
+    if not (others.placement_api and plugins & {PLACEMENT_PLUGIN, SEGMENTS_PLUGIN}):
+        return {}
+    aggregates_api = others.aggregates_api if SEGMENTS_PLUGIN in plugins else None
+    compute = client.nova(aggregates_api) if aggregates_api else None
+    return {
+        "placement": Reporter(runner, Writer(client.placement(others.placement_api), compute)).run
+    }
 
-        found.append(partial(rpc.serve, runner, others.bus))
-    return found
+
+def rpc_loops(runner: TransactionRunner) -> list[Loop]:
+    others = runner.settings.integrations
+    if not (others.bus and others.serves_agents):
+        return []
+    from deuteron.integrations.bus import rpc
+
+    return [partial(rpc.serve, runner, others.bus)]

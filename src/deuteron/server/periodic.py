@@ -23,11 +23,15 @@ def tasks(
     """`recipients`: the services to which the files let the outbox deliver."""
     options, database, guard = runner.settings.reconciling, writer.database, writer.restore_guard
 
+    is_first = True
+
     async def repair_derived() -> None:
-        await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
+        nonlocal is_first
+        await guard.is_judged.wait()
         # SQL from a backup does not know which addresses newer ports have.
-        if options.heal_drift and not (guard.doubt or guard.has_frozen_keys):
+        if (is_first or options.heal_drift) and not (guard.doubt or guard.has_frozen_keys):
             await runner.write(SYSTEM, derived.repair)
+        is_first = False
 
     async def sweep() -> None:
         """In case a worker is alive, but does not do its share."""
@@ -37,9 +41,9 @@ def tasks(
 
     async def clean_up() -> None:
         delete = partial(housekeeping.delete_tombstones, lifetime=options.tombstone_lifetime)
-        while (await database.write(delete)).result:
-            pass
-        await database.write(housekeeping.delete_unused_rows)
+        for step in (delete, housekeeping.delete_unused_rows):
+            while (await database.write(step)).result:
+                pass
         await backlog.trim(database, recipients)
 
     async def write(work: Callable[[Context], object]) -> object:
@@ -51,7 +55,7 @@ def tasks(
         await writer.sync.at_start("log" if options.neutron_sync_mode == "log" else "repair")
 
     found = [
-        leader.Task("Repairing derived state", 0, repair_derived),
+        leader.Task("Repairing derived state", _SECONDS_BETWEEN_ROUNDS, repair_derived),
         leader.Task("Sweeping pending keys", 0, sweep),
         leader.Task(
             "Cleaning up", min(options.tombstone_lifetime, _SECONDS_BETWEEN_ROUNDS), clean_up

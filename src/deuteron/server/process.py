@@ -1,4 +1,4 @@
-"""One server process: its listeners, and the loops that keep OVN, SQL and Nova in step."""
+"""One server process: its listeners, and its worker's loops."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import signal
 import socket
 import ssl
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import uvicorn
@@ -16,16 +16,20 @@ from deuteron.core import loops
 from deuteron.core.api.app import create_app
 from deuteron.core.api.audit import Auditor
 from deuteron.core.api.protocol import limited_protocol
-from deuteron.core.cluster.roles import Role
 from deuteron.core.config.api import Api
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.errors import Unavailable
-from deuteron.server.worker import Worker
+from deuteron.server.api_worker import ApiWorker
+from deuteron.server.ovn_worker import OvnWorker
 
 _SECONDS_TO_FINISH_REQUESTS = 5
 _SECONDS_TO_SIGN_OFF = 2
 # A write gives up the interpreter at each statement, and must get it back from a listing soon.
 _THREAD_SWITCH_INTERVAL = 0.001
+
+
+# It runs inside the event loop.
+Build = Callable[[], ApiWorker | OvnWorker]
 
 
 class Listeners(NamedTuple):
@@ -65,23 +69,20 @@ def tls_options(api: Api) -> dict[str, Any]:
 
 
 def run(
-    settings: ServerSettings,
-    roles: Collection[Role],
-    listeners: Listeners,
-    heartbeat: Callable[[], None],
+    settings: ServerSettings, build: Build, listeners: Listeners, heartbeat: Callable[[], None]
 ) -> None:
     async def until_signalled() -> None:
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        await work(settings, roles, listeners, stopping, heartbeat)
+        await work(settings, build, listeners, stopping, heartbeat)
 
     uvloop.run(until_signalled())
 
 
 async def work(
     settings: ServerSettings,
-    roles: Collection[Role],
+    build: Build,
     listeners: Listeners,
     stopping: asyncio.Event,
     heartbeat: Callable[[], None] = lambda: None,
@@ -89,8 +90,8 @@ async def work(
 ) -> None:
     """`with_api` is given the ASGI application, where another server brings the requests."""
     sys.setswitchinterval(_THREAD_SWITCH_INTERVAL)
-    worker, servers, auditor = Worker(settings, roles), {}, None
-    if listeners.api or with_api:
+    worker, servers, auditor = build(), {}, None
+    if isinstance(worker, ApiWorker) and (listeners.api or with_api):
         auditor = Auditor(settings.audit_filter) if settings.audit_filter else None
         app = create_app(worker.runner, worker.explain, auditor)
         worker.health.add_routes(app)
@@ -115,9 +116,7 @@ async def work(
     await asyncio.gather(*serving)
     with contextlib.suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(_SECONDS_TO_SIGN_OFF):
-            await worker.ring.leave()
-            await worker.writer.reconciler.applied.flush()
-            await worker.writer.restore_guard.sign_off()
+            await worker.sign_off()
     if auditor:
         auditor.close(_SECONDS_TO_SIGN_OFF)
     for task in tasks:

@@ -1,28 +1,29 @@
 import errno
 import logging
 import os
+import resource
+import secrets
 import socket
 import ssl
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from deuteron.core.cluster.roles import Role
+from deuteron.core.cluster import link
+from deuteron.core.cluster.roles import OVN_ROLES, Role
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db import startup
-from deuteron.core.db.transaction import Tx
 from deuteron.core.hosts import HostView
 from deuteron.core.logs import start_logging
 from deuteron.core.ovn import endpoints
 from deuteron.core.policy.rulebook import read_rulebook
-from deuteron.core.reconcile import shared_settings
-from deuteron.core.resources import derived
 from deuteron.core.resources.context import Context
-from deuteron.core.resources.derived import AfterNewFiles
 from deuteron.core.systemd import notify_ready
-from deuteron.server import process, supervisor
+from deuteron.server import new_files, process, supervisor
+from deuteron.server.api_worker import ApiWorker
+from deuteron.server.ovn_worker import OvnWorker
 from deuteron.settings import read_settings
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ def serve(sources: Sequence[Path], roles: Collection[Role], *, has_monitor: bool
         settings = replace(settings, api=replace(settings.api, monitor_port=None))
     api = settings.api
     check(settings)
+    _raise_file_limit()
     _check_tls(settings)
     with ExitStack() as trial:
         _listeners(trial, settings, roles)
@@ -44,16 +46,43 @@ def serve(sources: Sequence[Path], roles: Collection[Role], *, has_monitor: bool
     prepare_database(settings)
     with ExitStack() as sockets:
         listeners = _listeners(sockets, settings, roles)
-        count = api.api_workers if listeners.api else 1
-        if count is None:
-            count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS_BY_DEFAULT)
         where = f"{api.bind_host} port {api.bind_port}" if listeners.api else "no port"
         log.info("Serving on %s, as %s", where, ", ".join(sorted(roles)))
         # From here on a client's connection waits for a worker instead of being refused.
         notify_ready()
-        supervisor.supervise(
-            partial(process.run, settings, roles, listeners), max(count, 1), sockets.close
-        )
+        supervisor.supervise(*_workers(settings, roles, listeners), sockets.close)
+
+
+def _workers(
+    settings: ServerSettings, roles: Collection[Role], listeners: process.Listeners
+) -> tuple[list[supervisor.Work], list[supervisor.Work]]:
+    """The API workers, and the OVN worker."""
+    count = settings.api.api_workers
+    if count is None:
+        count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS_BY_DEFAULT)
+    count = max(count, 1) if listeners.api else int(Role.RPC in roles)
+    shared = link.shared_name(settings)
+    own = f"{shared}-{secrets.token_hex(8)}" if OVN_ROLES.intersection(roles) else None
+    api_worker = partial(process.run, settings, partial(ApiWorker, settings, roles, own), listeners)
+    if own is None:
+        return [api_worker] * count, []
+    build = partial(OvnWorker, settings, roles, [own, shared])
+    monitor = None if count else listeners.monitor
+
+    def ovn_worker(heartbeat: Callable[[], None]) -> None:
+        # It outlives the API workers, and must not keep their ports open.
+        for listener in {*listeners} - {monitor}:
+            if listener:
+                listener.close()
+        process.run(settings, build, process.Listeners(None, monitor), heartbeat)
+
+    return [api_worker] * count, [ovn_worker]
+
+
+def _raise_file_limit() -> None:
+    """Each client takes one, and the usual soft limit is 1,024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def check(settings: ServerSettings) -> None:
@@ -120,12 +149,6 @@ def _listen(
 
 
 def prepare_database(settings: ServerSettings) -> None:
-    def follow_the_files(tx: Tx) -> None:
-        ctx = Context(tx, settings, HostView())
-        former = shared_settings.stored(tx) or settings.rows
-        if shared_settings.publish(tx, settings.rows, settings.saved_at):
-            for hook in ctx.registered(AfterNewFiles):
-                hook.run(ctx, former)
-            derived.repair(ctx)
-
-    startup.run_when_reachable(settings.database, follow_the_files)
+    startup.run_when_reachable(
+        settings.database, lambda tx: new_files.at_start(Context(tx, settings, HostView()))
+    )

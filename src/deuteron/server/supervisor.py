@@ -1,4 +1,4 @@
-"""Keeps a number of forked workers running, and takes them along when it ends."""
+"""Keeps some forked workers running, and takes them along when it ends."""
 
 import gc
 import logging
@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing.connection import wait
@@ -20,7 +21,7 @@ _GRACE = 10.0
 _PAUSE_BEFORE_RESTART = 0.5
 _LONGEST_STOP = 5.0
 # Loading a large cloud on a busy machine keeps a healthy worker silent for a good while.
-_LONGEST_SILENCE = 180.0
+_LONGEST_SILENCE = 300.0
 
 # It is given a function to call every second or so.
 Work = Callable[[Callable[[], None]], None]
@@ -32,6 +33,7 @@ class _Stop(Exception):
 
 class _Worker:
     def __init__(self, work: Work, pipe: tuple[int, int]) -> None:
+        self.work = work
         fork = multiprocessing.get_context("fork")
         self._last_heartbeat = fork.RawValue("d", time.monotonic())
         self.process = fork.Process(target=_child, args=(partial(work, self._beat), *pipe))
@@ -46,7 +48,10 @@ class _Worker:
         return bool(silence > (_LONGEST_STOP if is_stopped else _LONGEST_SILENCE))
 
 
-def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> None:
+def supervise(
+    first_to_end: Sequence[Work], last_to_end: Sequence[Work], before_stopping: Callable[[], None]
+) -> None:
+    """The first need the last to finish their requests."""
     # Nobody writes to this pipe. It closes when we end, however we end.
     pipe = os.pipe()
     workers: list[_Worker] = []
@@ -56,7 +61,10 @@ def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> No
     gc.freeze()
     try:
         while True:
-            while len(workers) < count:
+            missing = Counter([*first_to_end, *last_to_end]) - Counter(
+                each.work for each in workers
+            )
+            for work in missing.elements():
                 workers.append(_Worker(work, pipe))
                 workers[-1].process.start()
             if wait([worker.process.sentinel for worker in workers], timeout=1):
@@ -67,7 +75,8 @@ def supervise(work: Work, count: int, before_stopping: Callable[[], None]) -> No
     finally:
         _on_stop_signals(signal.SIG_IGN)
         before_stopping()
-        _end([worker.process for worker in workers if worker.process.pid])
+        for group in first_to_end, last_to_end:
+            _end([each.process for each in workers if each.process.pid and each.work in group])
 
 
 def _goes_on(worker: _Worker) -> bool:

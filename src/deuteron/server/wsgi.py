@@ -23,6 +23,7 @@ from deuteron.core.config.api import WsgiApplication
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.errors import CannotStart
 from deuteron.server import process, serve
+from deuteron.server.api_worker import ApiWorker
 from deuteron.settings import read_settings
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ class _Application:
             uwsgi.atexit = partial(self._stop, thread)  # type: ignore[attr-defined]
         else:
             threading._register_atexit(self._stop, thread)  # type: ignore[attr-defined]
-        log.info("Serving through WSGI, as %s", ", ".join(sorted(Role)))
+        log.info("Serving through WSGI, as %s", ", ".join(sorted(self._settings.api.wsgi_roles)))
 
     def _run(self, ready: Future[None]) -> None:
         def adopt(app: Any) -> None:
@@ -76,8 +77,10 @@ class _Application:
         try:
             self._stopping = asyncio.Event()
             listeners = process.Listeners(None, serve.shared_monitor_listener(self._settings))
+            roles = {Role.API, *map(Role, self._settings.api.wsgi_roles)}
+            build = partial(ApiWorker, self._settings, roles, None)
             uvloop.run(
-                process.work(self._settings, set(Role), listeners, self._stopping, with_api=adopt)
+                process.work(self._settings, build, listeners, self._stopping, with_api=adopt)
             )
         except Exception as error:
             if not ready.done():

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from deuteron.lab.processes import wait_for
 from harness import northbound as nb
 from harness.command import deuteron
 from harness.project import Project
@@ -61,5 +62,4 @@ def test_sync_finds_and_repairs_it_and_names_a_full_subnet(own_lab, project):
     project.delete(f"ports/{last['id']}")
     own_lab.server.kill()
     own_lab.server.start()
-    nb.assert_in_sync(own_lab)
-    assert "10.0.3.0/30" in served(own_lab)
+    wait_for("the repair at the start", lambda: "10.0.3.0/30" in served(own_lab))

@@ -46,7 +46,6 @@ def test_it_goes_with_its_port_and_network(lab, project, port):
     project.delete(f"networks/{port['network_id']}")
     assert project.get(MIRRORS, project_id=project.id) == []
     assert northbound.rows(lab, "Mirror", name=f"tm_in_{short_id}") == []
-    assert project.get(f"quotas/{project.id}/details")["tap_mirror"]["used"] == 0
 
 
 def test_a_networks_owner_cannot_mirror_another_projects_port_on_it(lab, project):

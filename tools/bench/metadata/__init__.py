@@ -129,13 +129,17 @@ def compare(
     return ours, theirs
 
 
-def misses(ours: Figures, theirs: Figures) -> list[str]:
+def misses(ours: Figures, neutrons: Figures | None) -> list[str]:
     targets = {
         "each guest gets its own name, every time": not ours.failures,
-        f"{RATE_TARGET} times the requests a second": ours.rate >= RATE_TARGET * theirs.rate,
-        f"1/{MEMORY_TARGET} of the memory": ours.mebibytes * MEMORY_TARGET <= theirs.mebibytes,
         f"a new network served within {WIRING_TARGET_MS} ms": ours.wiring_ms <= WIRING_TARGET_MS,
     }
+    if neutrons:
+        targets |= {
+            f"{RATE_TARGET} times the requests a second": ours.rate >= RATE_TARGET * neutrons.rate,
+            f"1/{MEMORY_TARGET} of the memory": ours.mebibytes * MEMORY_TARGET
+            <= neutrons.mebibytes,
+        }
     return [target for target, is_met in targets.items() if not is_met]
 
 
@@ -170,6 +174,6 @@ def main(argv: Sequence[str]) -> int:
         print(f"{label:<32}{round(our, 1):>14g}{round(their, 1):>14g}")
     if not args.neutron:
         print("Neutron did not run (see --neutron). The other column is our own haproxy mode.")
-    for target in (missed := misses(ours, theirs)):
+    for target in (missed := misses(ours, theirs if args.neutron else None)):
         print(f"Missed: {target}", file=sys.stderr)
     return 1 if missed else 0

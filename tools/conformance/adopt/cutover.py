@@ -10,7 +10,7 @@ from deuteron.lab.processes import LabError, attempt, wait_for
 from deuteron.lab.server import Server, merged, write_config
 from harness import northbound, snapshots
 from tools.conformance.adopt.stage import has_metadata
-from tools.conformance.adopt.traffic import Pings
+from tools.conformance.traffic import Pings
 from tools.neutron import PATIENCE
 
 # Neutron shows these in some lists only, as copies of other fields or as its own row numbers.

@@ -5,7 +5,7 @@ import re
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -15,6 +15,7 @@ from falcon.asgi import Request, Response
 
 from deuteron.core import metrics
 from deuteron.core.api import cors, errors, health, json_io, locations, openapi
+from deuteron.core.api.admission import Admission
 from deuteron.core.api.audit import Auditor
 from deuteron.core.api.listing import Lister
 from deuteron.core.api.routes import Parts, Responder, routes
@@ -36,13 +37,25 @@ log = logging.getLogger(__name__)
 
 _REQUEST_ID_HEADER = "X-OpenStack-Request-ID"
 _CALLERS_REQUEST_ID = re.compile(r"req-[0-9a-f-]{36}")
+_ON_END = "deuteron.on_end"
 _OPEN_TO_ALL = ("/", "/openapi", *health.PATHS)
+
+
+class _App(falcon.asgi.App[Request, Response]):
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:  # type: ignore[override]
+        """Middleware has ended before a long list is sent, or a client leaves."""
+        scope[_ON_END] = on_end = list[Callable[[], None]]()
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            for release in on_end:
+                release()
 
 
 def create_app(
     runner: TransactionRunner, explain: Explain, auditor: Auditor | None = None
 ) -> falcon.asgi.App[Request, Response]:
-    app = falcon.asgi.App(middleware=[_Middleware(runner.settings, auditor)])
+    app = _App(middleware=[_Middleware(runner.settings, auditor)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
     parts = Parts(runner, Lister(runner), explain)
@@ -77,6 +90,7 @@ class _Middleware:
         self._auditor = auditor
         self._settings = settings
         self._rulebook = LiveRulebook(settings.policy_files, settings.registry)
+        self._admission = Admission(settings.api.max_body_size)
         self._paths = _Paths(settings.registry)
         self._policy_servers = PolicyServers(settings.policy_files.remote_checks)
         keystone = settings.token_filter and identity.Keystone(
@@ -92,7 +106,7 @@ class _Middleware:
         REQUEST_ID.set(
             f"{callers} {request_id}" if _CALLERS_REQUEST_ID.fullmatch(callers) else request_id
         )
-        client = locations.client_address(self._settings.api, req)
+        req.context.client = client = locations.client_address(self._settings.api, req)
         REQUESTER.set(Requester(None, None, client))
         if "\0" in req.path:
             raise malformed("The path cannot hold a NUL character")
@@ -103,7 +117,12 @@ class _Middleware:
         if path not in _OPEN_TO_ALL and req.method != "OPTIONS":
             req.context.identity = caller = await self._identify(req)
             REQUESTER.set(Requester(caller.user_id, caller.project_id, client))
-            req.context.authority = await self._authority(caller)
+            req.context.authority = authority = await self._authority(caller)
+            req.context.count_body_bytes = self._admission.admit(
+                caller.project_id,
+                is_privileged=authority.caller.sees_all,
+                on_end=req.scope[_ON_END],
+            )
         req.path = path
 
     async def _authority(self, caller: identity.Identity) -> Authority:

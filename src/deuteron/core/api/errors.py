@@ -8,7 +8,7 @@ import falcon
 from falcon.asgi import Request, Response
 
 from deuteron.core.api import json_io
-from deuteron.core.errors import ApiError, Unauthorized, Unsupported
+from deuteron.core.errors import ApiError, Overloaded, TooManyRequests, Unauthorized, Unsupported
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,10 @@ async def respond(
         json_io.send(resp, {type_: error_body(type_, message)["NeutronError"]}, status)
     else:
         json_io.send(resp, error_body(type_, message), status)
-    if status == HTTPStatus.REQUEST_TIMEOUT:
+    if isinstance(error, Overloaded | TooManyRequests):
+        resp.set_header("Retry-After", "1")
+    # The rest of its body may still be on the way.
+    if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
         resp.set_header("Connection", "close")
 
 

@@ -21,7 +21,7 @@ from prometheus_client.registry import Collector
 
 from deuteron.core import backlog_stats
 from deuteron.core.api import json_io
-from deuteron.core.cluster import ring
+from deuteron.core.cluster import presence
 from deuteron.core.config.api import Api
 from deuteron.core.db.database import Database
 from deuteron.core.db.transaction import Tx
@@ -119,7 +119,9 @@ def _gauges(tx: Tx) -> list[Metric]:
         GaugeMetricFamily("deuteron_pending_age_seconds", "Age of the oldest one", pending.age),
         GaugeMetricFamily("deuteron_frozen_keys", "Keys for which NB is ahead of SQL", frozen),
         GaugeMetricFamily(
-            "deuteron_workers", "Living workers on all hosts", len(ring.living_nodes(tx))
+            "deuteron_workers",
+            "Living workers on all hosts",
+            presence.count_processes(presence.living_nodes(tx)),
         ),
         size,
         age,

@@ -45,16 +45,22 @@ def result_of(resp: Response, written: Written[T]) -> T:
 
 
 async def _read(req: Request, limits: Api) -> bytes:
-    most = limits.max_body_size
-    if (req.content_length or 0) <= most:
-        try:
-            async with asyncio.timeout(limits.client_timeout):
-                raw = await req.stream.read(most + 1)
-        except TimeoutError:
-            raise TooSlow("HTTPRequestTimeout", "The body did not arrive in time.") from None
-        if len(raw) <= most:
-            return raw
-    raise TooLarge("HTTPRequestEntityTooLarge", f"The body exceeds {most} bytes.")
+    too_large = TooLarge(
+        "HTTPRequestEntityTooLarge", f"The body exceeds {limits.max_body_size} bytes."
+    )
+    if (req.content_length or 0) > limits.max_body_size:
+        raise too_large
+    raw = bytearray()
+    try:
+        async with asyncio.timeout(limits.client_timeout):
+            async for chunk in req.stream:
+                if len(raw) + len(chunk) > limits.max_body_size:
+                    raise too_large
+                req.context.count_body_bytes(len(chunk))
+                raw += chunk
+    except TimeoutError:
+        raise TooSlow("HTTPRequestTimeout", "The body did not arrive in time.") from None
+    return bytes(raw)
 
 
 def _is_too_deep(body: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,6 @@ from deuteron.core.resources.declaration import AnyResource
 from deuteron.core.resources.reading import Query
 from deuteron.core.runner import TransactionRunner
 
-PART = 256
 # Under a steady stream of writes, a list still gets a part this often.
 _LONGEST_WAIT_FOR_WRITES = 0.05
 
@@ -45,7 +44,7 @@ class Lister:
         await self._prepare(resource, req, params)
 
         def first(ctx: Context) -> tuple[Json, Sequence[str], bool]:
-            found, has_more = reading.search_first(ctx, resource, query, PART)
+            found, has_more = reading.search_first(ctx, resource, query, resource.items_in_a_part)
             return authority.screen(ctx, resource, found), [*found], has_more
 
         items, ids, has_more = await self._runner.read(authority.caller, first)
@@ -58,7 +57,7 @@ class Lister:
             body[f"{resource.collection}_links"] = links
         if has_more:
             read = partial(self._read_part, resource, authority, query, items)
-            resp.stream = _framed(body, self._parts(read, ids))
+            resp.stream = _framed(body, self._parts(read, chunks(ids, resource.items_in_a_part)))
         else:
             json_io.send(resp, body)
 
@@ -94,9 +93,9 @@ class Lister:
             )
         return json_io.encode([items[id_] for id_ in ids if id_ in items])[1:-1]
 
-    async def _parts(self, read: _ReadPart, ids: Sequence[str]) -> AsyncGenerator[bytes]:
+    async def _parts(self, read: _ReadPart, ids: Iterable[Sequence[str]]) -> AsyncGenerator[bytes]:
         """While nothing else wants this worker, SQL finds one part as we build another."""
-        parts, ahead = deque(chunks(ids, PART)), None
+        parts, ahead = deque(ids), None
         self._streams += 1
         try:
             while parts or ahead:

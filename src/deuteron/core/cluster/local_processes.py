@@ -3,11 +3,13 @@
 import contextlib
 import hashlib
 import secrets
+from functools import cache
 from pathlib import Path
 
 _WIDTH = 16
 
 
+@cache
 def process_table() -> str:
     """The same for all processes that see each other's ids. Containers may share a host name."""
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from deuteron.core.cluster.roles import Role
 from deuteron.core.config import parsers as p
 from deuteron.core.config.options import option
 
@@ -27,6 +28,7 @@ class Api:
     filter_validation: bool = option("DEFAULT", p.boolean, True)
     client_timeout: float = option("deuteron", p.seconds, 30.0)
     max_body_size: int = option("deuteron", p.integer(1024), 2 * 1024 * 1024)
+    wsgi_roles: tuple[str, ...] = option("deuteron", p.some_of(*Role), tuple(Role))
     max_bulk_size: int = option("deuteron", p.integer(1), 1000)
 
 

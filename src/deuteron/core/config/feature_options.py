@@ -53,6 +53,9 @@ class Quota(NamedTuple):
     # In [quotas]. The first that is set counts. Empty: `quota_` and the name.
     options: tuple[str, ...] = ()
     plugin: Plugin | None = None
+    # For a limit that Neutron lacks: counts a project's use. It runs only where a limit is set, and
+    # only there do clients see the quota.
+    count_use: Callable[[Any, str], int] | None = None
 
 
 def read_options(files: ConfigFiles, registry: Registry) -> dict[type, Any]:

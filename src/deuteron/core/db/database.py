@@ -1,15 +1,13 @@
 """Runs plain functions as transactions, each on a thread, and again if it loses a race."""
 
-import asyncio
-import contextvars
 import logging
 import random
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 import sqlalchemy as sa
@@ -22,7 +20,9 @@ from deuteron.core.db.executor import Executor
 from deuteron.core.db.pipeline import Connection, ConnectionLost, ConnectionLostInCommit
 from deuteron.core.db.tables import QuotaUsage
 from deuteron.core.db.transaction import Contended, Tx
-from deuteron.core.errors import Unavailable
+from deuteron.core.errors import Overloaded, Unavailable
+from deuteron.core.fair_queue import OWN_LOOPS, PoolUser
+from deuteron.core.fair_threads import FairThreads, PoolTimeout
 from deuteron.core.keys import Key
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ T = TypeVar("T")
 _ATTEMPTS = 20
 # A busy Galera node can win every race for a while, so losses this early are not counted.
 _SECONDS_OF_FREE_RETRIES = 30
-_THREADS = 4
+_THREADS = 6
 _MYSQL_RACES = {
     # The row has changed, a lock wait has timed out, a deadlock or Galera's certification.
     *(1020, 1205, 1213),
@@ -74,34 +74,27 @@ class Database:
             readers = writers = min(max(half, 1), _THREADS)
         self.writer = create_engine(settings, writes=True, size=writers)
         self.reader = create_engine(settings, writes=False, size=readers)
-        self._writers = ThreadPoolExecutor(writers, "sql-write")
-        self._readers = ThreadPoolExecutor(readers, "sql-read")
-        self._pool_timeout = settings.pool_timeout
+        self._writers = FairThreads(writers, "sql-write", settings.pool_timeout)
+        self._readers = FairThreads(readers, "sql-read", settings.pool_timeout)
 
-    async def read(self, work: Callable[[Tx], T]) -> T:
-        return (await self._run(self._readers, self.reader, work)).result
+    async def read(self, work: Callable[[Tx], T], user: PoolUser = OWN_LOOPS) -> T:
+        return (await _run(self._readers, user, partial(transact, self.reader, work))).result
 
-    async def write(self, work: Callable[[Tx], T]) -> Committed[T]:
-        return await self._run(self._writers, self.writer, work)
+    async def write(self, work: Callable[[Tx], T], user: PoolUser = OWN_LOOPS) -> Committed[T]:
+        return await _run(self._writers, user, partial(transact, self.writer, work))
 
     def close(self) -> None:
         for threads, engine in (self._readers, self.reader), (self._writers, self.writer):
-            threads.shutdown()
+            threads.close()
             engine.dispose()
 
-    async def _run(
-        self, threads: ThreadPoolExecutor, engine: sa.Engine, work: Callable[[Tx], T]
-    ) -> Committed[T]:
-        # The context carries the request's id into the thread's log lines.
-        job = threads.submit(contextvars.copy_context().run, transact, engine, work)
-        outcome = asyncio.wrap_future(job)
-        if self._pool_timeout is not None:
-            await asyncio.wait([outcome], timeout=self._pool_timeout)
-            # Only a job that has not started can be cancelled.
-            if job.cancel():
-                reason = "No connection to the database became free within [database] pool_timeout."
-                raise Unavailable("ServiceUnavailable", reason)
-        return await outcome
+
+async def _run(threads: FairThreads, user: PoolUser, work: Callable[[], T]) -> T:
+    try:
+        return await threads.run(user, work)
+    except PoolTimeout:
+        reason = "No connection to the database became free within [database] pool_timeout."
+        raise Overloaded(reason) from None
 
 
 def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:

@@ -10,8 +10,8 @@ PyMySQL, with that one measure taken out. With all of them, creating a port take
   ports takes more than twice as long.
 - New rows wait until their table is next used, and become one INSERT. Without that, the same
   bulk takes 17% longer.
-- Queries that `read_ahead.py` foresees are asked early, and answered from that memory. Without that,
-  a create takes 9% longer, and so does a bind.
+- Queries that `read_ahead.py` foresees are asked early, and answered from that memory. Without
+  that, a create takes 9% longer, and so does a bind.
 """
 
 from collections.abc import Hashable, Mapping, Sequence

@@ -46,12 +46,47 @@ _PENDING = (
     .order_by(KeyGeneration.pending_since)
     .limit(sa.bindparam("most"))
 )
-_LIVE_AFTER = (
+_AFTER = (
     sa.select(KeyGeneration.name)
-    .where(KeyGeneration.name > sa.bindparam("after"), KeyGeneration.gone_since.is_(None))
+    .where(KeyGeneration.name > sa.bindparam("after"))
     .order_by(KeyGeneration.name)
     .limit(sa.bindparam("most"))
 )
+_LIVE_AFTER = _AFTER.where(KeyGeneration.gone_since.is_(None))
+
+_STARTING_WITH = sa.select(KeyGeneration.name).where(
+    KeyGeneration.name >= sa.bindparam("low"), KeyGeneration.name < sa.bindparam("high")
+)
+
+_TIMES = (
+    sa.select(KeyGeneration.pending_since)
+    .where(KeyGeneration.pending_since.between(sa.bindparam("after"), sa.bindparam("before")))
+    .distinct()
+)
+
+_WITH_TIMES = sa.select(KeyGeneration.pending_since, KeyGeneration.name).where(
+    KeyGeneration.frozen_since.is_(None)
+)
+
+_PENDING_SINCE = _WITH_TIMES.where(in_list(KeyGeneration.pending_since))
+
+_since = sa.bindparam("since", type_=sa.Double)
+
+_PAGE = (
+    _WITH_TIMES.where(
+        KeyGeneration.pending_since.between(_since, sa.bindparam("before")),
+        (KeyGeneration.pending_since > _since) | (KeyGeneration.name > sa.bindparam("after")),
+    )
+    .order_by(KeyGeneration.pending_since, KeyGeneration.name)
+    .limit(sa.bindparam("most"))
+)
+
+# A position among the pending keys: since when, and which.
+Cursor = tuple[float, str]
+
+FIRST_PAGE: Cursor = (0.0, "")
+
+
 _FREEZE = _THE_KEY.where(KeyGeneration.applied < _generation).values(frozen_since=_now)
 _THAW = _THE_KEY.values(
     frozen_since=None,
@@ -135,6 +170,36 @@ def pending_keys(tx: Tx, older_than: float = 0.0, most: int = 2**31 - 1) -> list
 
 def frozen_keys(tx: Tx, most: int = 2**31 - 1) -> list[Key]:
     return _keys(tx.values(_FROZEN, most=most))
+
+
+def times_of_abandoned(tx: Tx, seconds: float) -> set[float]:
+    """Since when keys are pending that have become abandoned within the last seconds."""
+    before = tx.now - ABANDONED_AFTER
+    return set(filter(None, tx.values(_TIMES, after=before - seconds, before=before)))
+
+
+def keys_pending_since(tx: Tx, times: Iterable[float]) -> dict[float, list[Key]]:
+    found: dict[float, list[Key]] = {}
+    for since, name in tx.all_in(_PENDING_SINCE, times):
+        found.setdefault(since or 0.0, []).append(Key.parse(name))
+    return found
+
+
+def page_of_abandoned(tx: Tx, after: Cursor, most: int) -> tuple[list[Key], Cursor]:
+    """With the next page's cursor. The first follows the last."""
+    rows = tx.all(_PAGE, since=after[0], after=after[1], before=tx.now - ABANDONED_AFTER, most=most)
+    cursor = (rows[-1][0] or 0.0, rows[-1][1]) if len(rows) == most else FIRST_PAGE
+    return _keys(name for _, name in rows), cursor
+
+
+def keys_starting_with(tx: Tx, prefixes: Iterable[str]) -> list[Key]:
+    # No name has a character after the tilde.
+    ranges = (tx.values(_STARTING_WITH, low=each, high=f"{each}\x7f") for each in prefixes)
+    return _keys(name for names in ranges for name in names)
+
+
+def keys_after(tx: Tx, name: str, most: int) -> list[Key]:
+    return _keys(tx.values(_AFTER, after=name, most=most))
 
 
 def live_keys_after(tx: Tx, name: str, most: int) -> list[Key]:

@@ -1,6 +1,7 @@
 """Learns which queries a routine always asks about values that it knows from the start.
 
-Its next run sends those with its first round trip. A wrong guess costs a query, never a wrong answer.
+Its next run sends those with its first round trip. A wrong guess costs a query, and never
+gives a wrong answer.
 """
 
 from collections.abc import Hashable, Iterator, Mapping

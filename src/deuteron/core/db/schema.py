@@ -1,4 +1,4 @@
-"""Brings a database to this release's schema, and checks that it is there."""
+"""Brings a database to this release's schema, and checks that this release can serve it."""
 
 import contextlib
 import re
@@ -31,7 +31,7 @@ def upgrade(engine: sa.Engine) -> None:
     # Imported here because it is slow, and `serve` does without it.
     from alembic import command, config
 
-    if _version(engine) == HEAD:
+    if (_version(engine) or "") >= HEAD:
         return
     alembic = config.Config()
     alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
@@ -41,7 +41,7 @@ def upgrade(engine: sa.Engine) -> None:
 
 
 def require_current(engine: sa.Engine) -> None:
-    if _version(engine) != HEAD:
+    if (_version(engine) or "") < HEAD:
         raise CannotStart("The database is not ready: run `deuteron db upgrade` first")
 
 
@@ -66,12 +66,25 @@ def _version(engine: sa.Engine) -> str | None:
         version: str | None = connection.scalar(
             sa.select(sa.column("version_num")).select_from(sa.table(VERSION_TABLE))
         )
+        is_too_new = version is not None and version > HEAD and _oldest_served(connection) > HEAD
     if version is None and tables != {VERSION_TABLE}:
         # MariaDB and MySQL cannot roll a CREATE TABLE back.
         raise CannotStart(f"The first upgrade of {where} has not finished; use an empty database")
-    if version is not None and version > HEAD:
-        raise CannotStart(f"{where} has schema {version}, from a newer release than this one")
+    if is_too_new:
+        raise CannotStart(
+            f"{where} has schema {version}, which needs a newer release than this one"
+        )
     return version
+
+
+def _oldest_served(connection: sa.Connection) -> str:
+    """Migrations only add, so a server runs on a newer schema too.
+
+    One that does drop something stores the oldest schema whose servers can do without it.
+    """
+    settings = sa.table("published_settings", sa.column("name"), sa.column("body", sa.JSON))
+    body = connection.scalar(sa.select(settings.c.body).where(settings.c.name == "schema"))
+    return str(body["oldest"]) if body else ""
 
 
 def _connect(engine: sa.Engine) -> sa.Connection:

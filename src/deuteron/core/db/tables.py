@@ -1,5 +1,7 @@
 """The tables that belong to no feature."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from deuteron.core.db.rows import (
@@ -64,12 +66,24 @@ class AdoptedResource(TableRow, table="adopted"):
 
 
 class Node(IdentifiedRow, table="nodes"):
-    """A running worker. See `cluster/ring.py`."""
+    """A running worker. See `cluster/presence.py`."""
 
     host: Column[str] = column(NAME)
     pid: Column[int] = column(sa.Integer)
     roles: Column[list[str]] = json_list()
     beat_at: Column[float] = column(sa.Double)
+
+
+class Job(IdentifiedRow, table="jobs"):
+    """See `cluster/jobs.py`."""
+
+    # Which workers may take it.
+    label: Column[str] = column(WORD)
+    request: Column[Json] = json_object()
+    created_at: Column[float] = column(sa.Double)
+    worker: Column[str | None] = column(ID, null=True)
+    progress: Column[list[Any]] = json_list()
+    outcome: Column[Json | None] = column(sa.JSON, null=True)
 
 
 class OutboxMessage(TableRow, table="outbox"):

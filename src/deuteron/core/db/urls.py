@@ -1,5 +1,6 @@
 """Reads `[database] connection` as deployers write it for Neutron."""
 
+import importlib.util
 import ssl
 from typing import Any, NamedTuple
 
@@ -38,6 +39,9 @@ _DRIVERS = {
     **dict.fromkeys(("mysql+mysqldb", "mariadb+mysqldb"), _MYSQLCLIENT),
     **dict.fromkeys(("postgresql", "postgresql+psycopg", "postgresql+psycopg2"), _PSYCOPG),
 }
+# mysqlclient is faster, and so serves a URL for PyMySQL where it is installed. But the two drivers
+# read any options other than these differently.
+_SAME_IN_BOTH = {"charset", "unix_socket"}
 # A URL may say otherwise.
 _DEFAULTS = {
     SQLITE: {"timeout": "20"},
@@ -83,6 +87,8 @@ def parse(settings: Database) -> Address:
             f"use {SQLITE}://, {_PYMYSQL.scheme}:// or {_PSYCOPG.scheme}://"
         )
     given = {name: value for name, value in url.query.items() if name not in _IGNORED}
+    if driver is _PYMYSQL and given.keys() <= _SAME_IN_BOTH and importlib.util.find_spec("MySQLdb"):
+        driver = _MYSQLCLIENT
     if driver.backend == SQLITE:
         if url.database in (None, "", ":memory:") or url.host or url.username:
             raise refusal("SQLite needs a file, as in sqlite:////var/lib/deuteron/deuteron.db")

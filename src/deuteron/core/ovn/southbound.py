@@ -9,6 +9,8 @@ GLOBAL = "SB_Global"
 CHASSIS = "Chassis"
 CHASSIS_PRIVATE = "Chassis_Private"
 PORT_BINDING = "Port_Binding"
+# Those that do not grow with the ports.
+HOST_TABLES = (GLOBAL, CHASSIS, CHASSIS_PRIVATE)
 REDIRECT_PREFIX = "cr-"
 
 

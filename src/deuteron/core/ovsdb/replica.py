@@ -72,9 +72,13 @@ class Replica:
         """`optional` names, as `table.column`, what older schemas lack."""
         self._optional = optional
         self.schema: Schema = {}
+        # Counts up with each change.
+        self.version = 0
         self.tables: dict[str, dict[str, Row]] = {table: {} for table in columns}
         # By table: only the rows that meet any of these clauses are held. None do if it has none.
         self.conditions: dict[str, list[Clause]] = {}
+        # The other tables stay empty, and cost the server nothing.
+        self.monitored: Collection[str] = columns.keys()
         self._columns = columns
         self._defaults: dict[str, Row] = {}
         self._indexes: dict[str, list[tuple[Index[Any], Callable[[Row], Iterable[Any]]]]] = {
@@ -113,11 +117,13 @@ class Replica:
                 {"columns": [c for c in columns if c in schema[table]], **wheres.get(table, {})}
             ]
             for table, columns in self._columns.items()
+            if table in self.monitored
         }
 
     def load(self, schema: Schema, snapshot: Mapping[str, Any]) -> None:
         """Replace everything in one step, so that nobody sees a half-loaded replica."""
         self.schema = schema
+        self.version += 1
         for table, columns in self._columns.items():
             self._defaults[table] = {
                 c: schema[table][c].default for c in columns if c in schema[table]
@@ -133,6 +139,7 @@ class Replica:
 
     def apply(self, updates: Mapping[str, Any]) -> list[Change]:
         """Take in one `update2` notification."""
+        self.version += 1
         return [
             self._apply(table, uuid, update)
             for table, rows in updates.items()

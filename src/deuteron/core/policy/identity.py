@@ -1,13 +1,12 @@
 """Who is calling. keystonemiddleware decides, on a thread; its verdicts are remembered briefly."""
 
-import asyncio
 import contextlib
 import io
 import logging
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from falcon.asgi import Request
@@ -15,7 +14,9 @@ from falcon.asgi import Request
 from deuteron.core.api.locations import Location
 from deuteron.core.config.api import TokenFilter
 from deuteron.core.config.keystone import OWN_TOKEN_CACHE
-from deuteron.core.errors import Forbidden, Unauthorized, Unavailable
+from deuteron.core.errors import Forbidden, Overloaded, Unauthorized, Unavailable
+from deuteron.core.fair_queue import PoolUser
+from deuteron.core.fair_threads import FairThreads
 from deuteron.core.policy.token_cache import TokenCache
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,10 @@ log = logging.getLogger(__name__)
 # The middleware's own cache lasts `token_cache_time`; ours only saves the trip to its thread.
 _REMEMBER_SECONDS = 5
 _MOST_REMEMBERED = 10_000
-_THREADS = 8
+# Tokens that were good a moment ago have threads of their own, which junk cannot take.
+_THREADS_FOR_KNOWN, _THREADS_FOR_NEW = 16, 32
+_THREADS_OF_AN_ADDRESS = 24
+_MOST_WAITING = 1024
 # Far beyond any format of Keystone's, and below what its web server would refuse.
 _LONGEST_TOKEN = 4096
 # What Neutron assumes without authentication.
@@ -65,7 +69,8 @@ class Keystone:
     def __init__(self, token_filter: TokenFilter, *, keeps_catalogs: bool = False) -> None:
         self._filter = token_filter
         self._keeps_catalogs = keeps_catalogs
-        self._threads = ThreadPoolExecutor(_THREADS, "keystone")
+        self._for_known = FairThreads(_THREADS_FOR_KNOWN, "keystone")
+        self._for_new = FairThreads(_THREADS_FOR_NEW, "keystone")
         self._cache = TokenCache()
         self._verdicts: dict[tuple[str | None, ...], _Verdict] = {}
 
@@ -73,14 +78,33 @@ class Keystone:
         tokens = req.get_header("X-Auth-Token"), req.get_header("X-Service-Token")
         verdict = self._verdicts.get(tokens)
         if verdict is None or time.monotonic() >= verdict.remember_until:
-            verdict = await asyncio.get_running_loop().run_in_executor(
-                self._threads, self._judge, req.method, req.context.location, *tokens
-            )
+            verdict = await self._check(req, tokens, is_known=verdict is not None)
             if len(self._verdicts) >= _MOST_REMEMBERED:
-                self._verdicts.clear()
+                del self._verdicts[next(iter(self._verdicts))]
+            # The one that was checked last is forgotten last.
+            self._verdicts.pop(tokens, None)
             self._verdicts[tokens] = verdict
         req.context.catalog = verdict.catalog
         return verdict.identity
+
+    async def _check(
+        self, req: Request, tokens: tuple[str | None, str | None], *, is_known: bool
+    ) -> _Verdict:
+        work = partial(self._judge, req.method, req.context.location, *tokens)
+        if is_known:
+            # Should it have been revoked, it counts as new from now on.
+            try:
+                return await self._for_known.run(
+                    PoolUser(self._verdicts[tokens].identity.project_id, 2), work
+                )
+            except Unauthorized:
+                self._verdicts.pop(tokens, None)
+                raise
+        if self._for_new.queue.count_waiting() >= _MOST_WAITING:
+            raise Overloaded("Too many tokens are waiting to be checked by Keystone.")
+        return await self._for_new.run(
+            PoolUser(req.context.client or "-", _THREADS_OF_AN_ADDRESS), work
+        )
 
     def _judge(
         self, method: str, location: Location, token: str | None, service_token: str | None

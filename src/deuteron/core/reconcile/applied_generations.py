@@ -28,6 +28,8 @@ class AppliedGenerations:
         self._database = database
         self._unrecorded: dict[Key, _Applied] = {}
         self._has_work = asyncio.Event()
+        # A request on another machine is watching SQL, so the next commit is not delayed.
+        self.is_awaited = asyncio.Event()
 
     def add(self, key: Key, target: Target, was_unguarded: bool) -> None:
         self._unrecorded[key] = _Applied(target.generation, target.is_gone, was_unguarded)
@@ -38,7 +40,8 @@ class AppliedGenerations:
 
     async def _step(self) -> None:
         await self._has_work.wait()
-        await asyncio.sleep(_BATCHING_DELAY)
+        await loops.wait(self.is_awaited, _BATCHING_DELAY)
+        self.is_awaited.clear()
         await self.flush()
 
     async def flush(self) -> None:

@@ -38,6 +38,7 @@ class Northbound:
         self._indexes = {
             each: self.replica.index(each.table, each.values_of) for each in registry.all(NbIndex)
         }
+        self._last_listed: tuple[object, dict[RowId, Row]] = None, {}
         self.foreign: ForeignRows = {each: index.keys() for each, index in self._indexes.items()}
 
     def index(self, declared: NbIndex[K]) -> Index[K]:
@@ -55,8 +56,14 @@ class Northbound:
         if row := next((row for row in owned if self.tables[table].identify(row) == row_id), None):
             return row
         if row_id.part and self.tables[table].can_be_a_child:
-            return next((row for id_, row in self.owned_by(row_id.owner) if id_ == row_id), None)
+            return self._rows_of(row_id.owner).get(row_id)
         return None
+
+    def _rows_of(self, key: Key) -> dict[RowId, Row]:
+        """Kept for the last key: a router's 1,000 new routes would each search all the others."""
+        if self._last_listed[0] != (key, self.replica.version):
+            self._last_listed = (key, self.replica.version), dict(reversed([*self.owned_by(key)]))
+        return self._last_listed[1]
 
     def owned_by(self, key: Key) -> Iterator[tuple[RowId, Row]]:
         for table in [table for table, owners in self._owners if key in owners]:
@@ -92,8 +99,23 @@ class Northbound:
         text = row["external_ids"].get(GENERATION, "")
         return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else 0
 
-    def keys(self) -> set[Key]:
-        return {key for _, owners in self._owners for key in owners}
+    def keys(self, id_prefix: str = "") -> set[Key]:
+        return {key for _, owners in self._owners for key in owners if key.id.startswith(id_prefix)}
+
+    def safest_first(self, keys: Iterable[Key]) -> list[list[Key]]:
+        """Rules that may have to go come before the ports, and missing ones after.
+
+        So no port is ever in a new group with an old rule, nor in an old group with a new rule.
+        Within a phase, whatever others refer to comes first.
+        """
+        phases: list[list[Key]] = [[], [], []]
+        ranks = {name: rank for rank, name in enumerate(self.kinds)}
+        for key in sorted(
+            (k for k in keys if k.kind in ranks), key=lambda k: (ranks[k.kind], k.id)
+        ):
+            is_rule = self.kinds[key.kind].allows_traffic
+            phases[1 if not is_rule else 2 if self.generation(key) is None else 0].append(key)
+        return phases
 
     def keys_touched(self, change: Change) -> Iterator[Key]:
         """The keys whose part of NB this change may have altered."""

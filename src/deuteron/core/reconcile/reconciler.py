@@ -6,9 +6,8 @@ until the bad key stands alone; that key stays pending in SQL and is tried again
 
 import asyncio
 import logging
-import time
-from collections import OrderedDict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import NoReturn
@@ -22,9 +21,10 @@ from deuteron.core.keys import Key
 from deuteron.core.ovn.differences import summary
 from deuteron.core.ovsdb.client import Client, Rejected
 from deuteron.core.ovsdb.session import Disconnected
-from deuteron.core.reconcile import planning
+from deuteron.core.reconcile import key_queue, planning
 from deuteron.core.reconcile.applied_generations import AppliedGenerations
 from deuteron.core.reconcile.diff import Edits, transaction
+from deuteron.core.reconcile.key_queue import KeyQueue
 from deuteron.core.reconcile.northbound import Northbound
 from deuteron.core.reconcile.projection import Projection
 from deuteron.core.reconcile.restore_guard import RestoreGuard
@@ -32,13 +32,18 @@ from deuteron.core.reconcile.shared_settings import Outdated
 
 log = logging.getLogger(__name__)
 
-_BATCH = 500
-# Smaller, because a request may have to wait for it.
-_BACKGROUND_BATCH = 100
-# However many requests wait, a background batch gets a turn after this long.
-_LONGEST_BACKGROUND_WAIT = 0.1
+_BACKGROUND = "background"
+_PAUSE_AFTER_CONFLICTS = 0.1
 _CONFLICTS_BEFORE_SPLITTING = 4
 _LONGEST_PAUSE = 30.0
+
+
+@dataclass(eq=False)
+class _Waiter:
+    left: int
+    # Gets the keys that have failed.
+    outcome: asyncio.Future[set[Key]]
+    failed: set[Key] = field(default_factory=set)
 
 
 class Reconciler:
@@ -50,31 +55,44 @@ class Reconciler:
         self._client = client
         self._nb = nb
         self._has_work = asyncio.Event()
-        # Each future tells the requests that wait for a key whether it landed.
-        self._urgent: dict[Key, asyncio.Future[bool]] = {}
-        self._background: OrderedDict[Key, None] = OrderedDict()
-        self._background_due = 0.0
+        self.queue = KeyQueue()
+        self._waiters: dict[Key, list[_Waiter]] = {}
         self._failures: dict[Key, int] = {}
         self._backing_off: set[Key] = set()
         self.applied = AppliedGenerations(database)
 
-    def enqueue_urgent(self, keys: Iterable[Key]) -> list[asyncio.Future[bool]]:
-        loop = asyncio.get_running_loop()
+    def enqueue_urgent(
+        self, keys: Collection[Key], sender: Hashable = ""
+    ) -> asyncio.Future[set[Key]]:
+        """The result is those that could not be written. Senders, such as projects, take turns."""
+        waiter = _Waiter(len(keys), asyncio.get_running_loop().create_future())
+        for key in keys:
+            self._waiters.setdefault(key, []).append(waiter)
+        if len(keys) > key_queue.SMALL:
+            self.queue.add_large(
+                sender, [k for phase in self._nb.safest_first(keys) for k in phase]
+            )
+        elif keys:
+            self.queue.add_small(sender, [*keys])
+        else:
+            waiter.outcome.set_result(set())
         self._has_work.set()
-        return [self._urgent.setdefault(key, loop.create_future()) for key in keys]
+        return waiter.outcome
+
+    def take_over(self, keys: Collection[Key], sender: Hashable) -> None:
+        """For keys that were found in SQL, where their request may be watching them."""
+        outcome = self.enqueue_urgent([key for key in keys if key not in self._backing_off], sender)
+        outcome.add_done_callback(lambda _: self.applied.is_awaited.set())
 
     async def wait_for_ovn(self, keys: Collection[Key], seconds: float) -> bool:
         """Whether the keys' rows were in NB in time."""
-        done, waiting = await asyncio.wait(self.enqueue_urgent(keys), timeout=seconds)
-        return not waiting and all(future.result() for future in done)
+        done, _ = await asyncio.wait([self.enqueue_urgent(keys)], timeout=seconds)
+        return any(not outcome.result() for outcome in done)
 
     def recheck(self, keys: Sequence[Key], *, first: bool = False) -> None:
-        for key in reversed(keys) if first else keys:
-            if key not in self._backing_off:
-                self._background[key] = None
-                if first:
-                    self._background.move_to_end(key, last=False)
-                self._has_work.set()
+        if due := [key for key in keys if key not in self._backing_off]:
+            self.queue.add_large(_BACKGROUND, due, first=first)
+            self._has_work.set()
 
     async def run(self) -> NoReturn:
         await loops.forever("Reconciling", self._step)
@@ -83,34 +101,29 @@ class Reconciler:
         await self._has_work.wait()
         await self._client.connected.wait()
         await self._restore_guard.is_judged.wait()
-        room = 0 if self._background and time.monotonic() > self._background_due else _BATCH
-        futures = {key: self._urgent.pop(key) for key in list(islice(self._urgent, room))}
-        keys = list(futures) or list(islice(self._background, _BACKGROUND_BATCH))
-        for key in keys:
-            self._background.pop(key, None)
-        if not keys:
+        if not (keys := self.queue.take()):
             self._has_work.clear()
             return
+        # Whoever asks from now on has committed after our snapshot, and waits for the next batch.
+        waiters = {key: self._waiters.pop(key) for key in keys if key in self._waiters}
         failed: Collection[Key] = keys
         try:
             failed = await self._reconcile(keys)
         except (Disconnected, Unavailable):
-            self._try_again(keys, futures)
-            futures = {}
+            self._put_back(keys, waiters)
+            waiters = {}
             await asyncio.sleep(0.1)
         except Outdated:
             pass  # The keys stay pending, for the newer workers.
         finally:
-            if not (futures and self._background):
-                self._background_due = time.monotonic() + _LONGEST_BACKGROUND_WAIT
-            for key, future in futures.items():
-                future.set_result(key not in failed)
+            self.queue.note_done()
+            _tell(waiters, failed)
 
-    def _try_again(self, keys: list[Key], futures: dict[Key, asyncio.Future[bool]]) -> None:
-        if not futures:
-            self.recheck(keys)
-        for old, new in zip(futures.values(), self.enqueue_urgent(futures), strict=True):
-            new.add_done_callback(partial(_pass_on, old))
+    def _put_back(self, keys: list[Key], waiters: Mapping[Key, list[_Waiter]]) -> None:
+        for key, its in waiters.items():
+            self._waiters.setdefault(key, []).extend(its)
+        self.queue.add_small(_BACKGROUND, [*waiters])
+        self.recheck([key for key in keys if key not in waiters], first=True)
 
     async def _reconcile(self, keys: list[Key]) -> set[Key]:
         """Returns the keys that failed."""
@@ -135,9 +148,7 @@ class Reconciler:
                 self._fail(keys[0], reason)
             else:
                 # Other writers keep changing it, and each of them brings it up to date.
-                asyncio.get_running_loop().call_later(
-                    _LONGEST_BACKGROUND_WAIT, self._retry, keys[0]
-                )
+                asyncio.get_running_loop().call_later(_PAUSE_AFTER_CONFLICTS, self._retry, keys[0])
             return {*failed, *keys}
         half = len(keys) // 2
         return failed | await self._reconcile(keys[:half]) | await self._reconcile(keys[half:])
@@ -209,5 +220,11 @@ class Reconciler:
         self.recheck([key], first=True)
 
 
-def _pass_on(old: asyncio.Future[bool], new: asyncio.Future[bool]) -> None:
-    old.set_result(new.result())
+def _tell(waiters: Mapping[Key, list[_Waiter]], failed: Collection[Key]) -> None:
+    for key, its in waiters.items():
+        for waiter in its:
+            waiter.left -= 1
+            if key in failed:
+                waiter.failed.add(key)
+            if not (waiter.left or waiter.outcome.done()):
+                waiter.outcome.set_result(waiter.failed)

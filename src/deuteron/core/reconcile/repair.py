@@ -1,7 +1,6 @@
-"""Finds the work that no request is waiting for: abandoned keys, and rows that have drifted."""
+"""Checks the keys whose NB rows have changed, or may have while this worker was not watching."""
 
 import asyncio
-import time
 from collections.abc import Collection
 from functools import partial
 from typing import NoReturn
@@ -13,13 +12,11 @@ from deuteron.core.db.database import Database
 from deuteron.core.keys import Key
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.ovsdb.replica import Change
+from deuteron.core.reconcile import sync
 from deuteron.core.reconcile.northbound import Northbound
 from deuteron.core.reconcile.reconciler import Reconciler
-from deuteron.core.reconcile.sync import safest_first
 
 _INTERVAL = 0.5
-_BETWEEN_SWEEPS = 0.9
-_SWEEP = 2000
 
 
 class Repairer:
@@ -40,7 +37,6 @@ class Repairer:
         self._ring = ring
         self._heal_drift = heal_drift
         self._changed: set[Key] = set()
-        self._next_sweep = 0.0
         # Anything may have happened to these while they were not ours, or we were away.
         self._unseen: list[Share] = []
         self._has_unseen = asyncio.Event()
@@ -66,7 +62,7 @@ class Repairer:
         if shares := list(self._unseen):
             keys = self._nb.keys()
             if self._heal_drift:
-                keys.update(await self._database.read(pending.all_keys))
+                keys.update(await sync.all_keys(self._database))
             await self._recheck([key for key in keys if any(share(key.id) for share in shares)])
             del self._unseen[: len(shares)]
         changed, self._changed = self._changed, set()
@@ -75,14 +71,6 @@ class Repairer:
         except Exception:
             self._changed |= changed
             raise
-        if time.monotonic() > self._next_sweep:
-            await self._sweep()
-
-    async def _sweep(self) -> None:
-        self._next_sweep = time.monotonic() + _BETWEEN_SWEEPS
-        abandoned = partial(pending.pending_keys, older_than=pending.ABANDONED_AFTER, most=_SWEEP)
-        ours = (key for key in await self._database.read(abandoned) if self._ring.owns(key.id))
-        self._reconciler.recheck(list(ours), first=True)
 
     async def _recheck(self, keys: Collection[Key], *, first: bool = False) -> None:
         if keys and not self._heal_drift:
@@ -90,5 +78,5 @@ class Repairer:
             known = await self._database.read(partial(pending.read, keys=keys))
             keys = [key for key in known if 0 < (self._nb.generation(key) or 0) < known[key].wanted]
         self._reconciler.recheck(
-            [key for phase in safest_first(self._nb, keys) for key in phase], first=first
+            [key for phase in self._nb.safest_first(keys) for key in phase], first=first
         )

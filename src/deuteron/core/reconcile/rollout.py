@@ -31,9 +31,7 @@ async def run(database: Database, reconciler: Reconciler) -> NoReturn:
             await asyncio.sleep(_POLL_INTERVAL)
             return
         rollout, keys = page
-        # Requests may wait for the same futures, so they must outlive this loop.
-        outcomes = await asyncio.shield(asyncio.gather(*reconciler.enqueue_urgent(keys)))
-        failed = [key for key, is_written in zip(keys, outcomes, strict=True) if not is_written]
+        failed = await reconciler.enqueue_urgent(keys, "rollout")
         await database.write(partial(_advance, rollout=rollout, keys=keys, failed=failed))
 
     await loops.forever("Rolling out new settings", step)
@@ -47,7 +45,7 @@ def _next_page(tx: Tx) -> tuple[SharedSettings, list[Key]] | None:
     return None
 
 
-def _advance(tx: Tx, rollout: SharedSettings, keys: list[Key], failed: list[Key]) -> None:
+def _advance(tx: Tx, rollout: SharedSettings, keys: list[Key], failed: set[Key]) -> None:
     # Still newer settings start another rollout, with another time.
     same = (SharedSettings.name == rollout.name) & (SharedSettings.saved_at == rollout.saved_at)
     table = SharedSettings.table

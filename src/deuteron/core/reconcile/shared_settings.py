@@ -99,7 +99,12 @@ def _has_clock_stepped_back(tx: Tx) -> bool:
 
 
 def is_published(tx: Tx) -> bool:
-    return bool(tx.select(SharedSettings.name, [_NAME]))
+    return bool(stored_version(tx))
+
+
+def stored_version(tx: Tx) -> int:
+    """Of the projections. 0 before the first server has run."""
+    return next((row.projection_version for row in tx.select(SharedSettings.name, [_NAME])), 0)
 
 
 def load(tx: Tx) -> Published:

@@ -25,9 +25,12 @@ FROZEN = "frozen"
 PENDING = "pending"
 
 _BATCH = 200
+_PAGE = 5000
 # What differs only because a request is under way has landed by then.
 _SECONDS_BEFORE_RECHECK = 1.0
 _TIMEOUT = 60.0
+# SQL reads one while we compare the other.
+_BATCHES_AT_ONCE = 2
 _MOST_LOGGED = 50
 
 # Hears how many keys are done, of how many.
@@ -45,18 +48,14 @@ class Finding(NamedTuple):
         return f"{self.key}: {self.reason or summary(self.differences)}"
 
 
-def safest_first(nb: Northbound, keys: Iterable[Key]) -> list[list[Key]]:
-    """Rules that may have to go come before the ports, and missing ones after.
-
-    So no port is ever in a new group with an old rule, nor in an old group with a new rule.
-    Within a phase, whatever others refer to comes first.
-    """
-    phases: list[list[Key]] = [[], [], []]
-    ranks = {name: rank for rank, name in enumerate(nb.kinds)}
-    for key in sorted((k for k in keys if k.kind in ranks), key=lambda k: (ranks[k.kind], k.id)):
-        is_rule = nb.kinds[key.kind].allows_traffic
-        phases[1 if not is_rule else 2 if nb.generation(key) is None else 0].append(key)
-    return phases
+async def all_keys(database: Database) -> list[Key]:
+    """Those that SQL knows. In pages, so that no thread and no snapshot is held for long."""
+    keys: list[Key] = []
+    while page := await database.read(
+        partial(pending.keys_after, name=str(keys[-1]) if keys else "", most=_PAGE)
+    ):
+        keys += page
+    return keys
 
 
 @dataclass(frozen=True)
@@ -65,11 +64,9 @@ class Sync:
     nb: Northbound
     reconciler: Reconciler
     restore_guard: RestoreGuard
-    # Batches at a time. With two, SQL reads one while we compare the other.
-    lanes: int = 1
 
     async def all_keys(self) -> set[Key]:
-        return self.nb.keys() | set(await self.database.read(pending.all_keys))
+        return self.nb.keys() | set(await all_keys(self.database))
 
     async def compare(
         self, keys: Collection[Key], progress: Progress | None = None
@@ -82,7 +79,7 @@ class Sync:
 
     async def repair(self, keys: Collection[Key], progress: Progress | None = None) -> None:
         done = 0
-        for phase in safest_first(self.nb, keys):
+        for phase in self.nb.safest_first(keys):
             for batch in chunks(phase, _BATCH):
                 in_nb = {key: self.nb.generation(key) or 0 for key in batch}
                 await self.database.write(partial(pending.overrule, in_nb=in_nb))
@@ -127,7 +124,7 @@ class Sync:
                     progress(done, len(keys))
 
         with closing(batches):
-            await asyncio.gather(*(lane() for _ in range(self.lanes)))
+            await asyncio.gather(*(lane() for _ in range(_BATCHES_AT_ONCE)))
         return sorted(findings.values())
 
     def _findings(self, plan: planning.Plan) -> Iterable[Finding]:

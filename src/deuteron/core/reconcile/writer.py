@@ -1,7 +1,10 @@
 """What it takes to bring NB up to date. Workers and `deuteron sync` each have one."""
 
+from collections.abc import Collection
+
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db.database import Database
+from deuteron.core.keys import Key
 from deuteron.core.ovn import endpoints
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.reconcile.northbound import Northbound
@@ -20,3 +23,12 @@ class NorthWriter:
         self.restore_guard = RestoreGuard(self.database, self.north, self.nb)
         self.reconciler = Reconciler(self.database, self.north, self.nb, self.restore_guard)
         self.sync = Sync(self.database, self.nb, self.reconciler, self.restore_guard)
+
+    # The rest is for a `Notifier`.
+    leaves_keys_to_servers = False
+
+    async def write(self, keys: Collection[Key], project_id: str) -> bool:
+        return not await self.reconciler.enqueue_urgent(keys, project_id)
+
+    async def may_meet_frozen_keys(self) -> bool:
+        return self.restore_guard.has_frozen_keys or not self.restore_guard.is_judged.is_set()

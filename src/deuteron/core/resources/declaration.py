@@ -160,6 +160,8 @@ class Resource(Generic[R, Q]):
     implied: Mapping[str, Any] = field(default_factory=dict)
     actions: tuple[Action[R], ...] = ()
     first_use: FirstUse | None = None
+    # A long list is built this many items at a time. Lower it where one item can be large.
+    items_in_a_part: int = 256
     # Takes out of an item what the listing's filters rule out.
     narrow: Callable[[Json, Mapping[str, Sequence[Any]]], None] | None = None
 

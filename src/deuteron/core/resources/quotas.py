@@ -9,6 +9,7 @@ from deuteron.core.json import Json
 from deuteron.core.registry import Registry
 from deuteron.core.resources import values as v
 from deuteron.core.resources.context import Context
+from deuteron.core.resources.usage import counted_quotas
 
 _OF_PROJECT = QuotaUsage.table.update().where(QuotaUsage.project_id == sa.bindparam("project"))
 _SET_LIMIT = _OF_PROJECT.where(QuotaUsage.resource == sa.bindparam("name"))
@@ -21,18 +22,28 @@ _CUSTOMISED = (
 
 
 def defaults(ctx: Context, _project_id: str = "") -> dict[str, int]:
+    counted = counted_quotas(ctx.settings.registry)
+    return {name: n for name, n in _served(ctx).items() if n >= 0 or name not in counted}
+
+
+def _served(ctx: Context) -> dict[str, int]:
     served = (each for each in ctx.registered(Quota) if not each.plugin or ctx.has(each.plugin))
     return {quota.name: ctx.settings.quotas[quota.name] for quota in served}
 
 
 def details(ctx: Context, project_id: str) -> dict[str, dict[str, int]]:
-    found = {name: {"limit": n, "used": 0, "reserved": 0} for name, n in defaults(ctx).items()}
+    found = {name: {"limit": n, "used": 0, "reserved": 0} for name, n in _served(ctx).items()}
     for row in (
         row for row in ctx.tx.select(QuotaUsage.project_id, [project_id]) if row.resource in found
     ):
         found[row.resource]["used"] = row.used
         if row.own_limit is not None:
             found[row.resource]["limit"] = row.own_limit
+    for name, count in counted_quotas(ctx.settings.registry).items():
+        if name in found and found[name]["limit"] >= 0:
+            found[name]["used"] = count(ctx.tx, project_id)
+        else:
+            found.pop(name, None)
     return found
 
 

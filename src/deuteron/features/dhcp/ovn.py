@@ -116,7 +116,7 @@ def _ipv4_options(state: SubnetState, config: DhcpOptions) -> dict[str, str]:
     }
     if config.dns_domain not in ("", "openstacklocal"):
         options["domain_name"] = dhcp.quoted(config.dns_domain)
-    routes = sorted(f"{route['destination']},{route['nexthop']}" for route in subnet.host_routes)
+    routes = [f"{route['destination']},{route['nexthop']}" for route in subnet.host_routes]
     if metadata_ip:
         routes.insert(0, f"{names.METADATA_IPV4}/32,{metadata_ip}")
     if subnet.gateway_ip:

@@ -11,7 +11,7 @@ from deuteron.features.dns import ovn
 from deuteron.features.dns.tables import DNS_KEY, PUBLISHED_ZONE, PublishedName
 from deuteron.features.ids import NetworkId
 from deuteron.features.networks.tables import Network
-from deuteron.features.ports.tables import FIXED_IP_LIST, Port
+from deuteron.features.ports.tables import FIXED_IP_LIST, METADATA_ADDRESS, Port
 from deuteron.features.subnets.tables import PortAddress
 
 _NAMES = (
@@ -45,7 +45,14 @@ TRIGGERS = (
     Trigger(Network.id, [Network.dns_domain], DNS_KEY, applies=lambda network: network.dns_domain),
     Trigger(
         Port.network_id,
-        [Port.dns_name, Port.dns_domain, Port.device_id, FIXED_IP_LIST, PUBLISHED_ZONE],
+        [
+            Port.dns_name,
+            Port.dns_domain,
+            Port.device_id,
+            FIXED_IP_LIST,
+            METADATA_ADDRESS,
+            PUBLISHED_ZONE,
+        ],
         DNS_KEY,
         applies=lambda port: port.dns_name and port.device_id,
     ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from deuteron.core import names
 from deuteron.core.config.feature_options import RowSettings
@@ -17,8 +18,7 @@ from deuteron.features.ids import NetworkId
 from deuteron.features.networks.tables import NETWORK_KEY
 
 
-@dataclass(frozen=True)
-class NamedAddress:
+class NamedAddress(NamedTuple):
     dns_name: str
     # Where the name is published.
     zone: str | None
@@ -35,14 +35,12 @@ class Names:
 
 
 def dns_rows(state: Names, settings: RowSettings) -> list[DesiredRow]:
-    if not hostnames.allows_names(settings.of(DhcpOptions).dns_domain):
+    if not hostnames.allows_names(own_domain := settings.of(DhcpOptions).dns_domain):
         return []
     forward: dict[str, dict[str, None]] = {}
     reverse = {}
     for entry in state.addresses:
-        full = hostnames.full_name(
-            entry.dns_name, entry.zone or settings.of(DhcpOptions).dns_domain
-        )
+        full = hostnames.full_name(entry.dns_name, entry.zone or own_domain)
         for name in _spellings(entry, full, state.dns_domain):
             forward.setdefault(name.removesuffix("."), {})[entry.ip_address] = None
         reverse[hostnames.reverse_name(entry.ip_address)] = full.removesuffix(".")

@@ -9,7 +9,7 @@ from deuteron.features.routers.extension_points import RouterHooks
 def _lock_hosts(ctx: Context, change: RowChange[Port]) -> Port:
     """A new external port and a change of the hosts must not miss each other."""
     if change.after.is_external != bool(change.before and change.before.is_external):
-        placement.lock(ctx)
+        placement.keep_unchanged(ctx, change.after.project_id)
     return change.after
 
 

@@ -31,7 +31,7 @@ LOGS = Resource(
     create=service.create,
     update=service.update,
     delete=lambda ctx, log: coverage.remove(ctx, [log]),
-    lock_first=lambda ctx, _id, _values: coverage.lock(ctx),
+    lock_first=service.lock_first,
     plugin=LOG_PLUGIN,
 )
 ENDPOINTS = (

@@ -45,10 +45,12 @@ def logs_of(tx: Tx, group_ids: Collection[SecurityGroupId]) -> dict[SecurityGrou
     return found
 
 
-def lock(ctx: Context) -> None:
-    """A new group and a new log must not miss each other."""
-    if ctx.has(LOG_PLUGIN):
-        ctx.tx.lock_named("logs")
+def lock(ctx: Context, project_id: str, *, is_cloud_wide: bool = False) -> None:
+    """A new group and a change to a log that covers it must not miss each other."""
+    if is_cloud_wide:
+        ctx.tx.lock_exclusive("logs")
+    elif ctx.has(LOG_PLUGIN):
+        ctx.tx.lock_shared("logs", project_id)
 
 
 def touch_covered(ctx: Context, logs: Iterable[Log]) -> None:

@@ -10,7 +10,7 @@ from deuteron.features.security_groups.tables import SECURITY_GROUP, SecurityGro
 
 
 def _lock_for_new_group(ctx: Context, change: RowChange[SecurityGroup]) -> SecurityGroup:
-    coverage.lock(ctx)
+    coverage.lock(ctx, change.after.project_id)
     return change.after
 
 

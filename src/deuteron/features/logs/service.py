@@ -1,4 +1,4 @@
-"""Creates and changes logs. One named lock covers them all."""
+"""Creates and changes logs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from deuteron.core.resources.context import Context
 from deuteron.core.resources.declaration import PlainRequest
 from deuteron.features.ids import PortId, SecurityGroupId
 from deuteron.features.logs import coverage
-from deuteron.features.logs.tables import LOG, Log
+from deuteron.features.logs.tables import LOG, Log, LogId
 from deuteron.features.ports.tables import PORT
 from deuteron.features.security_groups.tables import SECURITY_GROUP, PortSecurityGroup
 
@@ -23,16 +23,21 @@ def create(ctx: Context, request: PlainRequest) -> Log:
             "InvalidLogResourceType", f"Invalid log resource_type: {request['resource_type']}."
         )
     log = Log().updated_from(request)
-    coverage.lock(ctx)
+    is_operators = ctx.caller.is_admin and log.project_id == ctx.caller.project_id
+    log = replace(log, is_cloud_wide=is_operators and not (log.resource_id or log.target_id))
+    coverage.lock(ctx, log.project_id, is_cloud_wide=log.is_cloud_wide)
     # Seeing a shared group or port gives no right to its packets.
     if log.resource_id and not _is_ours(ctx, records.find(ctx, SECURITY_GROUP, [log.resource_id])):
         raise NotFound("ResourceNotFound", f"Resource {log.resource_id} could not be found.")
     if log.target_id:
         _check_target(ctx, log.target_id, log.resource_id)
-    is_operators = ctx.caller.is_admin and log.project_id == ctx.caller.project_id
-    log = replace(log, is_cloud_wide=is_operators and not (log.resource_id or log.target_id))
     coverage.touch_covered(ctx, [log := records.add(ctx, LOG, log)])
     return log
+
+
+def lock_first(ctx: Context, id_: LogId, _request: PlainRequest | None) -> None:
+    for log in records.find(ctx, LOG, [id_]):
+        coverage.lock(ctx, log.project_id, is_cloud_wide=log.is_cloud_wide)
 
 
 def update(ctx: Context, log: Log, request: PlainRequest) -> None:

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict
 
+import sqlalchemy as sa
+
 from deuteron.core.errors import BadRequest, Conflict, bad_request
 from deuteron.core.reconcile.fanout import Aspect
-from deuteron.core.resources import records, references
+from deuteron.core.resources import records, references, usage
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.lifecycle import RowChange
 from deuteron.features.floating_ips import attachments
@@ -19,6 +21,13 @@ from deuteron.features.subnets.tables import SUBNET, PortAddress
 
 # Each port of a range is a load balancer in OVN.
 MOST_PORTS = 16384
+QUOTA = "forwarded_port"
+COUNT_PORTS = usage.count_by(
+    sa.select(sa.func.sum(PortForwarding.external_high - PortForwarding.external_low + 1))
+    .join_from(PortForwarding.table, FloatingIp.table)
+    .where(FloatingIp.project_id == sa.bindparam("project"))
+)
+
 _FORWARDINGS = Aspect("a floating IP's port forwardings")
 
 
@@ -34,13 +43,13 @@ def create(ctx: Context, request: ForwardingRequest) -> PortForwarding:
     for side, low in ("external", forwarding.external_low), ("internal", forwarding.internal_low):
         if not low:
             raise _bad(f"Either {side}_port or {side}_port_range must be given")
-    _check_and_attach(ctx, forwarding)
+    _check_and_attach(ctx, forwarding, 0)
     _mark(ctx, forwarding)
     return records.add(ctx, FORWARDING, forwarding)
 
 
 def update(ctx: Context, forwarding: PortForwarding, request: ForwardingRequest) -> None:
-    _check_and_attach(ctx, wanted := with_request(forwarding, request))
+    _check_and_attach(ctx, wanted := with_request(forwarding, request), len(forwarding.external))
     if records.change(ctx, FORWARDING, forwarding, wanted) is not forwarding:
         _mark(ctx, forwarding, wanted)
 
@@ -71,7 +80,7 @@ def _mark(ctx: Context, *versions: PortForwarding) -> None:
     ctx.tx.marked.update(FORWARDING_KEY.key(id_) for row in versions for id_ in row.balancer_ids())
 
 
-def _check_and_attach(ctx: Context, forwarding: PortForwarding) -> None:
+def _check_and_attach(ctx: Context, forwarding: PortForwarding, former_ports: int) -> None:
     if len(forwarding.internal) not in (1, len(forwarding.external)):
         raise _bad(
             "Invalid ranges of internal and/or external ports. "
@@ -80,6 +89,8 @@ def _check_and_attach(ctx: Context, forwarding: PortForwarding) -> None:
     if len(forwarding.external) > MOST_PORTS:
         raise _bad(f"A range has at most {MOST_PORTS} ports")
     floating_ip = records.get(ctx, FLOATING_IP, forwarding.floatingip_id)
+    if (more := len(forwarding.external) - former_ports) > 0:
+        usage.require_room(ctx, QUOTA, floating_ip.project_id, more=more)
     port = references.lock(ctx, PORT, forwarding.internal_port_id, floating_ip.project_id)
     address = forwarding.internal_ip_address
     for rival in _rivals(forwarding, ctx.tx.select(PortForwarding.internal_port_id, [port.id])):

@@ -62,6 +62,8 @@ def assign_first(ctx: Context, port: Port, requested: Sequence[FixedIp] | None) 
     else:
         _assign_requested(ctx, port, subnets, requested)
     _assign_automatic(ctx, port, subnets)
+    if subnets and requested != []:
+        _check_more_addresses(ctx, port)
     return True
 
 
@@ -150,7 +152,15 @@ def _reassign(ctx: Context, port: Port, requested: Sequence[FixedIp] | None) -> 
         subnets = _nearby(ctx, port, subnets, [*held, *wanted])
     _assign_requested(ctx, port, subnets, wanted)
     _assign_automatic(ctx, port, subnets)
-    return _addresses(ctx, port.id) != before
+    if len(after := _addresses(ctx, port.id)) > len(before):
+        _check_more_addresses(ctx, port)
+    return after != before
+
+
+def _check_more_addresses(ctx: Context, port: Port) -> None:
+    for hooks in ctx.registered(PortHooks):
+        if hooks.check_more_addresses:
+            hooks.check_more_addresses(ctx, port)
 
 
 def release_all(ctx: Context, port: Port) -> None:

@@ -24,6 +24,8 @@ class PortHooks:
     check_update: Callable[[Context, Port, PortRequest], None] | None = None
     # After a client has changed the port's addresses. It gets the former ones, and may refuse.
     check_readdressed: Callable[[Context, Port, Sequence[PortAddress]], None] | None = None
+    # After a port has been given more addresses than it had. It may refuse.
+    check_more_addresses: Callable[[Context, Port], None] | None = None
     # Runs before a port's security groups change, and again afterwards.
     around_regrouping: Callable[[Context, Port], None] | None = None
     # Binds a port that has a host. None leaves that to OVN.

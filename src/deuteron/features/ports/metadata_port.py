@@ -13,9 +13,9 @@ from deuteron.features.networks.tables import NETWORK, NETWORK_KEY, Network
 from deuteron.features.ports import related, service
 from deuteron.features.ports.options import SwitchPortOptions
 from deuteron.features.ports.requests import PortRequest
-from deuteron.features.ports.tables import FIXED_IP_LIST, PORT, Port
+from deuteron.features.ports.tables import METADATA_ADDRESS, PORT, Port
 from deuteron.features.subnets import ipam
-from deuteron.features.subnets.tables import SUBNET_KEY, PortAddress, Subnet
+from deuteron.features.subnets.tables import SUBNET, SUBNET_KEY, PortAddress, Subnet
 
 
 def _is_that_of(network_id: sa.ColumnElement[NetworkId]) -> sa.ColumnElement[bool]:
@@ -35,6 +35,15 @@ _SUBNETS_WITHOUT = sa.select(Subnet.table).where(
         PortAddress.port_id == Port.id,
         PortAddress.subnet_id == Subnet.id,
     ),
+)
+_IS_HELD = PortAddress.port_id == sa.bindparam("port")
+_SUBNETS_OF_NETWORK_WITHOUT = sa.select(Subnet.table).where(
+    Subnet.network_id == sa.bindparam("network"),
+    Subnet.enable_dhcp,
+    Subnet.id.not_in(sa.select(PortAddress.subnet_id).where(_IS_HELD)),
+)
+_HELD = sa.select(PortAddress.ip_address).where(
+    _IS_HELD, PortAddress.subnet_id == sa.bindparam("subnet")
 )
 
 
@@ -87,15 +96,18 @@ def follow(ctx: Context, network: Network, changed: Subnet | None = None) -> Non
     if (port := ensure(ctx, network)) is None:
         return
     port = records.lock(ctx.elevated(), PORT, port.id)
-    addresses, has_changed = ctx.tx.select(PortAddress.port_id, [port.id]), False
-    for subnet in ctx.tx.select(Subnet.network_id, [network.id]):
+    readdressed = []
+    for subnet in ctx.tx.rows(
+        Subnet, _SUBNETS_OF_NETWORK_WITHOUT, network=network.id, port=port.id
+    ):
         is_subject = changed and subnet.id == changed.id and not subnet.is_automatic
-        held = [row.ip_address for row in addresses if row.subnet_id == subnet.id]
-        if subnet.enable_dhcp and not held and (is_subject or subnet.ip_version == 4):
-            has_changed |= bool(ipam.assign_any(ctx.tx, subnet, port.id))
-        elif is_subject and not subnet.enable_dhcp:
-            for address in held:
-                ipam.release(ctx.tx, subnet, address)
-                has_changed = True
-    if has_changed:
-        records.revise(ctx, PORT, port, FIXED_IP_LIST)
+        if (is_subject or subnet.ip_version == 4) and ipam.assign_any(ctx.tx, subnet, port.id):
+            readdressed.append(subnet)
+    if changed and not (changed.enable_dhcp or changed.is_automatic):
+        for address in ctx.tx.values(_HELD, port=port.id, subnet=changed.id):
+            ipam.release(ctx.tx, changed, address)
+            readdressed.append(changed)
+    for subnet in readdressed:
+        records.touch(ctx, SUBNET, subnet, METADATA_ADDRESS)
+    if readdressed:
+        records.revise(ctx, PORT, port, METADATA_ADDRESS)

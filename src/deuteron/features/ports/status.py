@@ -41,6 +41,12 @@ _STORED = sa.select(
     Port.vif_type.not_in((UNBOUND, FAILED, *binding.SRIOV_VIF_TYPES)) | Port.router_id.is_not(None),
     Port.trunk_tag.is_(None),
 )
+_IDS_AFTER = (
+    sa.select(Port.id)
+    .where(Port.id > sa.bindparam("after"))
+    .order_by(Port.id)
+    .limit(sa.bindparam("most"))
+)
 _STORED_BY_ID = _STORED.where(in_list(Port.id))
 
 
@@ -83,10 +89,13 @@ class StoredStatus(NamedTuple):
         return self.verdict(shown) != ObservedStatus(is_up, self.up_on_host)
 
 
-def stored(tx: Tx, port_ids: Iterable[PortId] | None) -> list[StoredStatus]:
-    """Of those that are bound; None asks for all."""
-    rows = tx.all(_STORED) if port_ids is None else tx.all_in(_STORED_BY_ID, port_ids)
-    return [StoredStatus(*row) for row in rows]
+def stored(tx: Tx, port_ids: Iterable[PortId]) -> list[StoredStatus]:
+    """Of those that are bound."""
+    return [StoredStatus(*row) for row in tx.all_in(_STORED_BY_ID, port_ids)]
+
+
+def ids_after(tx: Tx, after: str, most: int) -> list[PortId]:
+    return tx.values(_IDS_AFTER, after=after, most=most)
 
 
 def after_binding(ctx: Context, port: Port) -> Port:

@@ -30,6 +30,7 @@ from deuteron.features.ports.tables import PORT_KEY, Port
 log = logging.getLogger(__name__)
 
 _BATCH = 200
+_PAGE = 1000
 _PORT_NAME_COLUMNS = {SWITCH_PORT: "name", PORT_BINDING: "logical_port"}
 
 
@@ -43,7 +44,8 @@ class PortStatusObserver:
         self._ring = worker.ring
         self._ring.on_gain.append(lambda _share: self._note_reload())
         self._to_check: set[PortId] = set()
-        self._check_all = False
+        # During a check of all ports: the last id that it has reached.
+        self._checked_to: str | None = None
         self._has_work = asyncio.Event()
         for client in self._clients:
             client.on_load.append(self._note_reload)
@@ -53,7 +55,7 @@ class PortStatusObserver:
         await loops.forever("Observing ports", self._step)
 
     def _note_reload(self) -> None:
-        self._check_all = True
+        self._checked_to = ""
         self._has_work.set()
 
     def _note(self, changes: list[Change]) -> None:
@@ -91,22 +93,38 @@ class PortStatusObserver:
         await self._has_work.wait()
         for client in self._clients:
             await client.connected.wait()
-        self._has_work.clear()
-        port_ids = None if self._check_all else self._to_check
-        self._to_check, self._check_all = set(), False
+        await self._add_next_page()
+        if self._checked_to is None:
+            self._has_work.clear()
+        port_ids, self._to_check = self._to_check, set()
         try:
             await self._check(port_ids)
         except Exception as error:
-            self._to_check |= port_ids or set()
-            self._check_all |= port_ids is None
+            self._to_check |= port_ids
             self._has_work.set()
             if not isinstance(error, Disconnected):
                 raise
             await asyncio.sleep(0.05)
 
-    async def _check(self, port_ids: set[PortId] | None) -> None:
-        ports = await self._runner.database.read(partial(status.stored, port_ids=port_ids))
-        ports = [port for port in ports if self._ring.owns(port.id)]
+    async def _add_next_page(self) -> None:
+        """A page at a time, so that a port that comes up meanwhile waits for only one."""
+        if (after := self._checked_to) is not None:
+            # A reload during the read sets it again, and so starts anew.
+            self._checked_to = None
+            try:
+                ids = await self._runner.database.read(
+                    partial(status.ids_after, after=after, most=_PAGE)
+                )
+            except Exception:
+                self._checked_to = ""
+                raise
+            self._to_check.update(ids)
+            if self._checked_to is None and len(ids) == _PAGE:
+                self._checked_to = ids[-1]
+
+    async def _check(self, port_ids: set[PortId]) -> None:
+        ours = [*filter(self._ring.owns, port_ids)]
+        ports = await self._runner.database.read(partial(status.stored, port_ids=ours))
         for batch in chunks(self._out_of_date(ports), _BATCH):
             for client in self._clients:
                 await client.catch_up()

@@ -135,6 +135,8 @@ class ProvisioningBlock(TableRow, table="provisioning_blocks"):
 
 
 FIXED_IP_LIST = Aspect("a port's addresses")
+# The metadata port marks the subnets that such a change concerns, and spares all the others.
+METADATA_ADDRESS = Aspect("the metadata port's address in one subnet")
 SECURITY = Aspect("a port's security groups or address pairs")
 
 PORT_KEY = KeyKind("port", nb_tables.SWITCH_PORT)

@@ -93,7 +93,7 @@ def _with_routes(
     for cidr in recipients:
         if subnet.gateway_ip and not any(wide.supernet_of(ip_network(cidr)) for wide in covering):
             routes.append({"destination": cidr, "nexthop": subnet.gateway_ip})
-    return replace(subnet, host_routes=routes)
+    return subnet.with_routes(routes)
 
 
 def _peers(ctx: Context, subnet: Subnet) -> list[Subnet]:

@@ -1,10 +1,11 @@
 """What must hold when a router gains or loses a subnet, by its own actions or a port's update."""
 
 from collections.abc import Iterable, Sequence
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 
 from deuteron.core import names
 from deuteron.core.errors import BadRequest, Conflict, bad_request
+from deuteron.core.net.addresses import overlap
 from deuteron.core.resources.context import Context
 from deuteron.features.ids import NetworkId, PortId
 from deuteron.features.ports import related
@@ -58,7 +59,7 @@ def require_unused(ctx: Context, router: Router, subnet: Subnet) -> None:
     for hooks in ctx.registered(RouterHooks):
         if hooks.check_subnet_removal:
             hooks.check_subnet_removal(ctx, router, subnet)
-    if any(ip_address(route["nexthop"]) in ip_network(subnet.cidr) for route in router.routes):
+    if any(overlap(route["nexthop"], subnet.cidr) for route in router.routes):
         raise interface_in_use(router, subnet, "Route", "routes")
 
 
@@ -89,15 +90,10 @@ def check_readdressed(
     check_routes(ctx, router, router.routes)
 
 
-def overlap(one: Subnet, other: Subnet) -> bool:
-    is_comparable = one.ip_version == other.ip_version
-    return bool(is_comparable and ip_network(one.cidr).overlaps(ip_network(other.cidr)))
-
-
 def check_overlap(present: Sequence[Subnet], added: Sequence[Subnet]) -> None:
     for new in added:
         for old in present:
-            if overlap(old, new):
+            if overlap(old.cidr, new.cidr):
                 raise bad_request(
                     "router",
                     f"Cidr {old.cidr} of subnet {old.id} overlaps with cidr {new.cidr} "
@@ -108,12 +104,11 @@ def check_overlap(present: Sequence[Subnet], added: Sequence[Subnet]) -> None:
 def check_routes(ctx: Context, router: Router, routes: Sequence[Route]) -> None:
     ports = ctx.tx.select(Port.router_id, [router.id]) if routes else []
     own = {row.ip_address for row in related.addresses_of(ctx, *ports)}
-    cidrs = [ip_network(subnet.cidr) for subnet in related.subnets_of(ctx, *ports)]
-    for route in routes:
-        nexthop = ip_address(route["nexthop"])
-        if not any(nexthop in cidr for cidr in cidrs):
+    cidrs = [subnet.cidr for subnet in related.subnets_of(ctx, *ports)]
+    for nexthop in dict.fromkeys(route["nexthop"] for route in routes):
+        if not any(overlap(nexthop, cidr) for cidr in cidrs):
             reason = "the nexthop is not connected with router"
-        elif str(nexthop) in own:
+        elif str(ip_address(nexthop)) in own:
             reason = "the nexthop is used by router"
         else:
             continue

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from deuteron.core import names
 from deuteron.core.errors import BadRequest, bad_request
 from deuteron.core.json import Json
+from deuteron.core.net.addresses import overlap
 from deuteron.core.resources import lifecycle, records, references
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.lifecycle import RowChange
@@ -81,7 +82,7 @@ def follow_subnet(ctx: Context, subnet: Subnet) -> None:
             ctx, records.get(ctx, ROUTER, RouterId(port.device_id)), port.network_id
         )
         if (is_near or not subnet.segment_id) and not any(
-            checks.overlap(s, subnet) for s in others
+            overlap(s.cidr, subnet.cidr) for s in others
         ):
             kept = [FixedIp(ip_address=row.ip_address) for row in related.addresses_of(ctx, port)]
             port_service.readdress(ctx, port, [*kept, {"subnet_id": subnet.id}])

@@ -38,6 +38,7 @@ from deuteron.features.routers.tables import (
 
 log = logging.getLogger(__name__)
 
+_LOCK = "gateway placement"
 _LOAD = sa.select(RouterChassis.chassis, RouterChassis.position, sa.func.count()).group_by(
     RouterChassis.chassis, RouterChassis.position
 )
@@ -128,7 +129,12 @@ def to_change(ctx: Context, routers: Sequence[Router] | None = None) -> Placemen
 
 
 def lock(ctx: Context) -> None:
-    ctx.tx.lock_named("gateway placement")
+    ctx.tx.lock_exclusive(_LOCK)
+
+
+def keep_unchanged(ctx: Context, project_id: str) -> None:
+    """For those who only read the hosts, and the routers' chassis."""
+    ctx.tx.lock_shared(_LOCK, project_id)
 
 
 def hosts(tx: Tx) -> list[GatewayHost]:

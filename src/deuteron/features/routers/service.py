@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from ipaddress import ip_address, ip_network
 
 from deuteron.core.errors import Conflict
 from deuteron.core.json import Json
+from deuteron.core.net.addresses import bounds
 from deuteron.core.resources import lifecycle, quotas, records
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.lifecycle import RowChange
@@ -73,7 +73,7 @@ def _without(routes: Sequence[Route], others: Sequence[Route]) -> list[Route]:
     """An adopted route is spelt as its owner gave it to Neutron."""
 
     def identity(route: Route) -> object:
-        return ip_network(route["destination"], strict=False), ip_address(route["nexthop"])
+        return bounds(route["destination"]), bounds(route["nexthop"])
 
     left_out = set(map(identity, others))
     return [route for route in routes if identity(route) not in left_out]

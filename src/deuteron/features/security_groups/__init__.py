@@ -4,6 +4,7 @@ from deuteron.core.adoption.importer import Adopter
 from deuteron.core.config.feature_options import Quota
 from deuteron.core.diagnostics.extension_points import Check
 from deuteron.core.feature import Feature
+from deuteron.core.resources.usage import count_rows
 from deuteron.features.rbac.extension_points import Shareable, used_through
 from deuteron.features.security_groups import (
     address_groups,
@@ -19,11 +20,16 @@ from deuteron.features.security_groups import (
 from deuteron.features.security_groups.tables import (
     ADDRESS_GROUP,
     SECURITY_GROUP,
+    AddressGroup,
     SecurityGroupRule,
 )
 
 FEATURE = Feature(
-    quotas=[Quota("security_group", 10), Quota("security_group_rule", 100)],
+    quotas=[
+        Quota("address_group", -1, count_use=count_rows(AddressGroup)),
+        Quota("security_group", 10),
+        Quota("security_group_rule", 100),
+    ],
     extensions=api.EXTENSIONS,
     resources=[
         api.SECURITY_GROUPS,

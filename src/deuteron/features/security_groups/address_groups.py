@@ -86,6 +86,7 @@ ADDRESS_GROUPS = Resource(
         Field("addresses", v.optional(_ADDRESSES, list), ON_CREATE, []),
         Field("shared", v.BOOLEAN, source=granted(AddressGroup.id, SHARED)),
     ),
+    items_in_a_part=4,
     create=create,
     update=update,
     delete=delete,

@@ -12,6 +12,7 @@ from deuteron.features.security_groups.tables import Match, SecurityGroupRule
 
 M = TypeVar("M", bound=Match)
 
+ANY_ADDRESS = ("0.0.0.0/0", "::/0")
 _WITH_PORTS = ("dccp", "sctp", "tcp", "udp", "udplite")
 _ONLY_IPV6 = {number for name, number in protocols.NUMBERS.items() if name.startswith("ipv6-")}
 _ETHERTYPES = ("IPv4", "IPv6")
@@ -123,7 +124,7 @@ def identity(rule: Match) -> tuple[object, ...]:
     """Equal for two rules of a group exactly when one is a duplicate of the other."""
     return (
         protocols.number(rule.protocol) if rule.protocol else None,
-        None if rule.remote_ip_prefix in ("0.0.0.0/0", "::/0") else rule.remote_ip_prefix,
+        None if rule.remote_ip_prefix in ANY_ADDRESS else rule.remote_ip_prefix,
         *(rule.direction, rule.ethertype, rule.port_range_min, rule.port_range_max),
         *(rule.remote_group_id, rule.remote_address_group_id),
     )

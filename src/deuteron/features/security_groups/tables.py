@@ -63,7 +63,19 @@ class Match(IdentifiedRow):
     remote_address_group_id: Column[AddressGroupId | None] = column(ID, null=True)
 
 
-class SecurityGroupRule(Match, StandardRow, table="security_group_rules"):
+class SecurityGroupRule(
+    Match,
+    StandardRow,
+    table="security_group_rules",
+    constraints=[
+        sa.Index(
+            "ix_security_group_rules_match",
+            "security_group_id",
+            "port_range_min",
+            "remote_ip_prefix",
+        )
+    ],
+):
     id: Column[SecurityGroupRuleId] = primary_id()
     security_group_id: Column[SecurityGroupId] = reference("security_groups", index=True)
     normalized_cidr: Column[str | None] = column(ADDRESS, null=True)

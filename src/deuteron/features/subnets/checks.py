@@ -1,11 +1,12 @@
 """What makes a subnet valid. Pure functions of its request."""
 
 from collections.abc import Iterable
+from functools import partial
 from ipaddress import ip_address, ip_network
 from itertools import pairwise
 
 from deuteron.core.errors import BadRequest, Conflict, invalid_input
-from deuteron.core.net.addresses import Address, IpNetwork
+from deuteron.core.net.addresses import Address, IpNetwork, overlap
 from deuteron.features.ids import NetworkId
 from deuteron.features.subnets.ipam import Pools
 from deuteron.features.subnets.options import SubnetOptions
@@ -108,12 +109,11 @@ def check_ipv6_modes(cidr: IpNetwork, subnet: Subnet) -> None:
 def check_overlap(network_id: NetworkId, cidr: IpNetwork, others: Iterable[str]) -> None:
     if cidr.prefixlen == 0:
         raise invalid_input("0 is not allowed as CIDR prefix length")
-    for other in map(ip_network, others):
-        if other.version == cidr.version and cidr.overlaps(other):
-            raise invalid_input(
-                f"Requested subnet with cidr: {cidr} for network: {network_id} "
-                "overlaps with another subnet"
-            )
+    if any(map(partial(overlap, str(cidr)), others)):
+        raise invalid_input(
+            f"Requested subnet with cidr: {cidr} for network: {network_id} "
+            "overlaps with another subnet"
+        )
 
 
 def default_gateway(cidr: IpNetwork, *, is_named: bool) -> str:

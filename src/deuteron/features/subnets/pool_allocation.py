@@ -7,6 +7,7 @@ from deuteron.core.errors import BadRequest, Conflict, bad_request
 from deuteron.core.net.addresses import IpNetwork
 from deuteron.core.resources import references
 from deuteron.core.resources.context import Context
+from deuteron.features.ids import SubnetPoolId
 from deuteron.features.subnets import checks, prefixes
 from deuteron.features.subnets.requests import SubnetRequest
 from deuteron.features.subnets.tables import SUBNETPOOL, Subnet, SubnetPool
@@ -86,9 +87,10 @@ def _around_gateway(pool: SubnetPool, gateway: str, length: int) -> IpNetwork:
     return cidr
 
 
-def check_affinity(ctx: Context, pool: SubnetPool | None, siblings: Sequence[Subnet]) -> None:
-    """`siblings`: the network's other subnets of the same IP version."""
-    pool_ids = {subnet.subnetpool_id for subnet in siblings}
+def check_affinity(
+    ctx: Context, pool: SubnetPool | None, pool_ids: set[SubnetPoolId | None]
+) -> None:
+    """`pool_ids`: those of the network's other subnets of the same IP version."""
     pools = ctx.tx.select(SubnetPool.id, filter(None, pool_ids))
     scope_id = next(filter(None, (other.address_scope_id for other in pools)), None)
     if pool and scope_id:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from ipaddress import ip_network
 
+import sqlalchemy as sa
+
 from deuteron.core.errors import invalid_input
 from deuteron.core.net.macs import random_mac
 from deuteron.core.resources import lifecycle, records
@@ -15,9 +17,13 @@ from deuteron.features.subnets.options import SubnetOptions
 from deuteron.features.subnets.requests import SubnetRequest
 from deuteron.features.subnets.tables import SUBNET, Subnet
 
+_SIBLINGS = sa.select(Subnet.cidr, Subnet.subnetpool_id).where(
+    Subnet.network_id == sa.bindparam("network"), Subnet.ip_version == sa.bindparam("version")
+)
+
 
 def create(ctx: Context, request: SubnetRequest) -> Subnet:
-    subnet = Subnet().updated_from(request)
+    subnet = Subnet().updated_from(request).with_routes(request.get("host_routes", ()))
     if subnet.cidr:
         checks.check_version(subnet.ip_version, "cidr", str(ip_network(subnet.cidr, strict=False)))
     pool = pool_allocation.requested_pool(ctx, request)
@@ -35,9 +41,9 @@ def create(ctx: Context, request: SubnetRequest) -> Subnet:
 
     network = records.lock(ctx, NETWORK, subnet.network_id)
     checks.check_mtu(network.id, network.mtu, subnet.ip_version)
-    siblings = ctx.tx.select(Subnet.network_id, [network.id])
-    pool_allocation.check_affinity(ctx, pool, [s for s in siblings if s.ip_version == cidr.version])
-    checks.check_overlap(network.id, cidr, (sibling.cidr for sibling in siblings))
+    siblings = ctx.tx.all(_SIBLINGS, network=network.id, version=cidr.version)
+    pool_allocation.check_affinity(ctx, pool, {pool_id for _, pool_id in siblings})
+    checks.check_overlap(network.id, cidr, (other for other, _ in siblings))
     gateway = subnet.gateway_ip
     if "gateway_ip" not in request:
         gateway = checks.default_gateway(cidr, is_named=bool(subnet.cidr))
@@ -68,6 +74,8 @@ def lock_first(ctx: Context, id_: SubnetId, _request: SubnetRequest | None) -> N
 def update(ctx: Context, subnet: Subnet, request: SubnetRequest) -> None:
     network = records.lock(ctx.elevated(), NETWORK, subnet.network_id)
     wanted, cidr = subnet.updated_from(request), ip_network(subnet.cidr)
+    if "host_routes" in request:
+        wanted = wanted.with_routes(request["host_routes"])
     if wanted.enable_dhcp and not subnet.enable_dhcp:
         checks.check_dhcp(cidr)
     checks.check_options(ctx.options(SubnetOptions), subnet.id, cidr, request)

@@ -1,3 +1,7 @@
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
 import sqlalchemy as sa
 
 from deuteron.core.db.rows import (
@@ -80,6 +84,12 @@ class Subnet(StandardRow, table="subnets"):
     def is_automatic(self) -> bool:
         """A guest derives its address from its MAC."""
         return not {self.ipv6_address_mode, self.ipv6_ra_mode}.isdisjoint(AUTOMATIC_MODES)
+
+    def with_routes(self, routes: Iterable[dict[str, str]]) -> Self:
+        """In Neutron's order, which its DHCP row repeats. Older rows keep theirs until then."""
+        return replace(
+            self, host_routes=sorted(routes, key=lambda r: (r["destination"], r["nexthop"]))
+        )
 
     def with_prefix(self, address: str) -> str:
         return f"{address}/{self.cidr.partition('/')[2]}"

@@ -44,7 +44,7 @@ class TapMirror(OwnedRow, table="tap_mirrors"):
 
 
 # One direction of a mirror. Its id is the name of its row.
-MIRROR_KEY = KeyKind("mirror", "Mirror", has_own_uuids=False)
+MIRROR_KEY = KeyKind("mirror", "Mirror", has_own_uuids=False, since_version=2)
 
 TAP_MIRROR = Kind(
     "tap_mirror",

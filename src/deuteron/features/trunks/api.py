@@ -52,7 +52,7 @@ _SUBPORTS = v.refined(
 _SOME_SUBPORTS = v.open_object_of({"sub_ports": _SUBPORTS})
 
 
-def _shown(subport: Port) -> Json:
+def _shown(subport: subports.Subport) -> Json:
     return {
         "port_id": subport.id,
         "segmentation_type": "vlan",

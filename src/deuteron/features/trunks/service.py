@@ -61,7 +61,9 @@ def add_subports(ctx: Context, trunk: Trunk, entries: Sequence[SubportRequest]) 
 
 def remove_subports(ctx: Context, trunk: Trunk, port_ids: Sequence[PortId]) -> None:
     _require_enabled(trunk)
-    present = {subport.id for subport in subports.of_trunk(ctx, trunk)}
+    present = {
+        p.id for p in ctx.tx.select(Port.id, port_ids) if p.is_subport and p.trunk_id == trunk.id
+    }
     for port_id in port_ids:
         if port_id not in present:
             raise NotFound(
@@ -72,7 +74,6 @@ def remove_subports(ctx: Context, trunk: Trunk, port_ids: Sequence[PortId]) -> N
 
 
 def _attach(ctx: Context, trunk: Trunk, parent: Port, entries: Sequence[SubportRequest]) -> None:
-    taken = {subport.trunk_tag for subport in subports.of_trunk(ctx, trunk)}
     room = related.network_of(ctx, parent).mtu
     for entry in entries:
         tag = _tag(ctx, trunk, entry)
@@ -86,13 +87,12 @@ def _attach(ctx: Context, trunk: Trunk, parent: Port, entries: Sequence[SubportR
                 f"MTU {mtu} of subport {port.id} cannot be greater than MTU {room} of trunk "
                 f"{parent.id}.",
             )
-        if tag in taken:
+        if subports.has_tag(ctx, trunk, tag):
             raise Conflict(
                 "DuplicateSubPort",
                 f"segmentation_type vlan and segmentation_id {tag} already in use on trunk "
                 f"{trunk.id}.",
             )
-        taken.add(tag)
         wanted = replace(binding.unbound(port), device_owner=SUBPORT_OWNER, vif_type="ovs")
         subports.store(ctx, port, subports.following(subports.tagged(wanted, trunk, tag), parent))
 
