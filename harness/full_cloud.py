@@ -2,6 +2,7 @@
 
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.machines import Outside
+from harness import firewalls
 from harness.parity.builders import at, provider
 
 _DRIVERS = (
@@ -232,6 +233,21 @@ class FullCloud:
         self.subnet(self.old, "10.5.0.0/24", gateway_ip=None)
         self.subnet(self.old, "10.5.1.0/24", service_types=["compute:lab"], enable_dhcp=False)
 
+    def _firewalls(self):
+        rules = (
+            firewalls.tcp("deny", "23:25", source_ip_address="203.0.113.0/24"),
+            firewalls.tcp("reject", 69),
+            firewalls.tcp("deny", 80, enabled=False),
+            *firewalls.ANYTHING,
+        )
+        ids = [self.make(firewalls.RULES, rule)["id"] for rule in rules]
+        policy = self.make(firewalls.POLICIES, name="edge", firewall_rules=ids, audited=True)
+        both = {
+            f"{direction}_firewall_policy_id": policy["id"] for direction in ("ingress", "egress")
+        }
+        self.make(firewalls.GROUPS, both, ports=firewalls.interfaces(self._api, self.router))
+        self.make(firewalls.GROUPS, name="unused")
+
     def _rest(self):
         kind = {"resource_type": "security_group"}
         self.make("log/logs", kind, name="all", resource_id=self.stateless["id"])
@@ -239,6 +255,8 @@ class FullCloud:
         tunnel = {"mirror_type": "gre", "remote_ip": "192.0.2.9", "directions": {"IN": 1, "OUT": 2}}
         if any(each["alias"] == "tap-mirror" for each in self._api.get("extensions")):
             self.make("taas/tap_mirrors", tunnel, port_id=self.spare["id"])
+        if any(each["alias"] == "fwaas_v2" for each in self._api.get("extensions")):
+            self._firewalls()
         flavor = self._api.create("flavors", name="plain", service_type="L3_ROUTER_NAT")
         profile = self._api.create("service_profiles", metainfo="none")
         link = {"service_profile": {"id": profile["id"]}}

@@ -50,8 +50,13 @@ class History:
             "trunks": _Subject(self._trunk, most=2),
             "log/logs": _Subject(self._log, 2),
             "taas/tap_mirrors": _Subject(self._mirror),
+            "fwaas/firewall_rules": _Subject(self._firewall_rule, most=8),
+            "fwaas/firewall_policies": _Subject(self._firewall_policy, most=5),
+            "fwaas/firewall_groups": _Subject(self._firewall_group, 2, 3),
         }
         self._actions = {
+            "fwaas/firewall_policies/{}/insert_rule": self._firewall_place,
+            "fwaas/firewall_policies/{}/remove_rule": self._firewall_place,
             "routers/{}/add_router_interface": self._new_interface,
             "routers/{}/remove_router_interface": self._interface,
             "routers/{}/add_extraroutes": self._routes,
@@ -137,6 +142,32 @@ class History:
     def _some(self, values):
         names = self._rng.sample(sorted(values), min(len(values), self._pick(1, 1, 2)))
         return {name: values[name] for name in names}
+
+    def _firewall_rule(self):
+        return {"protocol": "tcp"}, {
+            "action": self._pick("allow", "deny", "reject"),
+            "enabled": self._pick(True, False),
+            "destination_port": self._pick(None, "22", "80:90"),
+        }
+
+    def _firewall_policy(self):
+        return {}, {"firewall_rules": self._several("fwaas/firewall_rules")}
+
+    def _firewall_group(self):
+        owner = self._pick("network:router_interface", "compute:nova")
+        return {}, {
+            "ports": self._several("ports", device_owner=owner),
+            "ingress_firewall_policy_id": self._id("fwaas/firewall_policies"),
+            "egress_firewall_policy_id": self._pick(None, self._id("fwaas/firewall_policies")),
+        }
+
+    def _firewall_place(self, policy_id):
+        policy = next((p for p in self._all("fwaas/firewall_policies") if p["id"] == policy_id), {})
+        own = self._pick(*policy.get("firewall_rules") or [_NOTHING["id"]])
+        return {"firewall_rule_id": self._pick(own, self._id("fwaas/firewall_rules"))}
+
+    def _several(self, path, **like):
+        return [*dict.fromkeys(self._id(path, like) for _ in range(self._pick(0, 1, 2)))]
 
     def _mirror(self):
         directions = {self._pick("IN", "OUT"): self._rng.randrange(20)}

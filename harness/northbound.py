@@ -52,10 +52,18 @@ def convert(ovn, remote, folder, edit=lambda _schema: None):
     run([ovn.program("ovsdb-client"), "convert", remote, file])
 
 
+def _columns(lab, table):
+    schema = json.loads(Path(lab.ovn.schema("ovn/ovn-nb.ovsschema")).read_text())
+    return schema["tables"][table]["columns"]
+
+
+def has_column(lab, table, column):
+    return column in _columns(lab, table)
+
+
 def allows(lab, table, column, value):
     """Whether this OVN's schema has the value among a column's choices."""
-    schema = json.loads(Path(lab.ovn.schema("ovn/ovn-nb.ovsschema")).read_text())
-    return value in schema["tables"][table]["columns"][column]["type"]["key"]["enum"][1]
+    return value in _columns(lab, table)[column]["type"]["key"]["enum"][1]
 
 
 def backup(lab):

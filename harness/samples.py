@@ -120,6 +120,9 @@ SAMPLES = {
             "directions": {"IN": next(_numbers)},
         }
     ),
+    "firewall_rule": Sample(lambda w: {}),
+    "firewall_policy": Sample(lambda w: {}),
+    "firewall_group": Sample(lambda w: {}),
     "policy": Sample(lambda w: {}, READERS, MANAGERS),
 }
 for _type, _name in {
@@ -187,6 +190,10 @@ def _only(**args):
 
 
 # The variables of a path are samples: `{id}` of the collection before it, `{router_id}` a router.
+def _list_the_rule(w):
+    w.admin.update(f"fwaas/firewall_policies/{w.firewall_policy}", firewall_rules=[w.firewall_rule])
+
+
 CALLS = {
     "GET /": Call(ANYONE),
     "GET /v2.0": Call(ANYONE),
@@ -200,6 +207,14 @@ CALLS = {
     "GET quotas/{project_id}/details": Call(THE_PROJECT),
     "PUT quotas/{project_id}": Call(ADMINS, lambda w: {"quota": {"port": 77}}),
     "DELETE quotas/{project_id}": Call(ADMINS, before=lambda w: w.own_quota),
+    "PUT fwaas/firewall_policies/{id}/insert_rule": Call(
+        MEMBERS, lambda w: {"firewall_rule_id": w.firewall_rule}
+    ),
+    "PUT fwaas/firewall_policies/{id}/remove_rule": Call(
+        MEMBERS,
+        lambda w: {"firewall_rule_id": w.firewall_rule},
+        _list_the_rule,
+    ),
     "PUT address-groups/{id}/add_addresses": Call(MEMBERS, lambda w: {"addresses": ["10.3.0.1"]}),
     "PUT address-groups/{id}/remove_addresses": Call(
         MEMBERS, lambda w: {"addresses": ["10.1.0.0/24"]}

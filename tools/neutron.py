@@ -12,6 +12,11 @@ from tools.conformance.environments import install
 
 PATIENCE = 900
 
+_FIREWALLS = (
+    "FIREWALL_V2:fwaas_db:"
+    "neutron_fwaas.services.firewall.service_drivers.ovn.firewall_l3_driver.OVNFwaasDriver:default"
+)
+
 
 class Neutron:
     def __init__(self, lab, config, out):
@@ -37,6 +42,7 @@ class Neutron:
                 **{"api_paste_config": paste, "state_path": home, "use_stderr": True},
                 **{"transport_url": "fake://", "rpc_workers": 0},
             },
+            "service_providers": {"service_provider": _FIREWALLS},
             "oslo_concurrency": {"lock_path": home / "locks"},
             "oslo_messaging_notifications": {"driver": "noop"},
         }

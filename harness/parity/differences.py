@@ -25,11 +25,18 @@ def comparable(entries, scenario):
         if entry["ask"].startswith("NB "):
             rows = {name: row for name, row in {**rows, **entry["answer"]}.items() if row}
             entry["answer"] = {name: _row(name, copy.deepcopy(row)) for name, row in rows.items()}
-            if scenario in ("port_kinds", "services"):
+            if scenario in ("port_kinds", "services", "bare_metal"):
                 _later_rows(entry["ask"], entry["answer"])
+            if scenario == "firewalls":
+                _firewall_rows(entry["answer"])
         elif any(part in entry["ask"] for part in _NEUTRON_FAILS):
             entry["answer"] = entry["answer"]["status"] >= 400
         else:
+            if scenario == "bare_metal" and entry["ask"].startswith("GET"):
+                # Neutron also waits for a chassis to claim the port. We wait only for the switch.
+                del entry["answer"]["body"]["port"]["status"]
+            if "fwaas/" in entry["ask"]:
+                _firewall_reply(entry["ask"], entry["answer"]["body"])
             if scenario != "core":
                 _routing_reply(entry["ask"], entry["answer"])
             _reply(entry["ask"], entry["answer"])
@@ -59,6 +66,33 @@ def _row(name, row):
         # Neutron builds these in several steps, and writes only some of their revisions.
         ids.pop("neutron:revision_number", None)
     return row
+
+
+def _firewall_rows(rows):
+    """Our priorities have gaps between them. Only their order means anything."""
+    acls = {
+        name: row for name, row in rows.items() if "<firewall_rule" in str(row.get("external_ids"))
+    }
+    ranked = sorted(acls, key=lambda name: (name.partition("&&")[0], acls[name]["priority"]))
+    for rank, name in enumerate(ranked):
+        acls[name]["priority"] = rank
+
+
+def _firewall_reply(ask, body):
+    if "NeutronError" in (body or ()):
+        # Ours name the protocols that are meant.
+        error = body["NeutronError"]
+        error["message"] = error["message"].partition(". Only ")[0].replace("SCTP", "ICMP")
+    elif body:
+        # A change to a policy's rules takes a revision here.
+        _drop(body, "revision_number")
+        if not ask.startswith("GET fwaas/firewall_rules/"):
+            # Only that reply of the original names a rule's policies.
+            for rule in [
+                body.get("firewall_rule", {}),
+                *(body.get("firewall_rules", ()) if len(body) == 1 else ()),
+            ]:
+                _drop(rule, "firewall_policy_id")
 
 
 def _later_rows(ask, rows):

@@ -4,7 +4,16 @@ import json
 
 from deuteron.lab.server import merged
 from harness import snapshots
-from harness.parity import port_kinds, routing, scenario, services, tap_mirrors, transcript
+from harness.parity import (
+    bare_metal,
+    firewalls,
+    port_kinds,
+    routing,
+    scenario,
+    services,
+    tap_mirrors,
+    transcript,
+)
 from harness.parity.differences import comparable
 
 _ROUTING = merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,port_forwarding"}})
@@ -29,6 +38,11 @@ SCENARIOS = {
         tap_mirrors.play,
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,taas,tapmirror"}}),
     ),
+    "firewalls": (
+        firewalls.play,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,firewall_v2"}}),
+    ),
+    "bare_metal": (bare_metal.play, merged(scenario.CONFIG, bare_metal.CONFIG)),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -52,6 +52,11 @@ class Transcript:
         self._note(ask, {"status": reply.status, "body": self._steady(reply.body, is_sorted)})
         return content
 
+    def unrecorded(self, method, path, body):
+        """For a reply that shows work under way."""
+        reply = self._api.request(method, path, body, {"X-Roles": "admin,service"})
+        assert reply.status < 300, reply.body
+
     def create(self, path, values=None, *, chosen=None, **more):
         return self.request(
             "POST", path, {singular(path): {**(values or {}), **more}}, chosen=chosen
@@ -181,7 +186,8 @@ class Transcript:
             return {k: self._steady(v, is_ordered, k) for k, v in value.items()}
         if isinstance(value, list):
             items = [self._steady(item) for item in value]
-            keeps_order = is_ordered or key in ("dns_nameservers", "segments")
+            is_policy = key == "firewall_rules" and all(isinstance(item, str) for item in items)
+            keeps_order = is_ordered or is_policy or key in ("dns_nameservers", "segments")
             return items if keeps_order else sorted(items, key=_canonical)
         if key == "provider:segmentation_id":
             return self._labels.get(value, value)

@@ -5,9 +5,11 @@ from deuteron.features import (
     address_quota,
     agents,
     auto_allocation,
+    bare_metal,
     dhcp,
     dns,
     external_ports,
+    firewalls,
     floating_ips,
     logs,
     networks,
@@ -47,6 +49,8 @@ FEATURES = (
     pvlan.FEATURE,
     trunks.FEATURE,
     tap_mirrors.FEATURE,
+    firewalls.FEATURE,
+    bare_metal.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

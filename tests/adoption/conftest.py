@@ -12,11 +12,19 @@ from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, free_port, merged, write_config
-from harness import northbound
+from harness import full_cloud, northbound
 from harness.chassis import FakeChassis
 from harness.command import deuteron, deuteron_json
-from harness.full_cloud import CONFIG, FullCloud
+from harness.full_cloud import FullCloud
+from harness.switch import cabled
 
+CONFIG = merged(
+    full_cloud.CONFIG,
+    {
+        "ml2": {"mechanism_drivers": "ovn,genericswitch"},
+        "genericswitch:tor": {"device_type": "netmiko_fake"},
+    },
+)
 _OUR_KEYS = ["set", ["deuteron:generation", "deuteron:database"]]
 
 
@@ -35,6 +43,10 @@ class Site:
         for port in (self.cloud.web, self.cloud.parent):
             self.hosts[0].claim(lab.compute.bind(port, self.hosts[0].host)["id"])
             wait_for("ACTIVE", lambda p=port: lab.api.get(f"ports/{p['id']}")["status"] == "ACTIVE")
+        self.machine = self.cloud.port(self.cloud.public, cabled("eth1"))
+        wait_for(
+            "the switch", lambda: lab.api.get(f"ports/{self.machine['id']}")["status"] == "ACTIVE"
+        )
         # This gives the caller's project its default group.
         lab.api.get("security-groups")
         northbound.assert_in_sync(lab)

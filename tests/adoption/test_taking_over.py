@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from deuteron.lab.processes import wait_for
@@ -185,3 +188,14 @@ def test_a_cloud_from_ml2_ovs_is_migrated(site):
     synced = site.json("sync", "--mode=migrate")
     assert (synced["converted"], synced["left"]) == ({"segments": 1, "ports": 0}, [])
     assert api.get("networks", {"provider:network_type": "vxlan"}) == []
+
+
+def test_a_machines_switch_is_left_alone_until_its_port_goes(site):
+    assert site.adopt()["adopted"]
+    api, path = site.serve(), f"ports/{site.machine['id']}"
+    assert api.get(path)["status"] == "ACTIVE"
+    with closing(sqlite3.connect(site.database, timeout=20)) as database:
+        links = "SELECT name, confirmed = wanted FROM switch_links"
+        assert database.execute(links).fetchall() == [("eth1", True)]
+        api.delete(path)
+        wait_for("the switch", lambda: not database.execute(links).fetchall())

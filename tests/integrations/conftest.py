@@ -34,7 +34,7 @@ def _lab_with_peers(_empty_database):
                 "transport_url": "fake://",
                 "host": "controller",
             },
-            "ml2": {"mechanism_drivers": "ovn,sriovnicswitch"},
+            "ml2": {"mechanism_drivers": "ovn,sriovnicswitch,baremetal"},
             "ml2_type_vlan": {"network_vlan_ranges": "left:1:99,right:1:99"},
             "oslo_messaging_notifications": {"driver": "messagingv2"},
             "ironic": {**peers.section, "enable_notifications": True},

@@ -63,7 +63,8 @@ def deliver_until(outbox_sender, condition):
 def test_a_broker_that_refuses_us_ends_no_worker(tmp_path, caplog):
     with refusing_broker() as broker:
         settings = load(tmp_path, f"{DATABASE}[DEFAULT]\ntransport_url = {broker.url}\n{SRIOV}")
-        run_until(rpc.serve(None, settings.integrations.bus), lambda: broker.refusals >= 2)
+        runner = SimpleNamespace(settings=settings)
+        run_until(rpc.serve(runner, settings.integrations.bus), lambda: broker.refusals >= 2)
     assert caplog.text.count("ACCESS_REFUSED") == 1
 
 

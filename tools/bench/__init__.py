@@ -7,6 +7,7 @@ BENCHMARKS = (
     "growth",
     "ports",
     "gateways",
+    "firewalls",
     "metadata",
     "scrapes",
 )

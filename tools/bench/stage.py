@@ -25,6 +25,8 @@ _DURABLE = (
 )
 _OVERRIDES = {
     "DEFAULT": {
+        # Only Neutron's own, since a plug-in from another project could slow it down.
+        "service_plugins": SETTINGS["DEFAULT"]["service_plugins"].partition(",taas")[0],
         "notify_nova_on_port_status_changes": True,
         "notify_nova_on_port_data_changes": True,
     },

@@ -10,7 +10,7 @@ from random import Random
 from harness.auditor import Auditor
 from tools.chaos import faults, verdict
 from tools.chaos.caller import Violation
-from tools.chaos.services import TenantWithServices
+from tools.chaos.firewalls import TenantWithFirewall
 from tools.chaos.stage import Stage
 from tools.chaos.tenant import Tenant
 
@@ -34,7 +34,7 @@ class Run:
         self._operations = operations
         self._schedule = faults.schedule(fault_count, Random(seed))
         self._tenants = [
-            TenantWithServices(stage, f"{seed}-{number}") for number in range(_TENANTS)
+            TenantWithFirewall(stage, f"{seed}-{number}") for number in range(_TENANTS)
         ]
         self._outcome = Outcome()
         self._is_stopped = threading.Event()
@@ -109,6 +109,7 @@ class Run:
         auditor = Auditor(stage.nb_log.transactions())
         outcome.violations += verdict.in_history(stage, auditor)
         for tenant in self._tenants:
+            outcome.violations += tenant.check_firewall(auditor)
             outcome.operations += tenant.done
             outcome.effects += tenant.api.outcomes
         log = stage.lab.server.log.read_text()

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from deuteron.lab.processes import LabError, wait_for
+from harness import firewalls
 from harness import northbound as nb
 from harness.auditor import Auditor
 from tools.chaos import service_facts
@@ -76,6 +77,9 @@ def _facts_in_the_api(stage: Stage, tenants: Sequence[t.Tenant]) -> set[tuple[ob
         facts |= {("options", subnet["id"]) for subnet in api.list(t.SUBNETS)}
         facts |= {("group", _group(group["id"])) for group in api.list(t.GROUPS)}
         facts |= {("rule", r["id"], _group(r["security_group_id"])) for r in api.list(t.RULES)}
+        facts |= {
+            ("behind", id_, g["id"]) for g in api.list(firewalls.GROUPS) for id_ in g["ports"]
+        }
         for port in (port for port in api.list(t.PORTS) if port["network_id"] != stage.public):
             id_ = port["id"]
             # A subport shows its parent's host, and OVN finds it through the parent.
@@ -115,6 +119,8 @@ def _facts_in_nb(stage: Stage) -> set[tuple[object, ...]]:
         members = [names[uuid] for uuid in nb.as_list(row["ports"])]
         if row["name"] == "neutron_pg_drop":
             facts += (("denied", name) for name in members)
+        elif group_id := row["external_ids"].get("neutron:firewall_group_id"):
+            facts += (("behind", name, group_id) for name in members)
         elif row["name"].startswith("pg_"):
             facts.append(("group", row["name"]))
             facts += (("in", name, row["name"]) for name in members)

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from deuteron.core.errors import CannotStart
-from tools.conformance import adopt, node, openstack, schemathesis, tempest, upgrade
+from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -13,6 +13,7 @@ SUITES = {
     "tempest": tempest,
     "schemathesis": schemathesis,
     "openstack": openstack,
+    "ironic": ironic,
     "node": node,
     "upgrade": upgrade,
 }

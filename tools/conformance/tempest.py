@@ -98,6 +98,7 @@ def _config(running, out):
             "port_security": True,
             "ipv6_subnet_attributes": True,
         },
+        "fwaas": {"driver": "ovn"},
         "neutron_plugin_options": {
             "provider_vlans": "public,",
             "available_type_drivers": cloud.SETTINGS["ml2"]["type_drivers"],

@@ -20,6 +20,7 @@ import testtools
 PACKAGES = (
     "tempest.api.network",
     "neutron_tempest_plugin.api",
+    "neutron_tempest_plugin.fwaas.api",
     "neutron_tempest_plugin.tap_as_a_service.api",
 )
 # Filled before the workers fork.

@@ -13,7 +13,6 @@ _LACKING = {
     "bgp": ("bgp-speakers", "bgp-peers"),
     "bgpvpn": ("bgpvpn/bgpvpns",),
     "flow_classifier": ("sfc/flow_classifiers",),
-    "fwaas_v2": ("fwaas/firewall_groups", "fwaas/firewall_policies", "fwaas/firewall_rules"),
     "l2-gateway": ("l2-gateways",),
     "l3-ndp-proxy": ("ndp_proxies",),
     "local_ip": ("local_ips",),

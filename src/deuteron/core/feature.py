@@ -12,7 +12,7 @@ from deuteron.core.diagnostics.extension_points import Check, Dependency, Explai
 from deuteron.core.ovn.ownership import NbIndex, Owned
 from deuteron.core.policy.defaults import PolicyRules
 from deuteron.core.reconcile.fanout import Trigger
-from deuteron.core.reconcile.projection import Contribution, Projection
+from deuteron.core.reconcile.projection import Contribution, Derivation, Projection
 from deuteron.core.registry import Registry
 from deuteron.core.resources.declaration import ExtraFields, Resource
 from deuteron.core.resources.endpoint import Endpoint
@@ -36,7 +36,7 @@ class Feature:
     hooks: Sequence[object] = ()
     # Northbound rows.
     projections: Sequence[Projection[Any]] = ()
-    contributions: Sequence[Contribution[Any, Any]] = ()
+    contributions: Sequence[Contribution[Any, Any] | Derivation[Any]] = ()
     triggers: Sequence[Trigger[Any]] = ()
     ownership: Sequence[Owned | NbIndex[Any]] = ()
     # Loops that run in the workers.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from deuteron.core.cluster.ring import Ring
+from deuteron.core.config.plugins import Plugin
 from deuteron.core.loops import Loop
 from deuteron.core.outbox.sender import OutboxSender
 from deuteron.core.ovn.southbound import Southbound
@@ -38,3 +39,4 @@ class Observer:
 @dataclass(frozen=True)
 class Sender:
     build: Callable[[WorkerParts], OutboxSender]
+    plugin: Plugin | None = None

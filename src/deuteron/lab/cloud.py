@@ -102,7 +102,7 @@ class Lab:
                 "bind_port": free_port(),
                 "api_workers": 1,
                 "service_plugins": (
-                    "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan,tapmirror"
+                    "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan,tapmirror,firewall_v2"
                 ),
             },
             "database": {"connection": f"sqlite:///{self.database}"},

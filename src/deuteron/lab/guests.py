@@ -64,7 +64,7 @@ class Guest(Machine):
         """A guest alone may ask for the metadata addresses."""
         return processes.attempt(self.namespace.command(argv), timeout=timeout)
 
-    def lease(self, tries: int = 10) -> dict[str, str] | None:
+    def lease(self, tries: int = 10, *options: str) -> dict[str, str] | None:
         """Runs a real DHCP client, and returns what it was told."""
         script = self.host.home / "apply-lease"
         if not script.exists():
@@ -73,7 +73,7 @@ class Guest(Machine):
         asked = [word for option in _ASKED_FOR for word in ("-O", option)]
         timing = ["-t", str(tries), "-T", "1"]
         done = self.run(
-            "busybox", "udhcpc", "-fqn", "-i", "eth0", *timing, *asked, "-s", str(script)
+            "busybox", "udhcpc", "-fqn", "-i", "eth0", *timing, *asked, *options, "-s", str(script)
         )
         lines = [
             line.split(" ", 2) for line in done.stdout.splitlines() if line.startswith("lease ")

@@ -63,7 +63,11 @@ class OvnWorker:
             self.runner, writer.reconciler, self._ring, north, writer.nb, south, sb
         )
         self._notifier.senders = [
-            *(sender.build(self._parts) for sender in settings.registry.all(Sender)),
+            *(
+                sender.build(self._parts)
+                for sender in settings.registry.all(Sender)
+                if sender.plugin in (None, *settings.plugins)
+            ),
             *integration_loops.senders(database, settings),
         ]
 

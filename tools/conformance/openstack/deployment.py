@@ -8,8 +8,8 @@ from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import Daemon, run
 from deuteron.lab.server import free_port
 from harness import wheel
+from tools.conformance.daemons import PATIENCE, listens
 from tools.conformance.openstack import relays
-from tools.conformance.openstack.services import PATIENCE, listens
 
 _FILES = Path(__file__).with_name("files")
 

@@ -1,50 +1,37 @@
 """RabbitMQ, Placement, Nova and Neutron's SR-IOV agent, all unmodified and all on loopback."""
 
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from deuteron.lab.hosts import PHYSNET
-from deuteron.lab.processes import Daemon, run
-from deuteron.lab.server import free_port, merged, write_config
+from deuteron.lab.processes import run
+from deuteron.lab.server import merged, write_config
 from harness.keystone import REGION, TOOLS
+from tools.conformance.daemons import PATIENCE, Daemons
 from tools.conformance.openstack.glance import Glance
 
 PROGRAMS = Path(__file__).with_name("programs")
 NOVA, NEUTRON = TOOLS / "nova/bin", TOOLS / "neutron/bin"
-RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
-PATIENCE = 600
 
 
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-class Services:
+class Services(Daemons):
     def __init__(self, lab, keystone, sql, out):
-        self._lab, self._keystone, self._sql, self._out = lab, keystone, sql, out
-        self.home = lab.home / "openstack"
-        self.home.mkdir()
-        names = ("rabbitmq", "epmd", "erlang", "placement", "nova-api", "nova-metadata")
-        self.ports = {name: free_port() for name in (*names, "memcached")}
-        self.bus_url = f"rabbit://guest:guest@127.0.0.1:{self.ports['rabbitmq']}/"
+        super().__init__(lab, out, "placement", "nova-api", "nova-metadata", "memcached")
+        self._keystone, self._sql = keystone, sql
         self.glance = lab.stack.enter_context(Glance())
-        self.daemons = {}
         self.user = user = keystone.user("admin", "service")
         self.credentials = {
             **{"auth_type": "password", "auth_url": keystone.url, "user_domain_id": "default"},
             **{"username": user.name, "password": keystone.password, "project_id": user.project_id},
         }
-        self._env = {
-            **dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(self.home)),
+        self._env |= {
             **dict.fromkeys(("OS_NOVA_CONFIG_DIR", "OS_PLACEMENT_CONFIG_DIR"), str(self.home)),
             "OS_NOVA_CONFIG_FILES": f"{TOOLS}/nova/etc/nova/api-paste.ini;nova.conf",
             "OS_NOVA_DISABLE_EVENTLET_PATCHING": "true",
         }
 
     def start(self, fake_hosts):
-        self._start_rabbitmq()
+        self.start_rabbitmq()
         memcached = ["memcached", "--listen=127.0.0.1", f"--port={self.ports['memcached']}"]
         self.spawn("memcached", [*memcached, "--user=root"])
         self._list_in_catalog()
@@ -61,9 +48,6 @@ class Services:
             self._start_compute(host.name)
         for name in ("nova-api", "nova-metadata"):
             self.wait_until_listening(name)
-
-    def wait_until_listening(self, name):
-        self.daemons[name].wait_until(name, lambda: listens(self.ports[name]), PATIENCE)
 
     def manage_nova(self, *words):
         argv = [NOVA / "nova-manage", f"--config-file={self.home}/nova.conf", *words]
@@ -91,33 +75,8 @@ class Services:
         write_config(path := self.home / "sriov.conf", config)
         self.spawn("sriov-agent", [NEUTRON / "neutron-sriov-nic-agent", f"--config-file={path}"])
 
-    def spawn(self, name, argv, env=None):
-        (log := self._out / f"{name}.log").unlink(missing_ok=True)
-        self.daemons[name] = Daemon(argv, log, {**self._env, **(env or {})})
-        self._lab.stack.callback(self.daemons[name].kill)
-        return self.daemons[name]
-
     def _serve(self, name, module):
         self.spawn(name, [NOVA / "python", PROGRAMS / "wsgi_server.py", module, self.ports[name]])
-
-    def _start_rabbitmq(self):
-        self.spawn("epmd", ["epmd", "-address", "127.0.0.1", "-port", self.ports["epmd"]])
-        self.wait_until_listening("epmd")
-        paths = ("MNESIA_BASE", "LOG_BASE", "CONFIG_FILE", "CONF_ENV_FILE", "ENABLED_PLUGINS_FILE")
-        env = {
-            **{f"RABBITMQ_{name}": str(self.home / name.lower()) for name in paths},
-            "RABBITMQ_LOGS": "-",
-            "RABBITMQ_NODENAME": "rabbit@localhost",
-            "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
-            "RABBITMQ_NODE_PORT": str(self.ports["rabbitmq"]),
-            "RABBITMQ_DIST_PORT": str(self.ports["erlang"]),
-            "ERL_EPMD_ADDRESS": "127.0.0.1",
-            "ERL_EPMD_PORT": str(self.ports["epmd"]),
-            "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-            # Its script then becomes the server, which therefore ends when we do.
-            "RUNNING_UNDER_SYSTEMD": "true",
-        }
-        self.spawn("rabbitmq", [RABBITMQ], env)
 
     def _list_in_catalog(self):
         urls = {

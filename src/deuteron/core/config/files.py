@@ -60,12 +60,12 @@ class ConfigFiles:
         self._conf = self.for_a_library()
 
     def read(self, group: type[T]) -> T:
-        """Fills a dataclass whose fields are made by `options.option`."""
+        """Fills those fields of a dataclass that are made by `options.option`."""
         values: dict[str, object] = {}
         for field in dataclasses.fields(group):  # type: ignore[arg-type]
-            option: Option = field.metadata["option"]
-            value = self.value(option._replace(names=option.names or (field.name,)), _UNSET)
-            values |= {} if value is _UNSET else {field.name: value}
+            if option := field.metadata.get("option"):
+                value = self.value(option._replace(names=option.names or (field.name,)), _UNSET)
+                values |= {} if value is _UNSET else {field.name: value}
         return group(**values)
 
     def value(self, option: Option, default: Any = None) -> Any:
@@ -82,6 +82,15 @@ class ConfigFiles:
         """Of an option that may be given several times."""
         self._used.add((section, name))
         return [v for _, sections in self._files for v in sections.get(section, {}).get(name, ())]
+
+    def sections(self, prefix: str) -> dict[str, dict[str, str]]:
+        """By the rest of its name, each section that starts so, with its values as they are."""
+        found: dict[str, dict[str, str]] = {}
+        for (section, name), value in self._raw.items():
+            if section.startswith(prefix):
+                self._used.add((section, name))
+                found.setdefault(section.removeprefix(prefix), {})[name] = value
+        return found
 
     def locate(self, name: str) -> Path:
         """A relative name is looked for beside the config files, the last of them first."""

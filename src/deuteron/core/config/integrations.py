@@ -2,6 +2,7 @@
 
 import importlib.util
 import socket
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from deuteron.core.config import bus, keystone
 from deuteron.core.config import parsers as p
 from deuteron.core.config.files import ConfigFiles
 from deuteron.core.config.options import option
-from deuteron.core.config.plugins import Plugins
+from deuteron.core.config.plugins import Plugin, Plugins
 from deuteron.core.config.services import Nova
 
 if TYPE_CHECKING:
@@ -74,10 +75,11 @@ class Integrations:
     bus: Bus | None
 
 
-def read(files: ConfigFiles, plugins: Plugins) -> Integrations:
+def read(files: ConfigFiles, plugins: Plugins, enabled: Collection[Plugin]) -> Integrations:
     switches, placement = files.read(_Switches), files.read(Placement)
     has_sriov = "sriovnicswitch" in plugins.mechanism_drivers
-    serves_agents = has_sriov and switches.rpc_workers != 0
+    has_agents = has_sriov or any(plugin.has_agents for plugin in enabled)
+    serves_agents = has_agents and switches.rpc_workers != 0
     notifies = switches.notification_driver not in ("", "noop")
     if (serves_agents or notifies) and not importlib.util.find_spec("oslo_messaging"):
         culprit = ("ml2", "mechanism_drivers") if serves_agents else (_NOTIFICATIONS, "driver")

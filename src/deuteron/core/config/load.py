@@ -61,7 +61,7 @@ def _read_server(files: ConfigFiles, registry: Registry) -> ServerSettings:
     if api.use_ssl and not api.cert_file:
         raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
     designate = files.read(Designate)
-    others = integrations.read(files, asked)
+    others = integrations.read(files, asked, enabled)
     return ServerSettings(
         logging=read_logging(files),
         api=api,

@@ -1,4 +1,4 @@
-"""Which of Neutron's service plug-ins and extension drivers the files turn on."""
+"""Which of Neutron's service plug-ins and ML2 drivers the files turn on."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -19,9 +19,7 @@ class Plugins:
         "DEFAULT", p.one_of("ml2", "neutron.plugins.ml2.plugin.Ml2Plugin"), "ml2"
     )
     ipam_driver: str = option("DEFAULT", p.one_of("internal"), "internal")
-    mechanism_drivers: tuple[str, ...] = option(
-        "ml2", p.some_of("ovn", "sriovnicswitch", "logger"), ("ovn",)
-    )
+    mechanism_drivers: tuple[str, ...] = option("ml2", p.words, ("ovn",))
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
     resource_request_groups: bool = option("deuteron", p.boolean, True)
@@ -39,10 +37,17 @@ class Plugin:
     includes: Sequence["Plugin"] = ()
     # An option in [deuteron] that turns it off when it is false.
     switch: str = ""
+    mechanism_drivers: Sequence[str] = ()
+    # Its agents report over the bus.
+    has_agents: bool = False
 
 
 # What `core` does in any case.
-_BUILT_IN = Plugin(["tag", "timestamp", "revisions"], ["tag_ports_during_bulk_creation"])
+_BUILT_IN = Plugin(
+    ["tag", "timestamp", "revisions"],
+    ["tag_ports_during_bulk_creation"],
+    mechanism_drivers=["ovn", "sriovnicswitch", "logger"],
+)
 
 
 def chosen(
@@ -62,6 +67,12 @@ def chosen(
         if missing := [name for name in given if short[name] not in every_name]:
             named = ", ".join(_with_hint(name, every_name) for name in missing)
             warnings.append(f"{title} not supported, so not advertised: {named}")
+    # Without its driver, no port of some kind could be bound.
+    with files.blaming("ml2", "mechanism_drivers"):
+        p.some_of(*(name for each in known for name in each.mechanism_drivers))(
+            ",".join(asked.mechanism_drivers)
+        )
+    on |= {each for each in known if set(each.mechanism_drivers) & set(asked.mechanism_drivers)}
     on |= {included for plugin in on for included in plugin.includes}
     switches = {each: Option("deuteron", (each.switch,), parsers.boolean) for each in known}
     off = {each for each in known if each.switch and files.value(switches[each]) is False}

@@ -69,7 +69,8 @@ class Table:
 
     def __init__(self, shares: Sequence[Owned]) -> None:
         self.shares = shares
-        self._identifiers = [share.identify for share in shares if share.identify]
+        # A later feature's rows may look like a base feature's, which does not know of them.
+        self._identifiers = [share.identify for share in reversed(shares) if share.identify]
         self._child_namers = [share.as_child for share in shares if share.as_child]
         self.can_be_a_child = bool(self._child_namers)
         self.columns = tuple(dict.fromkeys(name for share in shares for name in share.columns))

@@ -155,7 +155,9 @@ class _KeyDiff:
             self._nb.replica.schema[table],
             actual["_uuid"],
         )
-        wanted = {name: values.get(name, schema[name].default) for name in owned.columns}
+        wanted = {
+            name: values.get(name, schema[name].default) for name in owned.columns if name in schema
+        }
         if differing := {name: value for name, value in wanted.items() if actual[name] != value}:
             self.edits.writes.append(ops.update(table, uuid, self._encode(table, differing)))
             for name, value in differing.items():

@@ -154,7 +154,7 @@ class Northbound:
 
 
 def _differ(table: Table, before: Row, after: Row) -> bool:
-    return any(before[name] != after[name] for name in table.columns) or any(
+    return any(before.get(name) != after.get(name) for name in table.columns) or any(
         before[name].get(key) != after[name].get(key)
         for name, keys in table.maps.items()
         if before.get(name) is not after.get(name)

@@ -50,6 +50,16 @@ class Contribution(Generic[S, E]):
     project: Callable[[S, E, RowSettings], Iterable[DesiredRow]]
 
 
+@dataclass(frozen=True, eq=False)
+class Derivation(Generic[S]):
+    """Adds rows that follow from all of a key's others, whoever has contributed them."""
+
+    to: Projection[S]
+    # Gets the keys' states by id, and returns the ids to which it applies.
+    choose: Callable[[Tx, Mapping[Any, S]], Container[Any]]
+    derive: Callable[[Sequence[DesiredRow]], Iterable[DesiredRow]]
+
+
 def for_every_key(_tx: Tx, states: Mapping[str, object]) -> dict[str, None]:
     """The `load` of a contribution that needs nothing from SQL."""
     return dict.fromkeys(states)

@@ -1,7 +1,7 @@
 """What NB should hold for some keys, according to one snapshot of SQL."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from deuteron.core.ovn.rows import DesiredRow
 from deuteron.core.reconcile import shared_settings
 from deuteron.core.reconcile.diff import Target
 from deuteron.core.reconcile.northbound import Northbound
-from deuteron.core.reconcile.projection import Contribution, Projection
+from deuteron.core.reconcile.projection import Contribution, Derivation, Projection
 
 
 @dataclass
@@ -33,6 +33,7 @@ class _Loaded(NamedTuple):
     projection: Projection[Any]
     states: Mapping[str, Any]
     contributions: list[tuple[Contribution[Any, Any], Mapping[str, Any]]]
+    derivations: list[tuple[Derivation[Any], Container[str]]]
 
 
 def load(tx: Tx, nb: Northbound, keys: Collection[Key]) -> Snapshot:
@@ -72,7 +73,12 @@ def _load(tx: Tx, nb: Northbound, projection: Projection[Any], ids: Collection[s
         for each in nb.registry.all(Contribution)
         if each.to is projection
     ]
-    return _Loaded(projection, states, contributions)
+    derivations = [
+        (each, each.choose(tx, states))
+        for each in nb.registry.all(Derivation)
+        if each.to is projection
+    ]
+    return _Loaded(projection, states, contributions, derivations)
 
 
 def _project(loaded: _Loaded, id_: str, settings: RowSettings) -> list[DesiredRow]:
@@ -81,4 +87,5 @@ def _project(loaded: _Loaded, id_: str, settings: RowSettings) -> list[DesiredRo
     for contribution, extras in loaded.contributions:
         for row in contribution.project(state, extras[id_], settings) if id_ in extras else ():
             rows[row.id] = rows[row.id].merged_with(row) if row.id in rows else row
-    return list(rows.values())
+    own = list(rows.values())
+    return own + [row for each, ids in loaded.derivations if id_ in ids for row in each.derive(own)]

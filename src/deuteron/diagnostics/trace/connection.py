@@ -1,6 +1,7 @@
 """A connection is made if its first packet arrives, and the reply finds its way back."""
 
 from functools import partial
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from deuteron.core.errors import CannotStart
 from deuteron.core.findings import Finding, State, broken, ok, warning
 from deuteron.diagnostics.trace import ends
 from deuteron.diagnostics.trace.ends import End, NoWay
-from deuteron.diagnostics.trace.hops import Hops
+from deuteron.diagnostics.trace.hops import FIREWALL, Hops
 from deuteron.diagnostics.trace.packets import CLIENT_PORT, OUTSIDE_MAC, Entry, Packet
 from deuteron.diagnostics.trace.program import Program
 from deuteron.features.ids import PortId
@@ -99,27 +100,36 @@ def _arrival(journey: Hops, wanted: End) -> Finding:
 async def _reply(there: Hops, sender: End, sent: Packet) -> Finding:
     """ovn-trace keeps no connections, so it is told each end's state, and undoes no NAT."""
     receiver, legs = there.receiver, []
-    is_known = bool(receiver and receiver.id not in there.stateless)
+    is_known = bool(receiver and not _keeps_no_state(there, receiver))
     if receiver and not receiver.router_id:
         back = Hops(there.context, there.program, there.packet.reply())
         ends_back = End(receiver, back.packet.source), End(sender.port, back.packet.target)
         await _send(back, *ends_back, _KNOWN if is_known else _NEW)
         legs += _up_to_the_far_end(back, sender, is_translated=there.packet.source != sent.source)
-    if sender.port and sender.port.id in there.stateless:
+    if sender.port and (
+        _keeps_no_state(there, sender.port) or there.first_stop in there.firewalled
+    ):
         last = Hops(there.context, there.program, sent.reply())
         entry, is_direct = await _last_hop(there, sender.port)
-        await last.travel(entry, [*_KNOWN[: is_direct and is_known], *_NEW])
+        at_sender = _NEW if _keeps_no_state(there, sender.port) else _KNOWN
+        await last.travel(entry, [*_KNOWN[: is_direct and is_known], *at_sender])
         legs += last.steps
     if fault := next((step for step in legs if step.state is State.BROKEN), None):
         return replace(fault, cause=f"reply_{fault.cause}")
     return ok("it is let back" if receiver else "it is let back, if the outside sends one")
 
 
+def _keeps_no_state(there: Hops, port: Port) -> bool:
+    is_only_firewalled = port.id in there.firewalled and not port.port_security_enabled
+    return port.id in there.stateless or is_only_firewalled
+
+
 def _up_to_the_far_end(back: Hops, sender: End, *, is_translated: bool) -> list[Finding]:
     """Whether the sender lets it in is asked apart. A router that has translated knows the way."""
     steps = [step for step in back.steps if step.name != "ingress"]
     if is_translated:
-        return [step for step in steps if step.name in ("route", "egress")]
+        near = takewhile(lambda step: step.name != "router", steps)
+        return [step for step in near if step.name in ("route", "egress", FIREWALL)]
     is_astray = (back.receiver and back.receiver.id) != (sender.port and sender.port.id)
     if is_astray and not back.is_stopped:
         advice = "Give the routers a route back to the sender's subnet."

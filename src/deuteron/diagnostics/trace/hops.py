@@ -12,15 +12,19 @@ from deuteron.core.diagnostics import lookup
 from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.findings import Finding, State, broken, ok
 from deuteron.core.ovn.tables import NAT
+from deuteron.core.ovsdb.replica import Row
 from deuteron.core.resources.context import Context
 from deuteron.diagnostics.trace import ends, verdicts
 from deuteron.diagnostics.trace.packets import Entry, Packet
 from deuteron.diagnostics.trace.program import Pipeline, Program
+from deuteron.features.firewalls.explain import verdict as firewall_verdict
+from deuteron.features.firewalls.ovn import decision_of
 from deuteron.features.floating_ips.tables import FloatingIp
 from deuteron.features.ids import PortId
 from deuteron.features.ports.tables import Port
 from deuteron.features.routers.tables import ROUTER, ROUTER_KEY
 
+FIREWALL = "firewall"
 _MOST_ROUTERS = 16
 
 
@@ -33,6 +37,8 @@ class Hops:
     steps: list[Finding] = field(default_factory=list)
     # The ports whose security groups let it through without keeping state.
     stateless: set[str] = field(default_factory=set)
+    # The ports whose firewall groups have judged it.
+    firewalled: set[str] = field(default_factory=set)
     # The port at which it has ended, if it is still in the cloud.
     receiver: Port | None = None
     # The switch port by which it left the sender's network, or was delivered on it.
@@ -86,12 +92,20 @@ class Hops:
             await self._enter_router(port, await self._port(pipeline.way_out))
         for end, address, number in pipeline.translations:
             self._translate(end, address, number)
-        if port and (acl := verdicts.acl_of(self.context.nb, pipeline)):
-            direction = "ingress" if pipeline.outport else "egress"
-            judge = partial(verdicts.tell, acl=acl, port=port, direction=direction)
-            self.tell(direction, await self.context.read(partial(judge, packet=self.packet)))
-            if acl["action"] == "allow-stateless":
-                self.stateless.add(port.id)
+        if port:
+            for acl in verdicts.acls_of(self.context.nb, pipeline):
+                await self._judge(acl, port, "ingress" if pipeline.outport else "egress")
+
+    async def _judge(self, acl: Row, port: Port, direction: str) -> None:
+        if decision := decision_of(acl):
+            ask = partial(firewall_verdict, decision=decision, is_reply=self.packet.is_reply)
+            self.tell(FIREWALL, await self.context.read(ask))
+            self.firewalled.add(port.id)
+            return
+        judge = partial(verdicts.tell, acl=acl, port=port, direction=direction)
+        self.tell(direction, await self.context.read(partial(judge, packet=self.packet)))
+        if acl["action"] == "allow-stateless":
+            self.stateless.add(port.id)
 
     async def _enter_router(self, way_in: Port, way_out: Port | None) -> None:
         router = await self.context.read(partial(lookup.named, kind=ROUTER, name=way_in.device_id))

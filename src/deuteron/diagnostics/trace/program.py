@@ -34,8 +34,8 @@ class Pipeline:
     # Only on the way out.
     outport: str | None
     last_stage: str = ""
-    # The match and the priority of the flow that judged it.
-    acl: tuple[str, int] | None = None
+    # The match and the priority of each flow that judged it: one for each tier.
+    acls: list[tuple[str, int]] = field(default_factory=list)
     # Each is `src` or `dst`, the new address, and perhaps a new port.
     translations: list[tuple[str, str, int | None]] = field(default_factory=list)
     # The type of the port to which it was delivered.
@@ -98,7 +98,7 @@ def _note(pipeline: Pipeline, line: str) -> None:
     if match := _FLOW.match(line):
         pipeline.last_stage = match[1]
         if match[1].endswith(("_in_acl", "_out_acl", "_in_acl_eval", "_out_acl_eval")):
-            pipeline.acl = match[2], int(match[3])
+            pipeline.acls.append((match[2], int(match[3])))
     elif match := _OUTPUT.match(line):
         pipeline.output = match[2]
     elif stage.endswith("nat") and (match := _TRANSLATION.match(line)):

@@ -21,12 +21,13 @@ from deuteron.features.security_groups.tables import (
 _PRIORITY_OFFSET = 1000
 
 
-def acl_of(nb: Northbound, pipeline: Pipeline) -> Row | None:
-    if pipeline.acl is None:
-        return None
-    match, priority = pipeline.acl
+def acls_of(nb: Northbound, pipeline: Pipeline) -> list[Row]:
+    return [*filter(None, (_acl(nb, *flow) for flow in pipeline.acls))]
+
+
+def _acl(nb: Northbound, match: str, priority: int) -> Row | None:
     for row in nb.replica.tables[ACL].values():
-        is_its_match = row["match"] == match or f"({row['match']})" in match
+        is_its_match = match.endswith(row["match"]) or f"({row['match']})" in match
         if is_its_match and row["priority"] + _PRIORITY_OFFSET == priority:
             return row
     return None

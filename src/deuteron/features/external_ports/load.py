@@ -32,11 +32,13 @@ def _choices(tx: Tx, ids: Collection[NetworkId]) -> dict[NetworkId, ovn.Choices]
         return {}
     physnets, followed = network_load.sole_physnets(tx, ids), router_load.followed_routers(tx, ids)
     hosts, inherited = placement.hosts(tx), tx.grouped(InheritedChassis.network_id, ids)
+    drained = placement.drained_hosts(tx)
     return {
         id_: ovn.Choices(
             physnets.get(id_),
             id_ in followed,
             hosts,
+            drained,
             {row.id: row.chassis for row in inherited[id_]},
         )
         for id_ in ids

@@ -5,7 +5,7 @@ chosen for each port, or else a gateway host, chosen for the network.
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from deuteron.core import names
@@ -33,6 +33,7 @@ class Choices(NamedTuple):
     physical_network: str | None
     follows_a_router: bool
     hosts: Sequence[GatewayHost]
+    drained: Collection[str]
     # By the id of the network or a port, Neutron's choice, which goes before ours.
     inherited: Mapping[str, Sequence[str]]
 
@@ -69,6 +70,9 @@ def _group(
         (host.chassis for host in able if (wanted & set(host.zones) if wanted else not host.zones)),
         key=lambda chassis: hashlib.sha1(f"{key.id} {chassis}".encode()).digest(),
     )
+    # A drain never leaves the ports without a host.
+    drained = {host.chassis for host in able if host.host in choices.drained}
+    ranked = [chassis for chassis in ranked if chassis not in drained] or ranked
     kept = [chassis for chassis in choices.inherited.get(key.id, ()) if chassis in ranked]
     ranked = [*dict.fromkeys((*kept, *ranked))]
     priorities = {chassis: HIGHEST_PRIORITY - n for n, chassis in enumerate(ranked[:MOST_CHASSIS])}

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from deuteron.core.config.parsers import MAX_VLAN, MAX_VNI
 from deuteron.core.errors import BadRequest, Conflict, Unavailable, bad_request, invalid_input
-from deuteron.core.resources import records
+from deuteron.core.resources import lifecycle, records
 from deuteron.core.resources.context import Context
+from deuteron.core.resources.lifecycle import RowChange
 from deuteron.features.ids import NetworkId
 from deuteron.features.networks import ranges
 from deuteron.features.networks.options import SegmentOptions
@@ -85,7 +86,14 @@ def allocate(ctx: Context, project_id: str, wanted: Sequence[SegmentSpec]) -> li
 
 def store(ctx: Context, network: Network, spec: SegmentSpec, segment: Segment) -> Segment:
     segment = replace(segment, network_id=network.id, project_id=network.project_id)
-    return records.add(ctx, SEGMENT, with_spec(segment, spec))
+    segment = records.add(ctx, SEGMENT, with_spec(segment, spec))
+    lifecycle.after_write(ctx, SEGMENT, RowChange(None, segment))
+    return segment
+
+
+def remove(ctx: Context, segment: Segment) -> None:
+    lifecycle.before_delete(ctx, SEGMENT, segment)
+    records.remove(ctx, SEGMENT, segment)
 
 
 def with_spec(segment: Segment, spec: SegmentSpec) -> Segment:
@@ -126,13 +134,14 @@ def update(ctx: Context, network_id: NetworkId, values: Mapping[str, Any]) -> bo
     segment = SegmentSpec("vlan", current.physical_network, new_tag)
     _check_vlan(ctx, segment)
     _require_free(ctx, segment)
-    records.change(ctx, SEGMENT, current, with_spec(current, segment))
+    changed = records.change(ctx, SEGMENT, current, with_spec(current, segment))
+    lifecycle.after_write(ctx, SEGMENT, RowChange(current, changed))
     return True
 
 
 def release(ctx: Context, network_id: NetworkId) -> None:
     for segment in of_network(ctx, network_id):
-        records.remove(ctx, SEGMENT, segment)
+        remove(ctx, segment)
 
 
 def check_inner_tags(network: Network, carriers: Sequence[SegmentSpec]) -> None:

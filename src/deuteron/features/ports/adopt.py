@@ -62,7 +62,7 @@ def _located(snapshot: OvnSnapshot, port: Port, carriers: Sequence[Segment]) -> 
     if port.vnic_type == "remote-managed":
         requested = snapshot.column(PORT_KEY, port.id, "options").get("requested-chassis", "")
         port = replace(port, card_host=requested.partition(",")[0] or None)
-    name, is_in_ovn = port.card_host or port.host, port.vif_type not in binding.SRIOV_VIF_TYPES
+    name, is_in_ovn = port.card_host or port.host, port.vif_type not in binding.OUTSIDE_VIF_TYPES
     is_gateway = port.router_id and port.device_owner == names.ROUTER_GATEWAY_OWNER
     if is_gateway or (port.status == status.ACTIVE and is_in_ovn and not port.router_id):
         port = replace(port, up_on_host=name)

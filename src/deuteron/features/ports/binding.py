@@ -24,8 +24,10 @@ log = logging.getLogger(__name__)
 VIRTUAL_FUNCTION = "hw_veb"
 # A whole card. No agent sees it, so nobody reports it up.
 PHYSICAL_FUNCTION = "hostdev_physical"
+# A machine on a physical switch.
+BARE_METAL = "other"
 # OVN does not see a port that has one of these.
-SRIOV_VIF_TYPES = (VIRTUAL_FUNCTION, PHYSICAL_FUNCTION)
+OUTSIDE_VIF_TYPES = (VIRTUAL_FUNCTION, PHYSICAL_FUNCTION, BARE_METAL)
 _NOT_FOR_OVN = ("smart-nic", "accelerator-direct", "accelerator-direct-physical")
 # As long as an interface's name can be.
 _SOCKET_NAME_LENGTH = 14

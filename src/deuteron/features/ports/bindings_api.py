@@ -122,7 +122,7 @@ def _activate(ctx: Context, call: Call) -> Json:
             vif_details=target["vif_details"],
             binding_refusal=None,
         )
-    is_ovns = moved.vif_type not in binding.SRIOV_VIF_TYPES
+    is_ovns = moved.vif_type not in binding.OUTSIDE_VIF_TYPES
     if is_ovns and port.status == status.ACTIVE and port.ready_on_host == host:
         moved = replace(moved, up_on_host=moved.card_host or host)
     else:

@@ -16,6 +16,7 @@ from deuteron.core.text import listed
 from deuteron.features.networks import segments
 from deuteron.features.networks.tables import NETWORK_KEY
 from deuteron.features.ports import binding, status
+from deuteron.features.ports.extension_points import PortHooks
 from deuteron.features.ports.ovn import is_balancers_address
 from deuteron.features.ports.tables import PORT_KEY, Port, ProvisioningBlock
 from deuteron.features.subnets.tables import PortAddress
@@ -28,7 +29,7 @@ _BIND_AGAIN = "Then update the port, or boot the server again."
 
 def is_unseen(port: Port) -> bool:
     """It is on a card, and no host answers for it as for an external port."""
-    return port.vif_type in binding.SRIOV_VIF_TYPES and not port.is_external
+    return port.vif_type in binding.OUTSIDE_VIF_TYPES and not port.is_external
 
 
 @dataclass
@@ -49,7 +50,7 @@ class PortLinks:
 
     @property
     def _is_outside_ovn(self) -> bool:
-        return bool(self.port.is_external or self.port.vif_type in binding.SRIOV_VIF_TYPES)
+        return bool(self.port.is_external or self.port.vif_type in binding.OUTSIDE_VIF_TYPES)
 
     def stored(self, ctx: Context) -> Finding:
         port, at = self.port, chain.created_at(self.port)
@@ -182,6 +183,9 @@ class PortLinks:
             return skipped(f"the status of a {self.type} port says nothing")
         if port.status == status.ACTIVE:
             return ok("no provisioning block is left: ACTIVE", port.up_at)
+        for hooks in ctx.registered(PortHooks):
+            if hooks.why_down and (finding := hooks.why_down(ctx, port)):
+                return finding
         blocks = {row.entity for row in ctx.tx.select(ProvisioningBlock.port_id, [port.id])}
         if others := sorted(blocks - {status.L2}) or (self._is_outside_ovn and sorted(blocks)):
             advice = f"See that the agent for {port.vnic_type} ports runs on {port.host}."

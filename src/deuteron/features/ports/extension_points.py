@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deuteron.core.db.rows import RowColumn
+from deuteron.core.findings import Finding
 from deuteron.core.resources.context import Context
 from deuteron.features.ids import PortId
 from deuteron.features.ports.requests import PortRequest
@@ -32,6 +33,8 @@ class PortHooks:
     bind: Callable[[Context, Port], Port | None] | None = None
     # The physical networks that a host reaches in another way than through OVN.
     host_physnets: Callable[[Context, str], Iterable[str]] | None = None
+    # Why a bound port that it wires is not up yet, if it knows.
+    why_down: Callable[[Context, Port], Finding | None] | None = None
     # These ports have started to carry traffic.
     after_up: Callable[[Context, Collection[PortId]], None] | None = None
 

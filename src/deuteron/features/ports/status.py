@@ -38,7 +38,8 @@ _STORED = sa.select(
     Port.status,
     sa.case((Port.router_id.is_not(None), Port.device_owner), else_=""),
 ).where(
-    Port.vif_type.not_in((UNBOUND, FAILED, *binding.SRIOV_VIF_TYPES)) | Port.router_id.is_not(None),
+    Port.vif_type.not_in((UNBOUND, FAILED, *binding.OUTSIDE_VIF_TYPES))
+    | Port.router_id.is_not(None),
     Port.trunk_tag.is_(None),
 )
 _IDS_AFTER = (
@@ -165,7 +166,7 @@ def _unblock(ctx: Context, port_ids: Sequence[PortId]) -> set[PortId]:
 
 
 def record_by_agent(ctx: Context, port: Port, *, is_up: bool) -> None:
-    """OVN does not see a virtual function, so its agent holds the block. The port is locked."""
+    """For a port that OVN does not see, and somebody else wires. The port is locked."""
     if not is_up:
         events.store(ctx, port, after_binding(ctx, port))
     elif port.status != ACTIVE and not _unblock(ctx, [port.id]):

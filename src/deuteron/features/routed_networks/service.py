@@ -10,7 +10,7 @@ from deuteron.core.resources.context import Context
 from deuteron.core.resources.declaration import PlainRequest
 from deuteron.features.networks import segments
 from deuteron.features.networks.options import SegmentOptions
-from deuteron.features.networks.tables import NETWORK, SEGMENT, SEGMENT_LIST, Network, Segment
+from deuteron.features.networks.tables import NETWORK, SEGMENT_LIST, Network, Segment
 from deuteron.features.ports.tables import Port
 from deuteron.features.routers import placement
 from deuteron.features.routers.tables import GATEWAYS, ROUTER
@@ -49,7 +49,7 @@ def delete(ctx: Context, segment: Segment) -> None:
         reason = f"The segment is still bound with {bound} port(s)"
     if reason:
         raise Conflict("SegmentInUse", f"Segment '{segment.id}' cannot be deleted: {reason}.")
-    records.remove(ctx, SEGMENT, segment)
+    segments.remove(ctx, segment)
     for position, other in enumerate(segments.of_network(ctx, segment.network_id)):
         ctx.tx.set_value(Segment.position, other.id, position)
     _follow(

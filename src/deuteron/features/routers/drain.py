@@ -61,7 +61,7 @@ def set_drained(ctx: Context, host: str, is_drained: bool) -> tuple[list[Move], 
     ctx.tx.delete(DrainedHost.host, [host])
     if is_drained:
         ctx.tx.insert(DrainedHost(host=host))
-    after = placement.refill_all(ctx)
+    after = placement.after_hosts_change(ctx)
     hosts = (
         (id_, before.host_name(before.primary(id_)), after.host_name(after.primary(id_)))
         for id_ in after.routers

@@ -1,6 +1,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from deuteron.core.config.plugins import Plugin
 from deuteron.core.resources.context import Context
 from deuteron.features.ids import NetworkId
 from deuteron.features.routers.tables import Router
@@ -15,3 +17,11 @@ class RouterHooks:
     check_gateway_removal: Callable[[Context, Router, Collection[NetworkId]], None] | None = None
     # The hosts that can carry gateways have changed.
     after_hosts_change: Callable[[Context], None] | None = None
+
+
+class ServiceProvider(NamedTuple):
+    """A line of `GET /service-providers`."""
+
+    service_type: str
+    name: str
+    plugin: Plugin | None = None

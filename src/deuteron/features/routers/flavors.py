@@ -21,6 +21,7 @@ from deuteron.core.resources.declaration import (
 from deuteron.core.resources.endpoint import Call, Endpoint
 from deuteron.core.resources.standard import unowned
 from deuteron.features.ids import FlavorId
+from deuteron.features.routers.extension_points import ServiceProvider
 from deuteron.features.routers.tables import (
     FLAVOR,
     SERVICE_PROFILE,
@@ -128,6 +129,14 @@ def _not_linked(flavor_id: FlavorId, profile_id: str) -> NotFound:
     )
 
 
+def _providers(ctx: Context, _call: Call) -> list[Json]:
+    return [
+        {"service_type": each.service_type, "name": each.name, "default": True}
+        for each in (ServiceProvider(_ROUTERS, "ovn"), *ctx.registered(ServiceProvider))
+        if not each.plugin or ctx.has(each.plugin)
+    ]
+
+
 def _fill_profiles(ctx: Context, items: Mapping[Any, Json]) -> None:
     for id_, rows in ctx.tx.grouped(FlavorProfile.flavor_id, items).items():
         items[id_]["service_profiles"] = [row.service_profile_id for row in rows]
@@ -200,7 +209,7 @@ ENDPOINTS = (
         "GET",
         "service-providers",
         "get_service_provider",
-        lambda _ctx, _call: [{"service_type": _ROUTERS, "name": "ovn", "default": True}],
+        _providers,
         lists="service_providers",
     ),
 )

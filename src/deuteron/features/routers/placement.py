@@ -58,7 +58,7 @@ class Placements:
             r.id: r for r in (ctx.tx.rows(Router, _WITH_GATEWAYS) if routers is None else routers)
         }
         self.hosts = {host.chassis: host for host in hosts(ctx.tx) if host.is_gateway}
-        self.drained = set(ctx.tx.values(_DRAINED))
+        self.drained = drained_hosts(ctx.tx)
         self.priorities = {
             router_id: {
                 row.chassis: row.priority for row in sorted(rows, key=lambda r: -r.priority)
@@ -141,6 +141,10 @@ def hosts(tx: Tx) -> list[GatewayHost]:
     return tx.rows(GatewayHost)
 
 
+def drained_hosts(tx: Tx) -> set[str]:
+    return set(tx.values(_DRAINED))
+
+
 def hosts_in(view: HostView) -> list[GatewayHost]:
     return [
         GatewayHost(
@@ -175,10 +179,14 @@ def follow_hosts(ctx: Context, present: Sequence[GatewayHost], gone: Collection[
     lock(ctx)
     ctx.tx.delete(GatewayHost.chassis, [*gone, *(host.chassis for host in present)])
     ctx.tx.insert(*present)
+    after_hosts_change(ctx)
+
+
+def after_hosts_change(ctx: Context) -> Placements:
     for hooks in ctx.registered(RouterHooks):
         if hooks.after_hosts_change:
             hooks.after_hosts_change(ctx)
-    refill_all(ctx)
+    return refill_all(ctx)
 
 
 def refill_all(ctx: Context) -> Placements:

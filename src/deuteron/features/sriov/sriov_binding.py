@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from deuteron.core.resources.context import Context
+from deuteron.features.agents import bus_agents
 from deuteron.features.networks.tables import Segment
 from deuteron.features.ports import binding, related
 from deuteron.features.ports.tables import Port
-from deuteron.features.sriov import nic_agents
+from deuteron.features.sriov.nic_agents import NIC_AGENTS
 
 
 def is_for_a_card(ctx: Context, port: Port) -> bool:
@@ -42,12 +43,12 @@ def _segment(ctx: Context, port: Port, *, needs_agent: bool) -> Segment | str:
         return "SR-IOV needs a flat or VLAN segment"
     if not needs_agent:
         return carriers[0]
-    if (agent := nic_agents.on_host(ctx, port.host)) is None:
+    if (agent := NIC_AGENTS.on_host(ctx, port.host)) is None:
         return f"host {port.host} has no SR-IOV agent"
-    if not nic_agents.is_alive(ctx, agent):
+    if not bus_agents.is_alive(ctx, agent):
         return f"the SR-IOV agent of host {port.host} is dead"
     for segment in carriers:
-        if segment.physical_network in nic_agents.physnets(agent):
+        if segment.physical_network in NIC_AGENTS.physnets(agent):
             return segment
     missing = " or ".join(str(segment.physical_network) for segment in carriers)
     return f"host {port.host} has no SR-IOV card on physical network {missing}"

@@ -14,6 +14,7 @@ from deuteron.features.networks import segments
 from deuteron.features.ports import binding, related
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.trunks import subports
+from deuteron.features.trunks.extension_points import TrunkHooks
 from deuteron.features.trunks.tables import SUBPORT_OWNER, TRUNK, Trunk
 
 
@@ -31,13 +32,14 @@ def create(ctx: Context, request: TrunkRequest) -> Trunk:
     trunk = Trunk().updated_from(request)
     parent = references.lock(ctx, PORT, trunk.port_id, trunk.project_id)
     _require_free(parent)
-    if parent.host and parent.vif_type not in ("ovs", "vhostuser"):
+    if parent.host and parent.vif_type not in ("ovs", "vhostuser", binding.BARE_METAL):
         raise _no_parent(parent)
     trunk = records.add(
-        ctx, TRUNK, replace(trunk, status="DOWN" if parent.is_external else "ACTIVE")
+        ctx, TRUNK, replace(trunk, status=parent.status if parent.is_external else "ACTIVE")
     )
     ctx.tx.set_value(Port.trunk_id, parent.id, trunk.id)
     _attach(ctx, trunk, parent, request["sub_ports"])
+    _tell_hooks(ctx, trunk)
     return trunk
 
 
@@ -51,12 +53,14 @@ def delete(ctx: Context, trunk: Trunk) -> None:
         _detach(ctx, subport.id)
     ctx.tx.set_value(Port.trunk_id, trunk.port_id, None)
     records.remove(ctx, TRUNK, trunk)
+    _tell_hooks(ctx, trunk)
 
 
 def add_subports(ctx: Context, trunk: Trunk, entries: Sequence[SubportRequest]) -> None:
     _require_enabled(trunk)
     _attach(ctx, trunk, records.get(ctx.elevated(), PORT, trunk.port_id), entries)
     records.revise(ctx, TRUNK, trunk)
+    _tell_hooks(ctx, trunk)
 
 
 def remove_subports(ctx: Context, trunk: Trunk, port_ids: Sequence[PortId]) -> None:
@@ -71,6 +75,12 @@ def remove_subports(ctx: Context, trunk: Trunk, port_ids: Sequence[PortId]) -> N
             )
         _detach(ctx, port_id)
     records.revise(ctx, TRUNK, trunk)
+    _tell_hooks(ctx, trunk)
+
+
+def _tell_hooks(ctx: Context, trunk: Trunk) -> None:
+    for hooks in ctx.registered(TrunkHooks):
+        hooks.after_change(ctx, records.get(ctx.elevated(), PORT, trunk.port_id))
 
 
 def _attach(ctx: Context, trunk: Trunk, parent: Port, entries: Sequence[SubportRequest]) -> None:

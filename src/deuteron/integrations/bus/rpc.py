@@ -1,4 +1,4 @@
-"""Answers Neutron's SR-IOV agent. oslo.messaging calls each public method on a thread of its own.
+"""Answers the agents on the bus. oslo.messaging calls each public method on a thread of its own.
 
 Newer agents may add arguments, so each method ignores those that it does not know.
 """
@@ -21,7 +21,8 @@ from deuteron.core.errors import ApiError
 from deuteron.core.json import Json
 from deuteron.core.resources.context import SYSTEM, Context
 from deuteron.core.runner import TransactionRunner
-from deuteron.features.sriov import devices, nic_agents
+from deuteron.features.agents.bus_agents import BusAgents
+from deuteron.features.sriov import devices
 from deuteron.features.sriov.devices import Device
 from deuteron.integrations.bus.threads import in_daemon_thread
 from deuteron.integrations.placement.wanted import Capacity
@@ -36,7 +37,7 @@ _LONGEST_PAUSE = 10.0
 
 async def serve(runner: TransactionRunner, bus: Bus) -> None:
     transport, bridge = oslo_messaging.get_rpc_transport(bus.conf), _Runner(runner)
-    reports = _Reports(bridge)
+    reports = _Reports(bridge, runner.settings.registry.all(BusAgents))
     topics = {
         "q-plugin": [_Devices(bridge), reports],
         "q-reports-plugin": [reports],
@@ -144,20 +145,37 @@ class _State(msgspec.Struct):
 class _Reports:
     target = oslo_messaging.Target(version="1.4")
 
-    def __init__(self, runner: _Runner) -> None:
+    def __init__(self, runner: _Runner, served: Sequence[BusAgents[Any]]) -> None:
         self._runner = runner
+        self._served = {agents.agent_type: agents for agents in served}
         self._started = monotonic()
         self._strangers: set[tuple[str, str]] = set()
 
     def has_alive_neutron_server(self, _context: Json, **_: Any) -> bool:
         return True
 
+    def get_agents(
+        self, _context: Json, agent_type: Any = "", is_active: Any = None, **_: Any
+    ) -> list[Json]:
+        """With this and the next, ironic-neutron-agent removes the nodes that Ironic has lost."""
+        agents = self._served.get(str(agent_type))
+        shown = self._runner.read(agents.shown) if agents else []
+        return [agent for agent in shown if is_active in (None, agent["alive"])]
+
+    def delete_agent(self, _context: Json, agent_type: Any = "", host: Any = "", **_: Any) -> None:
+        def forget(ctx: Context) -> None:
+            agents = self._served.get(str(agent_type))
+            if agents and (agent := agents.on_host(ctx, str(host))):
+                agents.forget(ctx, agent.id)
+
+        self._runner.write(forget)
+
     @_bad_input  # type: ignore[untyped-decorator]
     def report_state(self, _context: Json, agent_state: Any, time: str, **_: Any) -> str | None:
         state = msgspec.convert(agent_state, dict[str, _State]).get("agent_state")
         if state is None or not 0 < len(state.host) <= _LONGEST_HOST or "\0" in state.host:
             raise msgspec.ValidationError("A report needs an agent_state with a host name")
-        if state.agent_type != nic_agents.AGENT_TYPE:
+        if (agents := self._served.get(state.agent_type)) is None:
             if (stranger := (state.agent_type, state.host)) not in self._strangers:
                 log.warning("The %s on %s is not served, and can be stopped", *stranger)
             self._strangers.add(stranger)
@@ -168,7 +186,7 @@ class _Reports:
         if age.total_seconds() > monotonic() - self._started:
             return None
         return self._runner.write(
-            lambda ctx: nic_agents.report(
+            lambda ctx: agents.report(
                 ctx, state.host, state.configurations, has_started=state.start_flag
             )
         )

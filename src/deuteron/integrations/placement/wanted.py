@@ -19,7 +19,7 @@ from deuteron.features.networks.tables import Segment
 from deuteron.features.ports.tables import Port
 from deuteron.features.qos import traits
 from deuteron.features.qos.options import PLACEMENT_PLUGIN
-from deuteron.features.sriov import nic_agents
+from deuteron.features.sriov.nic_agents import NIC_AGENTS
 from deuteron.features.subnets.tables import PortAddress, Subnet
 
 # The source of a segment's provider.
@@ -98,7 +98,7 @@ class Wanted(NamedTuple):
 
 def everything(ctx: Context) -> Wanted:
     others, found = ctx.settings.integrations, Wanted({}, set(), set())
-    sriov = _Driver(nic_agents.AGENT_TYPE, _SRIOV_NAMESPACE, others.sriov_vnic_types)
+    sriov = _Driver(NIC_AGENTS.agent_type, _SRIOV_NAMESPACE, others.sriov_vnic_types)
     tunnel = others.placement.tunnel_device
     for host in _hosts(ctx) if ctx.has(PLACEMENT_PLUGIN) else ():
         try:
@@ -107,7 +107,7 @@ def everything(ctx: Context) -> Wanted:
             found.complaints.add(f"The ovn-cms-options of host {host.name} are wrong: {error}")
         else:
             _add(found, host.chassis, tree)
-    for agent in nic_agents.everyone(ctx) if ctx.has(PLACEMENT_PLUGIN) else ():
+    for agent in NIC_AGENTS.everyone(ctx) if ctx.has(PLACEMENT_PLUGIN) else ():
         try:
             capacity = msgspec.convert(agent.configurations, Capacity)
             _add(found, agent.id, list(_tree(sriov, agent.id, agent.host, capacity, None)))
@@ -198,7 +198,7 @@ def _segments(ctx: Context) -> Iterator[Provider]:
         return
     taken = {subnet_id: count for subnet_id, count in ctx.tx.all(_TAKEN)}  # noqa: C416
     reach = [(host.name, host.physnets) for host in _hosts(ctx)]
-    reach += [(agent.host, nic_agents.physnets(agent)) for agent in nic_agents.everyone(ctx)]
+    reach += [(agent.host, NIC_AGENTS.physnets(agent)) for agent in NIC_AGENTS.everyone(ctx)]
     counts: dict[tuple[str, str | None], tuple[int, int]] = {}
     for row in subnets:
         subnet = Subnet.from_values(row)
