@@ -190,3 +190,42 @@ def test_a_binding_that_no_switch_can_take_fails_and_says_why(lab, project, vlan
 def test_a_member_cannot_say_where_a_port_is_cabled(lab, project, vlan):
     with Project(lab, project.id, "member,reader") as member:
         assert refusal(member.port, vlan(), cabled("eth1")).status == 403
+
+
+@pytest.mark.warns("Cannot configure switch", "networking_generic_switch", "^[^2]")
+def test_a_vlan_is_not_given_up_while_a_machine_is_on_it(lab, project, vlan, machine):
+    network = vlan("10.1.0.0/24")
+    port = bind(project, network, machine)
+    project.wait_for_status(port, "ACTIVE")
+    trunk = project.create("trunks", port_id=project.port(vlan())["id"])
+    subport = {"sub_ports": [{"port_id": port["id"], "segmentation_type": "inherit"}]}
+    assert refusal(project.call, "PUT", f"trunks/{trunk['id']}/add_subports", subport).status == 409
+    assert (
+        refusal(project.act, project.router(), "add_router_interface", port_id=port["id"]).status
+        == 409
+    )
+    lab.switch.stop()
+    try:
+        project.delete(f"ports/{port['id']}")
+        assert refusal(project.delete, f"networks/{network['id']}").type == "SegmentInUse"
+    finally:
+        lab.switch.start()
+    wait_for(
+        "the VLAN", lambda: project.request("DELETE", f"networks/{network['id']}").status == 204
+    )
+    assert lab.switch.vlans(machine.link) == (PARKING_VLAN, set())
+
+
+@pytest.mark.warns("Refusing to bind")
+def test_a_members_update_does_not_take_another_ports_link(lab, project, vlan, machine):
+    stale, subport = project.port(vlan("10.1.0.0/24")), project.port(vlan())
+    wrong = {"port_id": subport["id"], "segmentation_type": "vlan", "segmentation_id": 7}
+    trunk = project.create("trunks", port_id=stale["id"], sub_ports=[wrong])
+    path = f"ports/{stale['id']}"
+    assert project.update(path, cabled(machine.link))["binding:vif_type"] == "binding_failed"
+    current = bind(project, network := vlan("10.2.0.0/24"), machine)
+    project.delete(f"trunks/{trunk['id']}")
+    project.update(path, name="again")
+    project.wait_for_status(current, "ACTIVE")
+    assert "another port" in deuteron(lab, "explain", "port", stale["id"]).stdout
+    assert lab.switch.vlans(machine.link) == (network["vlan"], set())

@@ -15,7 +15,7 @@ FEATURE = Feature(
         PortHooks(
             bind=machine_binding.bind,
             host_physnets=NODES.physnets_of_host,
-            why_down=explain.why_down,
+            wiring_fault=explain.wiring_fault,
         ),
         *hooks.HOOKS,
         *NODES.hooks(),

@@ -22,6 +22,7 @@ class Device:
         backend.init_backend(backend.BackendType.THREADING)
         (entry,) = entry_points(group=DEVICE_CLASSES, name=switch.section["device_type"])
         self._device: Any = entry.load()({**switch.section, **_OVERRIDES}, switch.name)
+        self._is_netmiko = switch.section["device_type"].startswith("netmiko_")
         self._sets_mtu = parsers.boolean(switch.section.get("ngs_manage_mtu", "false"))
 
     def set_vlan(self, change: VlanChange) -> None:
@@ -40,6 +41,8 @@ class Device:
         if wanted and is_in_place:
             self._retag(name, wanted, [set(config.tagged or ()) for config in former])
             return
+        if wanted and wanted.tagged is not None:
+            self._require_trunks(is_bond=wanted.is_bond)
         for config in (config for config in former if config != wanted):
             unplug = (
                 self._device.unplug_bond_from_network
@@ -50,13 +53,14 @@ class Device:
         if wanted:
             self._plug(name, wanted)
 
+    def _require_trunks(self, *, is_bond: bool) -> None:
+        """Asked before the port loses what it has."""
+        device = self._device
+        if not (device.support_trunk_on_bond_ports if is_bond else device.support_trunk_on_ports):
+            raise NotImplementedError("its device_type cannot make this port a trunk")
+
     def _plug(self, name: str, config: LinkConfig) -> None:
         device = self._device
-        has_trunks = (
-            device.support_trunk_on_bond_ports if config.is_bond else device.support_trunk_on_ports
-        )
-        if config.tagged is not None and not has_trunks:
-            raise NotImplementedError("its device_type cannot make this port a trunk")
         self._add_vlans(config, [vlan for vlan, _ in config.networks])
         plug = device.plug_bond_to_network if config.is_bond else device.plug_port_to_network
         plug(name, config.vlan, **_trunk(config), **({"mtu": config.mtu} if self._sets_mtu else {}))
@@ -64,12 +68,14 @@ class Device:
     def _retag(self, name: str, wanted: LinkConfig, former: Sequence[set[int]]) -> None:
         """Traffic on the other VLANs goes on."""
         profile = {"local_group_information": {"bond_mode": "802.3ad"}} if wanted.is_bond else {}
+        # Some of Netmiko's classes do not take it, and none uses it.
+        whole = {} if self._is_netmiko else _trunk(wanted)
         tags = set(wanted.tagged or ())
         if extra := set.union(*former) - tags:
-            self._device.del_subports_on_trunk(profile, name, _subports(extra), **_trunk(wanted))
+            self._device.del_subports_on_trunk(profile, name, _subports(extra), **whole)
         if missing := tags - set.intersection(*former):
             self._add_vlans(wanted, missing)
-            self._device.add_subports_on_trunk(profile, name, _subports(missing), **_trunk(wanted))
+            self._device.add_subports_on_trunk(profile, name, _subports(missing), **whole)
 
     def _add_vlans(self, config: LinkConfig, vlans: Collection[int]) -> None:
         """The switch may be newer than the network, or have been away when that was made."""

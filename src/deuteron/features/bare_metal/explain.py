@@ -17,14 +17,14 @@ _ADVICE = (
 )
 
 
-def why_down(ctx: Context, port: Port) -> Finding | None:
+def wiring_fault(ctx: Context, port: Port) -> Finding | None:
     if not machine_binding.is_on_switches(port):
         return None
     held = ctx.tx.select(SwitchLink.port_id, [port.id])
     if not links.has_all_links(ctx, port):
         text = "its port of the switch has since gone to another port, or left the files"
         return broken("link_taken", text, "Delete this port, or bind it again.")
-    return next((_behind(link) for link in held if not link.confirmed), None)
+    return next((_behind(link) for link in held if not link.is_done), None)
 
 
 def switches(ctx: Context) -> Finding:

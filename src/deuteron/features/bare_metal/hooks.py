@@ -1,7 +1,5 @@
 """What the switches must do when a port, its trunk or a segment changes."""
 
-import sqlalchemy as sa
-
 from deuteron.core.errors import Conflict, invalid_input
 from deuteron.core.resources import records
 from deuteron.core.resources.context import Context
@@ -14,11 +12,6 @@ from deuteron.features.networks.tables import SEGMENT, Segment
 from deuteron.features.ports import binding
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.trunks.extension_points import TrunkHooks
-
-_ON_SWITCHES = sa.select(Port.table).where(
-    Port.network_id == sa.bindparam("network"),
-    (Port.vif_type == binding.BARE_METAL) | Port.trunk_tag.is_not(None),
-)
 
 
 def _check_cabling(ctx: Context, change: RowChange[Port]) -> Port:
@@ -37,6 +30,8 @@ def _check_cabling(ctx: Context, change: RowChange[Port]) -> Port:
 
 def _assign(ctx: Context, port: Port, *, is_new_binding: bool) -> None:
     try:
+        configs = links.wanted_by(ctx, port).values()
+        links.lock_vlans(ctx, (id_ for config in configs for _, id_ in config.networks))
         links.assign(ctx, port, links.wanted_by(ctx, port), is_new_binding=is_new_binding)
     except CannotWire as error:
         raise Conflict(
@@ -49,12 +44,14 @@ def _follow_binding(ctx: Context, change: RowChange[Port]) -> None:
     if any(port.vif_type == binding.BARE_METAL for port in versions) and change.alters(
         Port.bound_at, Port.vif_type
     ):
-        _assign(ctx, change.after, is_new_binding=True)
+        # Any update tries a failed binding again. A member's must not give an old port a link.
+        is_asked_for = not change.requested or change.asks_for(Port.host, Port.profile)
+        _assign(ctx, change.after, is_new_binding=is_asked_for)
         links.check_status_later(ctx, change.after.id)
 
 
 def _release(ctx: Context, port: Port) -> None:
-    if port.vif_type == binding.BARE_METAL:
+    if port.vnic_type == "baremetal":
         links.assign(ctx, port, {}, is_new_binding=True)
 
 
@@ -73,13 +70,12 @@ def _follow_segment(ctx: Context, change: RowChange[Segment]) -> None:
 def _remove_vlan(ctx: Context, segment: Segment) -> None:
     """The VLAN may go to another project next, so no machine may stay on it."""
     if segment.network_type == "vlan" and ctx.has(SWITCH_PLUGIN):
-        for port in ctx.tx.rows(Port, _ON_SWITCHES, network=segment.network_id):
-            holder = port.profile["parent_name"] if port.is_subport else port.id
-            for link in ctx.tx.select(SwitchLink.port_id, [holder]):
-                if [segment.segmentation_id, segment.network_id] in link.wanted["networks"]:
-                    raise Conflict(
-                        "SegmentInUse", f"Segment {segment.id} is on a switch, for port {port.id}."
-                    )
+        links.lock_vlans(ctx, [segment.network_id])
+        for link in ctx.tx.rows(SwitchLink):
+            for config in filter(None, (link.wanted, *link.attempted)):
+                if [segment.segmentation_id, segment.network_id] in config["networks"]:
+                    reason = f"A switch still has a machine on segment {segment.id}."
+                    raise Conflict("SegmentInUse", reason)
         links.note_vlan(ctx, segment, is_present=False)
 
 

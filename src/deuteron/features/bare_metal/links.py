@@ -1,16 +1,17 @@
 """Stores what each switch should have. A message in the outbox only says where to look."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import msgspec
 import sqlalchemy as sa
 
 from deuteron.core import outbox
+from deuteron.core.db.transaction import Tx
 from deuteron.core.resources import records
 from deuteron.core.resources.context import Context
 from deuteron.features.bare_metal import machine_binding, wiring
-from deuteron.features.bare_metal.options import Switches
+from deuteron.features.bare_metal.options import Switch, Switches
 from deuteron.features.bare_metal.tables import LinkConfig, SwitchLink
 from deuteron.features.ids import PortId
 from deuteron.features.networks.tables import Segment
@@ -21,6 +22,9 @@ RECIPIENT = "switches"
 
 _NAMED = sa.select(SwitchLink.table).where(
     SwitchLink.switch == sa.bindparam("on"), SwitchLink.name == sa.bindparam("link")
+)
+_PHYSNETS_WITH_VLAN = sa.select(Segment.physical_network).where(
+    Segment.network_type == "vlan", Segment.segmentation_id == sa.bindparam("vlan")
 )
 
 
@@ -79,7 +83,21 @@ def assign(
                 confirmed=None if is_new_binding else link.confirmed,
             ),
         )
-        _post(ctx, f"{switch} {name}", LinkChange(switch, name))
+        post_change(ctx, link)
+
+
+def post_change(ctx: Context, link: SwitchLink) -> None:
+    _post(ctx, f"{link.switch} {link.name}", LinkChange(link.switch, link.name))
+
+
+def lock_vlans(ctx: Context, network_ids: Iterable[str]) -> None:
+    """A machine must not join a VLAN just as that is given up."""
+    for network_id in sorted(set(network_ids)):
+        ctx.tx.lock_named(f"VLANs of {network_id}")
+
+
+def is_vlan_in_use(tx: Tx, switch: Switch, vlan: int) -> bool:
+    return any(map(switch.carries, tx.values(_PHYSNETS_WITH_VLAN, vlan=vlan)))
 
 
 def note_vlan(ctx: Context, segment: Segment, *, is_present: bool) -> None:

@@ -24,6 +24,9 @@ def bind(ctx: Context, port: Port) -> Port | None:
                 return _bound(ctx, port, choose(ctx, port), plugin)
         except CannotWire as error:
             reasons.append(str(error))
+            # Otherwise it would be ACTIVE while its switch keeps it on some other VLAN.
+            if wiring.names_a_switch(ctx, port):
+                break
     return binding.refused(port, "; ".join(reasons), f"on host {port.host}")
 
 

@@ -1,6 +1,7 @@
 """Brings the switches up to date from the outbox, several at a time."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ import msgspec
 
 from deuteron.core import loops
 from deuteron.core.db.tables import OutboxMessage
+from deuteron.core.errors import Unavailable
 from deuteron.core.outbox.sender import OutboxSender
 from deuteron.core.resources import records
 from deuteron.core.resources.context import SYSTEM, Context
@@ -27,7 +29,8 @@ log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 30.0
 # A switch that is away costs each attempt its time limit, while other switches' changes wait.
-_FAILURES_IN_A_ROUND = 2
+_FAILURES_IN_A_ROUND, _REST = 2, 3.0
+_NEVER = 0, 0.0
 
 
 class SwitchWriter:
@@ -37,6 +40,7 @@ class SwitchWriter:
         self._device = cache(lambda name: Device(self._switches[name]))
         # By subject: how often it has failed, and when it is tried again.
         self._failed: dict[str, tuple[int, float]] = {}
+        self._rests_until: dict[str, float] = {}
 
     def sender(self) -> OutboxSender:
         return OutboxSender(self._runner.database, links.RECIPIENT, self._send)
@@ -50,24 +54,32 @@ class SwitchWriter:
             )
         return [
             id_
-            for done in await asyncio.gather(*map(self._work_off, queues.values()))
+            for done in await asyncio.gather(*map(self._work_off, queues, queues.values()))
             for id_ in done
         ]
 
-    async def _work_off(self, queue: Sequence[tuple[OutboxMessage, Message]]) -> list[int]:
+    async def _work_off(
+        self, switch: str, queue: Sequence[tuple[OutboxMessage, Message]]
+    ) -> list[int]:
+        """What has never failed goes first, so a port that a switch refuses holds up no other."""
         done, failures, waiting = [], 0, set[str]()
-        for row, message in queue:
-            count, due = self._failed.get(row.subject, (0, 0.0))
-            if row.subject in waiting or due > time.monotonic() or failures == _FAILURES_IN_A_ROUND:
+        for row, message in sorted(
+            queue, key=lambda each: self._failed.get(each[0].subject, _NEVER)[1]
+        ):
+            count, due = self._failed.get(row.subject, _NEVER)
+            if max(due, self._rests_until.get(switch, 0)) > time.monotonic():
                 waiting.add(row.subject)
+            if row.subject in waiting:
                 continue
             try:
                 await self._apply(message)
             # Each vendor's class, and its transport, has errors of its own.
             except Exception as error:
-                await self._note_failure(row, message, _fault(error), count + 1)
-                failures += 1
                 waiting.add(row.subject)
+                if (failures := failures + 1) == _FAILURES_IN_A_ROUND:
+                    self._rests_until[switch] = time.monotonic() + _REST
+                with contextlib.suppress(Unavailable):
+                    await self._note_failure(row, message, _fault(error), count + 1)
             else:
                 self._failed.pop(row.subject, None)
                 done.append(row.id)
@@ -79,7 +91,12 @@ class SwitchWriter:
         elif message.switch not in self._switches:
             raise LookupError("this server's files have no section for it")
         elif isinstance(message, VlanChange):
-            await asyncio.to_thread(lambda: self._device(message.switch).set_vlan(message))
+            # A late deletion would take the machines of the VLAN's next network off it.
+            is_used = partial(
+                links.is_vlan_in_use, switch=self._switches[message.switch], vlan=message.vlan
+            )
+            if message.is_present or not await self._runner.database.read(is_used):
+                await asyncio.to_thread(lambda: self._device(message.switch).set_vlan(message))
         elif link := (await self._runner.write(SYSTEM, partial(_begin, change=message))).result:
             wanted, confirmed, former = link.configs()
             await asyncio.to_thread(
@@ -132,22 +149,25 @@ def _begin(ctx: Context, change: LinkChange) -> SwitchLink | None:
 
 
 def _finish(ctx: Context, sent: SwitchLink) -> None:
-    """If the link's port has changed meanwhile, another message follows."""
+    """Meanwhile the link may have changed, and another worker may even have sent that."""
     records.lock_all(ctx, PORT, filter(None, [sent.port_id]))
     if (link := links.lock(ctx, sent.switch, sent.name)) is None:
-        return
-    if link.wanted is None and sent.wanted is None:
+        ctx.tx.insert(link := SwitchLink(switch=sent.switch, name=sent.name))
+    later = [config for config in link.attempted if config not in sent.attempted]
+    attempted = [sent.wanted, *later] if sent.wanted else later
+    if not (attempted or link.wanted):
         ctx.tx.delete(SwitchLink.id, [link.id])
         return
-    is_current = link.wanted == sent.wanted or link.confirmed is not None
-    attempted = [sent.wanted] if sent.wanted else []
-    ctx.tx.update(
-        link,
-        replace(
-            link, attempted=attempted, confirmed=sent.wanted if is_current else None, fault=None
-        ),
+    is_current = not later and (link.wanted == sent.wanted or link.confirmed is not None)
+    finished = replace(
+        link, attempted=attempted, confirmed=sent.wanted if is_current else None, fault=None
     )
-    if link.port_id:
+    ctx.tx.update(link, finished)
+    if not finished.is_done:
+        links.post_change(ctx, finished)
+    elif link.port_id and all(
+        each.confirmed for each in ctx.tx.select(SwitchLink.port_id, [link.port_id])
+    ):
         links.check_status(ctx, link.port_id)
 
 

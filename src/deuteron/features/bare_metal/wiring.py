@@ -89,8 +89,19 @@ def of_port(ctx: Context, port: Port) -> Wiring:
     return Wiring(segment, {(switch.name, name): config for switch, name in ends})
 
 
+def names_a_switch(ctx: Context, port: Port) -> bool:
+    try:
+        return any(_switch_of(ctx, link) for link in cabling(port).local_link_information or ())
+    except CannotWire:
+        return False
+
+
+def _switch_of(ctx: Context, link: Link) -> Switch | None:
+    return ctx.options(Switches).find(link.switch_id or "", link.switch_info or "")
+
+
 def _end(ctx: Context, link: Link) -> tuple[Switch, str]:
-    if (switch := ctx.options(Switches).find(link.switch_id or "", link.switch_info or "")) is None:
+    if (switch := _switch_of(ctx, link)) is None:
         raise CannotWire(
             f"no [genericswitch:*] section is for switch {link.switch_info or link.switch_id!r}"
         )

@@ -56,7 +56,8 @@ _NETWORKS = (
 _SECURITY_GROUPS = (
     sa.select(PortSecurityGroup.security_group_id)
     .join(FirewallPort.table, FirewallPort.port_id == PortSecurityGroup.port_id)
-    .where(in_list(PortSecurityGroup.security_group_id))
+    .join(Port.table, Port.id == FirewallPort.port_id)
+    .where(in_list(PortSecurityGroup.security_group_id), Port.router_id.is_(None))
     .distinct()
 )
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from deuteron.core import names
 from deuteron.core.errors import Conflict, NotFound, bad_request
 from deuteron.core.json import Json
-from deuteron.core.resources import records
+from deuteron.core.resources import lifecycle, records
 from deuteron.core.resources import values as v
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.endpoint import Call, Endpoint
+from deuteron.core.resources.lifecycle import RowChange
 from deuteron.features.ports import (
     addressing,
     binding,
@@ -113,8 +114,9 @@ def _activate(ctx: Context, call: Call) -> Json:
             f"Binding for port {port.id} on host {host} is already active.",
         )
     moved = replace(port, host=host, vnic_type=target["vnic_type"], profile=target["profile"])
-    moved = replace(binding.bind(ctx, profiles.with_derived(moved)), ready_on_host=None)
-    if moved.vif_type == FAILED and target["vif_type"] != UNBOUND:
+    moved = lifecycle.prepare(ctx, PORT, RowChange(port, profiles.with_derived(moved)))
+    moved = replace(binding.bind(ctx, moved), ready_on_host=None)
+    if moved.vif_type == FAILED and target["vif_type"] not in (UNBOUND, binding.BARE_METAL):
         # The server is already there, whatever has happened to the chassis since.
         moved = replace(
             moved,

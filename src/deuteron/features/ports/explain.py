@@ -181,11 +181,11 @@ class PortLinks:
         port = self.port
         if self.type and not port.is_external:
             return skipped(f"the status of a {self.type} port says nothing")
+        for hooks in ctx.registered(PortHooks):
+            if hooks.wiring_fault and (finding := hooks.wiring_fault(ctx, port)):
+                return finding
         if port.status == status.ACTIVE:
             return ok("no provisioning block is left: ACTIVE", port.up_at)
-        for hooks in ctx.registered(PortHooks):
-            if hooks.why_down and (finding := hooks.why_down(ctx, port)):
-                return finding
         blocks = {row.entity for row in ctx.tx.select(ProvisioningBlock.port_id, [port.id])}
         if others := sorted(blocks - {status.L2}) or (self._is_outside_ovn and sorted(blocks)):
             advice = f"See that the agent for {port.vnic_type} ports runs on {port.host}."

@@ -33,8 +33,8 @@ class PortHooks:
     bind: Callable[[Context, Port], Port | None] | None = None
     # The physical networks that a host reaches in another way than through OVN.
     host_physnets: Callable[[Context, str], Iterable[str]] | None = None
-    # Why a bound port that it wires is not up yet, if it knows.
-    why_down: Callable[[Context, Port], Finding | None] | None = None
+    # What it has yet to do for a bound port that it wires, if anything.
+    wiring_fault: Callable[[Context, Port], Finding | None] | None = None
     # These ports have started to carry traffic.
     after_up: Callable[[Context, Collection[PortId]], None] | None = None
 

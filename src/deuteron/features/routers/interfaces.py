@@ -102,7 +102,7 @@ def _add_subnet(ctx: Context, router: Router, subnet: Subnet) -> tuple[Port, lis
 
 
 def _add_port(ctx: Context, router: Router, port: Port) -> tuple[Port, list[Subnet]]:
-    if port.device_id:
+    if port.device_id or port.vif_type == binding.BARE_METAL:
         raise binding.in_use(port)
     wanted = lifecycle.prepare(ctx, PORT, RowChange(port, port.updated_from(_attached_to(router))))
     if not references.may_use(ctx, PORT, port, router.project_id):

@@ -89,7 +89,7 @@ def _attach(ctx: Context, trunk: Trunk, parent: Port, entries: Sequence[SubportR
         tag = _tag(ctx, trunk, entry)
         port = references.lock(ctx, PORT, entry["port_id"], trunk.project_id)
         _require_free(port)
-        if port.device_id:
+        if port.device_id or port.vif_type == binding.BARE_METAL:
             raise binding.in_use(port)
         if (mtu := related.network_of(ctx, port).mtu) > room:
             raise Conflict(
