@@ -2,9 +2,15 @@
 
 import argparse
 import importlib
+import os
+import subprocess
 import sys
 
 from tools.bench import BENCHMARKS
+
+_PREFIX = "DEUTERON_OVN_PREFIX"
+# The others use the machine's own.
+_OVN = {"neutron": "25.03", "scale": "26.03"}
 
 
 def main(argv):
@@ -15,6 +21,13 @@ def main(argv):
     if not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help")):
         argv = [BENCHMARKS[0], *argv]
     name = parser.parse_args(argv[:1]).benchmark
+    if name in _OVN and not os.environ.get(_PREFIX):
+        fetched = subprocess.run(
+            ["scripts/fetch-ovn", _OVN[name]], stdout=subprocess.PIPE, text=True
+        )
+        if fetched.returncode:
+            return f"Set {_PREFIX} to use another OVN"
+        os.environ[_PREFIX] = fetched.stdout.strip()
     return importlib.import_module(f"tools.bench.{name}").main(argv[1:])
 
 
