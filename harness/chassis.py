@@ -4,6 +4,7 @@ import time
 import uuid
 from ipaddress import ip_network
 
+from deuteron.core.ovsdb.operations import map_edits
 from harness.northbound import transact
 
 _ADDRESSES = ip_network("198.18.0.0/15").hosts()
@@ -62,6 +63,14 @@ class FakeChassis:
 
     def answer(self, nb_cfg):
         self._update("Chassis_Private", nb_cfg=nb_cfg)
+
+    def note(self, notes):
+        """As an agent does."""
+        mutations = map_edits("external_ids", notes)
+        where = [["name", "==", self.name]]
+        self._transact(
+            {"op": "mutate", "table": "Chassis_Private", "where": where, "mutations": mutations}
+        )
 
     def release(self, *port_ids):
         self._set_bindings(port_ids, {"chassis": ["set", []], "up": False})

@@ -67,7 +67,9 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         sql = getattr(item, "callspec", None) and item.callspec.params.get("sql")
         folder = item.path.parent.name
-        group = sql or (folder if folder in ("identity", "packets", "agent") else item.path.stem)
+        group = sql or (
+            folder if folder in ("identity", "packets", "agent", "vpn") else item.path.stem
+        )
         item.add_marker(pytest.mark.xdist_group(group))
 
 

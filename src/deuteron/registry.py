@@ -25,6 +25,7 @@ from deuteron.features import (
     subnets,
     tap_mirrors,
     trunks,
+    vpn,
 )
 
 FEATURES = (
@@ -51,6 +52,7 @@ FEATURES = (
     tap_mirrors.FEATURE,
     firewalls.FEATURE,
     bare_metal.FEATURE,
+    vpn.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -19,7 +19,6 @@ _LACKING = {
     "metering": ("metering/metering-labels",),
     "sfc": ("sfc/port_pairs", "sfc/port_chains"),
     "taas": ("taas/tap_services", "taas/tap_flows"),
-    "vpnaas": ("vpn/vpnservices", "vpn/ikepolicies", "vpn/ipsecpolicies"),
 }
 
 

@@ -57,6 +57,10 @@ class Bindings:
     def guests(self) -> list[Guest]:
         return [guest for row in self._guest_rows() if (guest := _guest(row))]
 
+    def requested_here(self) -> list[Row]:
+        """The ports that the server has placed on this host, wherever they still are."""
+        return [row for row in self._guest_rows() if row["requested_chassis"] == self.chassis]
+
     def unclaimed(self) -> list[str]:
         """The ports that are meant for this host, and that ovn-controller has not taken."""
         rows = self._guest_rows()
@@ -144,6 +148,8 @@ def _mac(row: Row) -> str:
 
 def _guest(row: Row) -> Guest | None:
     ids, mac = row["external_ids"], _mac(row)
+    if ids.get("neutron:device_owner") in names.VPN_OWNERS:
+        return None
     # As in Neutron, a port whose only address is "unknown" is not served.
     if not mac or not (addresses := _calling_addresses(mac, ids.get("neutron:cidrs", ""))):
         return None

@@ -68,7 +68,7 @@ class Haproxies:
     async def _run(self, network_id: str, sockets: Sequence[socket.socket]) -> int:
         descriptors, file = [each.fileno() for each in sockets], self._file(network_id)
         file.write_text(self._configuration(network_id, descriptors))
-        process = namespaces.inside(
+        process = namespaces.METADATA.inside(
             network_id,
             lambda: subprocess.Popen(
                 [self._program, "-db", "-f", file],

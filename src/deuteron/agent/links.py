@@ -3,28 +3,17 @@
 What is right already stays as it is, whoever made it.
 """
 
-import array
-import contextlib
-import errno
-import fcntl
 import socket
-import struct
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyroute2 import IPRoute, NetlinkError
+from pyroute2 import IPRoute
 
-from deuteron.agent import namespaces
+from deuteron.agent import devices, namespaces
 from deuteron.agent.directory import Wiring
 from deuteron.core import names
 
-_IPV6 = Path("/proc/sys/net/ipv6/conf")
 # The guests' routers must not configure us, and every host has the same addresses.
 _IPV6_SETTINGS = {"accept_ra": 0, "accept_dad": 0, "addr_gen_mode": 1}
-_SIOCETHTOOL = 0x8946
-_ETHTOOL_SET_TX_CHECKSUM = 0x17
-_IFA_F_NODAD = 0x02
-_IFA_F_DADFAILED = 0x08
 _NUD_PERMANENT = 0x80
 
 
@@ -44,10 +33,6 @@ class Place(NamedTuple):
     scope: int
 
 
-def host_has_ipv6() -> bool:
-    return _IPV6.is_dir()
-
-
 def outer_device(network_id: str) -> str:
     return f"tap{network_id[:10]}0"
 
@@ -57,33 +42,37 @@ def _inner_device(network_id: str) -> str:
 
 
 def fingerprint(network_id: str) -> Fingerprint:
-    return Fingerprint(namespaces.inode(network_id), _index(outer_device(network_id)))
+    return Fingerprint(
+        namespaces.METADATA.inode(network_id), devices.index_of(outer_device(network_id))
+    )
 
 
 def is_connected(network_id: str) -> bool:
     return all(fingerprint(network_id)) and bool(
-        namespaces.inside(network_id, lambda: _index(_inner_device(network_id)))
+        namespaces.METADATA.inside(network_id, lambda: devices.index_of(_inner_device(network_id)))
     )
 
 
 def connect(wiring: Wiring) -> None:
     network_id = wiring.network_id
     outer, inner = outer_device(network_id), _inner_device(network_id)
-    namespaces.ensure(network_id)
+    namespaces.METADATA.ensure(network_id)
     with IPRoute(groups=0) as route:
         if not is_connected(network_id):
-            _delete(route, outer)
+            devices.delete(route, outer)
             peer = {"ifname": inner, "net_ns_fd": names.metadata_name(network_id)}
             route.link("add", ifname=outer, kind="veth", peer=peer)
             # With a userspace switch, the host's own stack sees this end's packets too.
-            _set_ipv6(outer, {"disable_ipv6": 1})
+            devices.set_ipv6(outer, {"disable_ipv6": 1})
         route.link("set", index=socket.if_nametoindex(outer), state="up", **_mtu(wiring))
 
 
 def configure(wiring: Wiring, *, userspace_switch: bool) -> set[Place]:
     """Returns where to listen."""
-    index = namespaces.inside(wiring.network_id, lambda: _configure(wiring, userspace_switch))
-    inode = namespaces.inode(wiring.network_id)
+    index = namespaces.METADATA.inside(
+        wiring.network_id, lambda: _configure(wiring, userspace_switch)
+    )
+    inode = namespaces.METADATA.inode(wiring.network_id)
     ipv6 = [Place(inode, names.METADATA_IPV6, index)] if wiring.has_ipv6 else []
     return {Place(inode, names.METADATA_IPV4, 0), *ipv6}
 
@@ -91,14 +80,14 @@ def configure(wiring: Wiring, *, userspace_switch: bool) -> set[Place]:
 def listen(network_id: str, place: Place, backlog: int) -> socket.socket:
     family = socket.AF_INET6 if place.scope else socket.AF_INET
     address = (place.address, 80, 0, place.scope) if place.scope else (place.address, 80)
-    return namespaces.inside(
+    return namespaces.METADATA.inside(
         network_id, lambda: socket.create_server(address, family=family, backlog=backlog)
     )
 
 
 def disconnect(network_id: str) -> None:
     with IPRoute(groups=0) as route:
-        _delete(route, outer_device(network_id))
+        devices.delete(route, outer_device(network_id))
 
 
 def _configure(wiring: Wiring, userspace_switch: bool) -> int:
@@ -111,36 +100,15 @@ def _configure(wiring: Wiring, userspace_switch: bool) -> int:
         if wiring.mtu and link.get("mtu") != wiring.mtu:
             # The IPv6 settings vanish and return with the MTU, so it comes first.
             route.link("set", index=index, mtu=wiring.mtu)
-        _set_ipv6(device, {**_IPV6_SETTINGS, "disable_ipv6": int(not wiring.has_ipv6)})
+        devices.set_ipv6(device, {**_IPV6_SETTINGS, "disable_ipv6": int(not wiring.has_ipv6)})
         if changes or link.get("state") != "up":
             route.link("set", index=socket.if_nametoindex("lo"), state="up")
             route.link("set", index=index, state="up", **changes)
-        _set_addresses(route, index, wiring.addresses)
+        devices.set_addresses(route, index, wiring.addresses)
         _set_neighbours(route, index, wiring.neighbours)
     if userspace_switch:
-        _compute_checksums(device)
+        devices.compute_checksums(device)
     return index
-
-
-def _set_addresses(route: Any, index: int, wanted: frozenset[str]) -> None:
-    def present() -> dict[str, bool]:
-        return {
-            f"{entry.get('address')}/{entry['prefixlen']}": not entry["flags"] & _IFA_F_DADFAILED
-            for entry in route.get_addr(index=index)
-        }
-
-    found = present()
-    if unwanted := [cidr for cidr, works in found.items() if not (works and cidr in wanted)]:
-        # A subnet's first address takes the others along.
-        for cidr in unwanted:
-            try:
-                route.addr("del", index=index, address=cidr)
-            except NetlinkError as error:
-                if error.code != errno.EADDRNOTAVAIL:
-                    raise
-        found = present()
-    for cidr in wanted - found.keys():
-        route.addr("add", index=index, address=cidr, flags=_IFA_F_NODAD if ":" in cidr else 0)
 
 
 def _set_neighbours(route: Any, index: int, wanted: frozenset[tuple[str, str]]) -> None:
@@ -155,33 +123,5 @@ def _set_neighbours(route: Any, index: int, wanted: frozenset[tuple[str, str]]) 
         route.neigh("replace", ifindex=index, dst=address, lladdr=mac, state=_NUD_PERMANENT)
 
 
-def _set_ipv6(device: str, settings: dict[str, int]) -> None:
-    # There is no such folder without IPv6 in the kernel, or with an MTU too small for it.
-    with contextlib.suppress(FileNotFoundError):
-        for name, value in settings.items():
-            if int((file := _IPV6 / device / name).read_text()) != value:
-                file.write_text(str(value))
-
-
-def _compute_checksums(device: str) -> None:
-    """A veth leaves checksums to the next hop, and a userspace switch passes them on unfilled."""
-    request = array.array("I", [_ETHTOOL_SET_TX_CHECKSUM, 0])
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as control:
-        ifreq = struct.pack("16sP16x", device.encode(), request.buffer_info()[0])
-        fcntl.ioctl(control, _SIOCETHTOOL, ifreq)
-
-
 def _mtu(wiring: Wiring) -> dict[str, int]:
     return {"mtu": wiring.mtu} if wiring.mtu else {}
-
-
-def _index(device: str) -> int:
-    try:
-        return socket.if_nametoindex(device)
-    except OSError:
-        return 0
-
-
-def _delete(route: Any, device: str) -> None:
-    if index := _index(device):
-        route.link("del", index=index)

@@ -45,7 +45,7 @@ class Networks:
         self._frontend = frontend
         self._backlog = backlog
         self._leftovers = Leftovers()
-        self._networks = {id_: _Network(id_) for id_ in namespaces.present()}
+        self._networks = {id_: _Network(id_) for id_ in namespaces.METADATA.present()}
         # Device names hold only the start of an id. The first network to want one keeps it.
         self._device_owners: dict[str, str] = {}
         metrics.NETWORKS.set_function(lambda: sum(bool(n.sockets) for n in self._all()))
@@ -120,7 +120,7 @@ class Networks:
             log.info("Serving metadata on network %s", network.id)
 
     async def _listen(self, network: _Network, places: set[links.Place]) -> None:
-        await asyncio.to_thread(self._leftovers.evict, namespaces.inode(network.id))
+        await asyncio.to_thread(self._leftovers.evict, namespaces.METADATA.inode(network.id))
         old, new = network.sockets, {}
         try:
             for place in places:
@@ -141,5 +141,5 @@ class Networks:
             await self._switch.unplug(device)
             await asyncio.to_thread(links.disconnect, network.id)
             self._device_owners.pop(device, None)
-        await asyncio.to_thread(namespaces.remove, network.id)
+        await asyncio.to_thread(namespaces.METADATA.remove, network.id)
         log.info("Stopped serving metadata on network %s", network.id)

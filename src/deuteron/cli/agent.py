@@ -1,4 +1,4 @@
-"""Runs the metadata agent until it is told to stop."""
+"""Runs the agent until it is told to stop."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from argparse import Namespace
 
 import uvloop
 
-from deuteron.agent.agent import MetadataAgent
+from deuteron.agent.agent import run as run_services
 from deuteron.core.config.agent import agent_settings
 from deuteron.core.errors import CannotStart
 from deuteron.core.logs import start_logging
@@ -27,7 +27,7 @@ def agent(args: Namespace) -> int:
 
     async def run() -> None:
         # The namespaces stay, so that a restart does not disturb the guests.
-        running = asyncio.create_task(MetadataAgent(settings, southbound).run())
+        running = asyncio.create_task(run_services(settings, southbound))
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, running.cancel)
         await asyncio.wait([running])

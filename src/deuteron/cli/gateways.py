@@ -47,14 +47,25 @@ def show(args: Namespace) -> int:
 
 def drain(args: Namespace) -> int:
     with opened(args.sources) as database:
-        work = partial(draining.set_drained, host=args.host, is_drained=args.is_drained)
-        moves, stranded = database.write(work, dry_run=args.dry_run)
+        work = partial(
+            draining.set_drained,
+            host=args.host,
+            is_drained=args.is_drained,
+            is_partial=args.partial,
+        )
+        try:
+            moves, stranded = database.write(work, dry_run=args.dry_run)
+        except draining.Stranded as refusal:
+            moves, stranded = [], refusal.router_ids
+    is_drained = args.is_drained and (args.partial or not stranded)
     if not args.json:
         for move in moves:
             _print_move(move)
         for router_id in stranded:
             console.print(f"Router {router_id} stays: no other host can carry it.")
-    _conclude(args, moves, stranded=stranded)
+        if stranded and not is_drained:
+            console.print("The host is not drained. With --partial, all else would move.")
+    _conclude(args, moves, stranded=stranded, drained=is_drained)
     return 1 if stranded else 0
 
 
@@ -70,8 +81,9 @@ def rebalance(args: Namespace) -> int:
 
 
 def _print_move(move: Move) -> None:
+    what = "Router" if move.what == draining.GATEWAY else f"{move.what} of router"
     console.print(
-        escape_control(f"Router {move.router_id}: {move.source or '-'} -> {move.target or '-'}")
+        escape_control(f"{what} {move.router_id}: {move.source or '-'} -> {move.target or '-'}")
     )
 
 

@@ -44,6 +44,11 @@ def _metadata_agent(flags: argparse.ArgumentParser) -> None:
     _agent(flags)
 
 
+def _vpn_agent(flags: argparse.ArgumentParser) -> None:
+    os.environ["OS_DEUTERON__AGENT_SERVICES"] = "vpn"
+    _agent(flags)
+
+
 def _db_manage(flags: argparse.ArgumentParser) -> None:
     flags.add_argument("--subproject", help="all have their tables in one schema")
     flags.add_argument("--database-connection", action=SetOption, dest="database.connection")
@@ -93,6 +98,7 @@ _PROGRAMS: dict[str, Callable[[argparse.ArgumentParser], None]] = {
     "neutron-ovn-db-sync-util": _sync_util,
     "neutron-ovn-metadata-agent": _metadata_agent,
     "neutron-ovn-agent": _agent,
+    "neutron-ovn-vpn-agent": _vpn_agent,
 }
 
 

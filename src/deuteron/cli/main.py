@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         _command(db_commands, "upgrade", "db:upgrade", "Create or upgrade the tables.")
     )
     add_config_options(
-        _command(commands, "agent", "agent:agent", "Serve metadata on a compute host.")
+        _command(commands, "agent", "agent:agent", "Serve metadata, or run VPNs, on a host.")
     )
 
     launchers = _command(
@@ -151,7 +151,9 @@ def _gateway_commands(gateways: argparse.ArgumentParser) -> None:
     drain = _command(commands, "drain", "gateways:drain", "Move all routers off a host.")
     undrain = _command(commands, "undrain", "gateways:drain", "Let a host be a standby again.")
     rebalance = _command(commands, "rebalance", "gateways:rebalance", "Even out the routers.")
-    drain.epilog = "The exit status is 1 if a router stays, because no other host can carry it."
+    drain.epilog = "If no other host can carry a router, nothing changes, and the exit status is 1."
+    drain.add_argument("--partial", action="store_true", help="move the other routers even then")
+    undrain.set_defaults(partial=False)
     for command in (show, drain, undrain, rebalance):
         add_config_options(command)
         _json_option(command)

@@ -28,6 +28,10 @@ ROUTER_INTERFACE_OWNERS = (
 )
 ROUTER_GATEWAY_OWNER = "network:router_gateway"
 ROUTER_OWNERS = (*ROUTER_INTERFACE_OWNERS, ROUTER_GATEWAY_OWNER)
+VPN_OWNERS = VPN_GATEWAY_OWNER, VPN_TRANSIT_OWNER = (
+    "network:vpn_router_gateway",
+    "network:vpn_namespace",
+)
 # Their ports go with their network, and keep no subnet from being deleted.
 SELF_DELETING_OWNERS = ("network:dhcp", METADATA_OWNER, "network:floatingip_agent_gateway")
 
@@ -35,7 +39,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class AgentKeys(NamedTuple):
-    """Where in Chassis_Private one of Neutron's two agents is noted."""
+    """Where in Chassis_Private one of Neutron's agents is noted."""
 
     id: str
     last_ping_answered: str
@@ -49,6 +53,11 @@ OVN_AGENT_KEYS = AgentKeys(
     "neutron:ovn-neutron-agent-id",
     "neutron:ovn-neutron-agent-sb-cfg",
     "neutron:description-neutron-agent",
+)
+
+
+VPN_AGENT_KEYS = AgentKeys(
+    "neutron:ovn-vpnagent-id", "neutron:ovn-vpnagent-sb-cfg", "neutron:description-vpnagent"
 )
 
 

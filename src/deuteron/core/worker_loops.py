@@ -34,6 +34,7 @@ class Observer:
     build: Callable[[WorkerParts], Loop]
     # It then asks the ring for its share. Otherwise only the worker that owns its name runs it.
     runs_on_every_worker: bool = False
+    plugin: Plugin | None = None
 
 
 @dataclass(frozen=True)

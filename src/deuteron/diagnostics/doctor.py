@@ -25,7 +25,8 @@ async def examine(context: DiagnosticContext) -> list[Finding]:
         ("outbox", None, partial(read, control_checks.outbox)),
     ]
     for each in context.settings.registry.all(Check):
-        checks.append((each.name, each.needs_southbound and sb_outage, partial(read, each.run)))
+        if each.plugin in (None, *context.settings.plugins):
+            checks.append((each.name, each.needs_southbound and sb_outage, partial(read, each.run)))
     found = {
         "SQL": ok(f"{context.database.reader.name}, schema {schema.HEAD}"),
         "NB": nb_outage or ok("connected"),

@@ -15,11 +15,17 @@ from deuteron.core.resources.kind import Kind
 from deuteron.features.floating_ips.tables import FLOATING_IP, FloatingIp
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.routers.tables import ROUTER
+from deuteron.features.vpn.tables import SITE_CONNECTION
 
 # A floating IP may forward to thousands of ports.
 _MOST_CHAINS = 64
 
-_KINDS: Mapping[str, Kind[Any, Any]] = {kind.name: kind for kind in (PORT, ROUTER, FLOATING_IP)}
+_KINDS: Mapping[str, Kind[Any, Any]] = {
+    "port": PORT,
+    "router": ROUTER,
+    "floatingip": FLOATING_IP,
+    "vpn": SITE_CONNECTION,
+}
 
 
 async def explain(context: DiagnosticContext, kind: str, name: str) -> Explanation:

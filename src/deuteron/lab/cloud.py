@@ -102,7 +102,8 @@ class Lab:
                 "bind_port": free_port(),
                 "api_workers": 1,
                 "service_plugins": (
-                    "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan,tapmirror,firewall_v2"
+                    "ovn-router,port_forwarding,qos,trunk,segments,log,pvlan,tapmirror,firewall_v2,"
+                    "ovn-vpnaas"
                 ),
             },
             "database": {"connection": f"sqlite:///{self.database}"},

@@ -64,7 +64,7 @@ class Host:
         self.fabric = fabric
         self.namespace = Namespace(fabric)
         stack.callback(self.namespace.close)
-        self._stack, self._ovn = stack, ovn
+        self._stack, self._ovn, self._number = stack, ovn, number
         self._env = run_directories(self.home)
         self.underlay_ip, self._mac = f"{_UNDERLAY}.{number}", f"02:00:00:00:00:{number:02x}"
         # `netdev` needs the tun device. The testing datapath drives real veths without one.
@@ -190,6 +190,22 @@ class Host:
         self.configure_agent({})
         argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={self.agent_config}"]
         self.agent = self._spawn("agent", argv)
+
+    def start_vpn_agent(self, central: Central, overrides: Config | None = None) -> None:
+        """From files like those of Neutron's VPN agent."""
+        own: Config = {
+            "DEFAULT": {"state_path": self.home},
+            "vpnagent": {"vpn_device_driver": "ovn_ipsec.OvnStrongSwanDriver"},
+            "ovs": {"ovsdb_connection": self._database.remote},
+            "ovn": {"ovn_sb_connection": central.sb.remote},
+        }
+        write_config(file := self.home / "vpn-agent.ini", merged(own, overrides or {}))
+        argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={file}"]
+        self.vpn_agent = self._spawn("vpn-agent", argv)
+
+    def set_link(self, name: str, *, is_up: bool) -> None:
+        """Its cable to the `underlay` or to the `provider` network."""
+        self.fabric.run("ip", "link", "set", f"{name}{self._number}", "up" if is_up else "down")
 
     def configure_agent(self, overrides: Config) -> None:
         """For its next start."""

@@ -104,7 +104,11 @@ class OvnWorker:
             repairer.run,
             Sweeper(database, reconciler, ring).run,
             *(partial(ring.while_owning, name, loop) for name, loop in of_one_worker.items()),
-            *map(self._loop_of, registry.all(Observer)),
+            *(
+                self._loop_of(each)
+                for each in registry.all(Observer)
+                if each.plugin in (None, *self._settings.plugins)
+            ),
             *(partial(sender.run, ring.owns) for sender in senders),
             partial(leader.lead, north, tasks),
             self._take_jobs,

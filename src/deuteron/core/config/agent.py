@@ -1,4 +1,4 @@
-"""The metadata agent's options, from the files of either of Neutron's two OVN agents."""
+"""The agent's options, from the files of any of Neutron's agents for OVN."""
 
 import dataclasses
 import grp
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deuteron.core.config import parsers as p
+from deuteron.core.config import vpn_agent
 from deuteron.core.config.files import ConfigFiles
 from deuteron.core.config.logs import Logging, read_logging
 from deuteron.core.config.options import option
@@ -69,6 +70,9 @@ class Serving:
 @dataclass(frozen=True)
 class Liveness:
     extensions: tuple[str, ...] = option("agent", p.words, ())
+    services: tuple[str, ...] = option(
+        "deuteron", p.some_of("metadata", "vpn"), (), "agent_services"
+    )
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
 
     @property
@@ -111,6 +115,9 @@ class AgentSettings:
     account: Account
     liveness: Liveness
     monitor: Monitor
+    serves_metadata: bool
+    # None: it runs no VPNs.
+    vpn: vpn_agent.VpnSettings | None
     notices: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -118,8 +125,7 @@ class AgentSettings:
 def agent_settings(sources: Sequence[Path]) -> AgentSettings:
     files = ConfigFiles(sources)
     liveness, serving = files.read(Liveness), files.read(Serving)
-    if lacking := [name for name in liveness.extensions if name != "metadata"]:
-        files.warn("agent", "extensions", f"not supported, so not run: {', '.join(lacking)}")
+    services = liveness.services or _services(files, liveness, serving)
     southbound, switch = files.read(Southbound), files.read(LocalSwitch)
     keys = "ovn_sb_private_key", "ovn_sb_certificate", "ovn_sb_ca_cert"
     files.require_ssl_keys(southbound, "ovn", "ovn_sb_connection", keys)
@@ -138,9 +144,26 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         account=_account(files, serving),
         liveness=liveness,
         monitor=files.read(Monitor),
+        serves_metadata="metadata" in services,
+        vpn=vpn_agent.read(files, serving.state_path) if "vpn" in services else None,
         notices=tuple(files.ignored()),
         warnings=tuple(files.warnings),
     )
+
+
+def _services(files: ConfigFiles, liveness: Liveness, serving: Serving) -> list[str]:
+    """Those of the agent of Neutron's whose files these are."""
+    extensions = liveness.extensions
+    if lacking := [name for name in extensions if name not in ("metadata", "vpnaas")]:
+        files.warn("agent", "extensions", f"not supported, so not run: {', '.join(lacking)}")
+    if vpn_agent.is_configured(files):
+        return ["vpn", "metadata"] if serving.metadata_proxy_shared_secret else ["vpn"]
+    # Some deployment tools write this extension for every host.
+    if "vpnaas" in extensions and vpn_agent.installed_charon():
+        return ["vpn", "metadata"]
+    if "vpnaas" in extensions:
+        files.warn("agent", "extensions", "strongSwan is not installed, so vpnaas is not run")
+    return ["metadata"]
 
 
 def _account(files: ConfigFiles, serving: Serving) -> Account:

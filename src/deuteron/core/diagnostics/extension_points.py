@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from deuteron.core.config.plugins import Plugin
 from deuteron.core.db.rows import IdentifiedRow, RowColumn
 from deuteron.core.diagnostics.chain import Link
 from deuteron.core.diagnostics.context import DiagnosticContext
@@ -47,6 +48,7 @@ class Check:
     name: str
     run: Callable[[Context], Finding]
     needs_southbound: bool = False
+    plugin: Plugin | None = None
 
 
 def subjects(

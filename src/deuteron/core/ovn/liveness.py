@@ -49,6 +49,15 @@ async def ping_chassis(client: Client, agent_down_time: int) -> NoReturn:
     await loops.forever("Pinging the chassis", step)
 
 
+async def ping_now(north: Client) -> int:
+    """Returns the number with which each living chassis will answer."""
+    await north.connected.wait()
+    (uuid,) = rows = north.replica.tables[nb_tables.GLOBAL]
+    await north.transact([ops.mutate(nb_tables.GLOBAL, uuid, ("nb_cfg", "+=", 1))])
+    await north.catch_up()
+    return int(rows[uuid]["nb_cfg"])
+
+
 def seconds_since_ping(nb_global: Row, now: datetime) -> float:
     stamp = nb_global["external_ids"].get(_LAST_PING, "")
     try:

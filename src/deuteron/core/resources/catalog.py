@@ -36,3 +36,11 @@ def served_endpoints(registry: Registry, plugins: Collection[Plugin]) -> list[En
         for each in registry.all(Endpoint)
         if each.plugin in (None, *plugins)
     ]
+
+
+@cache
+def secret_names(registry: Registry) -> frozenset[str]:
+    fields = (field for resource in resources(registry).values() for field in resource.declared)
+    return frozenset(
+        field.name for field in fields if field.type.schema.get("format") == "password"
+    )

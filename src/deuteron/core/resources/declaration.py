@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, Flag, auto
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -175,6 +175,11 @@ class Resource(Generic[R, Q]):
 
     def rule(self, verb: str) -> str:
         return f"{verb}_{self.known_to_policy_as or self.name}"
+
+    def create_own(self, ctx: Context, **values: object) -> R:
+        """For a feature that needs one: as a request with these fields would, without policy."""
+        assert self.create
+        return self.create(ctx, cast(Q, {**self.defaults, **values}))
 
     def with_only(self, plugins: Collection[Plugin]) -> Self:
         kept = tuple(f for f in self.declared if f.plugin is None or f.plugin in plugins)

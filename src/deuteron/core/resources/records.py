@@ -69,12 +69,12 @@ def lock_parent(ctx: Context, kind: Kind[R, Id], id_: Id, parent: Kind[Any, Any]
 
 
 def add(ctx: Context, kind: Kind[R, Id], row: R, *, free: bool = False) -> R:
-    """A `free` row may exceed the quota."""
+    """A `free` row may exceed the quota, and so may one that belongs to no project."""
     if isinstance(row, StandardRow):
         now, revision = _timestamp(ctx), row.revision_number or kind.first_revision
         row = row.updated_from({"created_at": now, "updated_at": now, "revision_number": revision})
     if isinstance(row, OwnedRow):
-        usage.take(ctx, kind.name, row.project_id, enforce=not free)
+        usage.take(ctx, kind.name, row.project_id, enforce=bool(row.project_id) and not free)
     ctx.tx.insert(row)
     ctx.tx.note_locked(kind.table, [row.id], is_new=True)
     _mark(ctx, kind, [row], None)

@@ -139,7 +139,16 @@ def _or_as_given(parse: Callable[[Any], str]) -> Callable[[str], str]:
     return from_query
 
 
+def _secret(value: Any) -> str:
+    try:
+        return _text(value, MAX_TEXT_LENGTH)
+    except Invalid:
+        raise Invalid(f"It must be a string of at most {MAX_TEXT_LENGTH} characters") from None
+
+
 TEXT = text()
+# It is left out of errors, notifications and the history.
+SECRET = Type(_secret, {**TEXT.schema, "format": "password"})
 NAME = Type(_name, TEXT.schema)
 BOOLEAN = Type(_boolean, {"type": "boolean"}, _boolean)
 INTEGER = Type(_integer, {"type": "integer"}, _integer)

@@ -77,9 +77,9 @@ def _requirements(ctx: Context, project_id: str) -> tuple[Network, list[SubnetPo
 
 def _build(ctx: Context, project_id: str) -> str:
     def create(resource: Resource[R, Any], name: str, **values: object) -> R:
-        assert resource.create
-        owner = {"project_id": project_id, "name": f"auto_allocated_{name}"}
-        return resource.create(ctx, {**resource.defaults, **owner, **values})
+        return resource.create_own(
+            ctx, project_id=project_id, name=f"auto_allocated_{name}", **values
+        )
 
     external, pools = _requirements(ctx, project_id)
     network = create(NETWORKS, "network")

@@ -29,7 +29,8 @@ def create(ctx: Context, request: NetworkRequest) -> Network:
         chosen = [segments.allocate_any(ctx, network.project_id, is_external=network.external)]
     mtu = segments.fitting_mtu(ctx.options(SegmentOptions), chosen, network.mtu)
     network = replace(network, mtu=mtu, is_default=network.external and network.is_default)
-    groups.default_group(ctx, network.project_id)
+    if network.project_id:
+        groups.default_group(ctx, network.project_id)
     segments.check_inner_tags(network, chosen)
     network = lifecycle.prepare(ctx, NETWORK, RowChange(None, network, request))
     network = records.add(ctx, NETWORK, network)

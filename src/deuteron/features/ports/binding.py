@@ -152,23 +152,30 @@ def _bound_to(
     elif port.vnic_type == "virtio-forwarder":
         vif_type, details = "agilio_ovs", {**socket, "vhostuser_mode": "client"}
     else:
-        vif_type, details = "ovs", {"ovs_create_tap": settings.ovs_create_tap}
-    common = {
+        vif_type, details = "ovs", ovs_details(settings, host)
+    return replace(
+        port,
+        vif_type=vif_type,
+        vif_details=_common_details(host) | details,
+        chassis=host.chassis,
+        bound_at=ctx.tx.now,
+        segment_id=segment_id,
+        card_host=card_host,
+    )
+
+
+def ovs_details(settings: PortOptions, host: Host) -> Json:
+    return _common_details(host) | {"ovs_create_tap": settings.ovs_create_tap}
+
+
+def _common_details(host: Host) -> Json:
+    return {
         "port_filter": True,
         "connectivity": "l2",
         "bridge_name": host.bridge,
         "datapath_type": host.datapath_type,
         "bound_drivers": {"0": "ovn"},
     }
-    return replace(
-        port,
-        vif_type=vif_type,
-        vif_details=common | details,
-        chassis=host.chassis,
-        bound_at=ctx.tx.now,
-        segment_id=segment_id,
-        card_host=card_host,
-    )
 
 
 def unbound(port: Port) -> Port:

@@ -10,9 +10,8 @@ from functools import partial
 from typing import NoReturn
 
 from deuteron.core import loops
-from deuteron.core.ovn import tables as nb_tables
+from deuteron.core.ovn.liveness import ping_now
 from deuteron.core.ovn.southbound import CHASSIS_PRIVATE, Southbound
-from deuteron.core.ovsdb import operations as ops
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.ovsdb.replica import Change
 from deuteron.core.ovsdb.session import Disconnected
@@ -62,7 +61,7 @@ class MigrationObserver:
         self._awaited = {claim: ping for claim, ping in self._awaited.items() if claim in claims}
         if new := claims - self._awaited.keys():
             with contextlib.suppress(Disconnected):
-                self._awaited |= dict.fromkeys(new, await self._ping())
+                self._awaited |= dict.fromkeys(new, await ping_now(self._north))
         ready = {
             port_id: targets[port_id]
             for (port_id, chassis), ping in self._awaited.items()
@@ -73,10 +72,3 @@ class MigrationObserver:
             self._awaited = {
                 claim: ping for claim, ping in self._awaited.items() if claim[0] not in ready
             }
-
-    async def _ping(self) -> int:
-        await self._north.connected.wait()
-        (uuid,) = rows = self._north.replica.tables[nb_tables.GLOBAL]
-        await self._north.transact([ops.mutate(nb_tables.GLOBAL, uuid, ("nb_cfg", "+=", 1))])
-        await self._north.catch_up()
-        return int(rows[uuid]["nb_cfg"])

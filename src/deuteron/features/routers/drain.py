@@ -3,14 +3,18 @@
 from collections import Counter
 from typing import NamedTuple
 
-from deuteron.core.errors import NotFound
+from deuteron.core.errors import Conflict, NotFound
 from deuteron.core.json import Json
 from deuteron.core.resources.context import Context
+from deuteron.core.text import listed
 from deuteron.features.ids import RouterId
 from deuteron.features.ports.tables import Port
 from deuteron.features.routers import placement, scheduling
+from deuteron.features.routers.extension_points import HostedService
 from deuteron.features.routers.placement import Placements
 from deuteron.features.routers.tables import DrainedHost, Router
+
+GATEWAY = "gateway"
 
 
 class Move(NamedTuple):
@@ -18,6 +22,25 @@ class Move(NamedTuple):
     # Host names. None: nowhere.
     source: str | None
     target: str | None
+    # `GATEWAY`, or the name of a `HostedService`.
+    what: str = GATEWAY
+
+
+class Drain(NamedTuple):
+    moves: list[Move]
+    # The routers of which something stays, because no other host can take it.
+    stranded: list[RouterId]
+
+
+class Stranded(Conflict):
+    """The drain is undone."""
+
+    def __init__(self, host: str, router_ids: list[RouterId]) -> None:
+        super().__init__(
+            "HostCannotBeDrained",
+            f"No other host can carry router {listed(router_ids)}, so {host} is not drained.",
+        )
+        self.router_ids = router_ids
 
 
 def overview(ctx: Context) -> Json:
@@ -51,24 +74,39 @@ def overview(ctx: Context) -> Json:
     return {"hosts": hosts, "routers": routers}
 
 
-def set_drained(ctx: Context, host: str, is_drained: bool) -> tuple[list[Move], list[RouterId]]:
-    """The moves, and the routers that no other host can carry."""
-    before = placement.to_change(ctx)
-    known = {each.host for each in before.hosts.values()} | before.drained
+def set_drained(ctx: Context, host: str, is_drained: bool, *, is_partial: bool = False) -> Drain:
+    """Unless it may be partial, a drain moves everything or nothing. An undrain moves nothing."""
+    placements, services = placement.to_change(ctx), ctx.registered(HostedService)
+    known = {each.host for each in placements.hosts.values()} | placements.drained
+    known.update(name for service in services for name in service.hosts(ctx))
     if host not in known:
         others = ", ".join(sorted(known)) or "none"
         raise NotFound("HostNotFound", f"{host} is no gateway host; there are: {others}")
+    before = _where_all_runs(ctx, placements)
     ctx.tx.delete(DrainedHost.host, [host])
     if is_drained:
         ctx.tx.insert(DrainedHost(host=host))
-    after = placement.after_hosts_change(ctx)
-    hosts = (
-        (id_, before.host_name(before.primary(id_)), after.host_name(after.primary(id_)))
-        for id_ in after.routers
+        for service in services:
+            service.evacuate(ctx, host)
+    after = _where_all_runs(
+        ctx, placement.after_hosts_change(ctx, leaving=host if is_drained else "")
     )
-    moves = [Move(*each) for each in hosts]
-    stranded = [move.router_id for move in moves if is_drained and move.target == host]
-    return [move for move in moves if move.source != move.target], stranded
+    moves = [
+        Move(id_, before.get((id_, what)), target, what) for (id_, what), target in after.items()
+    ]
+    stranded = sorted({move.router_id for move in moves if is_drained and move.target == host})
+    if stranded and not is_partial:
+        raise Stranded(host, stranded)
+    return Drain([move for move in moves if move.source != move.target], stranded)
+
+
+def _where_all_runs(ctx: Context, placements: Placements) -> dict[tuple[RouterId, str], str | None]:
+    found = {
+        (id_, GATEWAY): placements.host_name(placements.primary(id_)) for id_ in placements.routers
+    }
+    for service in ctx.registered(HostedService):
+        found |= {(id_, service.name): host for id_, host in service.placed(ctx).items()}
+    return found
 
 
 def plan_rebalance(ctx: Context) -> list[tuple[Move, str]]:

@@ -1,10 +1,10 @@
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.resources.context import Context
-from deuteron.features.ids import NetworkId
+from deuteron.features.ids import NetworkId, RouterId
 from deuteron.features.routers.tables import Router
 from deuteron.features.subnets.tables import Subnet
 
@@ -25,3 +25,16 @@ class ServiceProvider(NamedTuple):
     service_type: str
     name: str
     plugin: Plugin | None = None
+
+
+@dataclass(frozen=True)
+class HostedService:
+    """Something of a router's that runs on one host, and that a drain moves too."""
+
+    name: str
+    _: KW_ONLY
+    hosts: Callable[[Context], Iterable[str]]
+    # Each router's present host.
+    placed: Callable[[Context], Mapping[RouterId, str | None]]
+    # Moves whatever it can off a host that has just been drained.
+    evacuate: Callable[[Context, str], None]

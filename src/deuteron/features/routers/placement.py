@@ -80,7 +80,9 @@ class Placements:
     def primary(self, router_id: RouterId) -> str | None:
         return next(iter(self.priorities[router_id]), None)
 
-    def candidates(self, router_id: RouterId) -> dict[str, list[str]]:
+    def candidates(
+        self, router_id: RouterId, even_if_drained: str | None = None
+    ) -> dict[str, list[str]]:
         router, physnets = self.routers[router_id], self._physnets[router_id]
         wanted = set(router.availability_zone_hints or self._default_zones)
         able = [host for host in self.hosts.values() if not wanted or wanted & set(host.zones)]
@@ -90,10 +92,16 @@ class Placements:
                 break
         # A drain never cuts a router off.
         in_service = [host for host in connected if host.host not in self.drained] or connected
+        in_service += (
+            host for host in connected if host.chassis == even_if_drained and host not in in_service
+        )
         return {host.chassis: host.zones for host in in_service} if router.gw_port_id else {}
 
-    def refill(self, router_id: RouterId, first: str | None = None) -> None:
-        current, candidates = [*self.priorities[router_id]], self.candidates(router_id)
+    def refill(self, router_id: RouterId, first: str | None = None, leaving: str = "") -> None:
+        """A primary on a drained host moves only when that host is `leaving`."""
+        current, primary = [*self.priorities[router_id]], self.primary(router_id)
+        may_stay = not first and self.host_name(primary) != leaving
+        candidates = self.candidates(router_id, primary if may_stay else None)
         kept = [*dict.fromkeys(filter(None, (first, *current)))]
         load: scheduling.Load = self._load
         if self._ctx.options(RouterOptions).ovn_l3_scheduler == "chance":
@@ -182,17 +190,17 @@ def follow_hosts(ctx: Context, present: Sequence[GatewayHost], gone: Collection[
     after_hosts_change(ctx)
 
 
-def after_hosts_change(ctx: Context) -> Placements:
+def after_hosts_change(ctx: Context, leaving: str = "") -> Placements:
     for hooks in ctx.registered(RouterHooks):
         if hooks.after_hosts_change:
             hooks.after_hosts_change(ctx)
-    return refill_all(ctx)
+    return refill_all(ctx, leaving)
 
 
-def refill_all(ctx: Context) -> Placements:
+def refill_all(ctx: Context, leaving: str = "") -> Placements:
     placements = to_change(ctx)
     for router_id in placements.routers:
-        placements.refill(router_id)
+        placements.refill(router_id, leaving=leaving)
     if unplaced := [id_ for id_, chassis in placements.priorities.items() if not chassis]:
         _say_unplaced([placements.routers[id_] for id_ in unplaced])
     return placements

@@ -66,7 +66,8 @@ def add_routes(ctx: Context, router: Router, body: Json) -> None:
 
 def remove_routes(ctx: Context, router: Router, body: Json) -> None:
     kept = _without(router.routes, body["router"]["routes"])
-    records.change(ctx, ROUTER, router, replace(router, routes=kept))
+    wanted = lifecycle.prepare(ctx, ROUTER, RowChange(router, replace(router, routes=kept)))
+    records.change(ctx, ROUTER, router, wanted)
 
 
 def _without(routes: Sequence[Route], others: Sequence[Route]) -> list[Route]:

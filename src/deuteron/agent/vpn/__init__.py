@@ -1,0 +1,1 @@
+"""Runs routers' IPsec tunnels: a namespace and a strongSwan for each router."""

@@ -1,0 +1,1 @@
+"""What servers and agents tell each other."""
