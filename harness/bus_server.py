@@ -26,6 +26,13 @@ class Listener:
         _heard.append({"type": "port_update", "payload": port})
 
 
+class Dragent:
+    def __getattr__(self, method):
+        if not method.startswith("bgp_"):
+            raise AttributeError(method)
+        return lambda _context, payload: _heard.append({"type": method, "payload": payload})
+
+
 class Door(BaseHTTPRequestHandler):
     def do_GET(self):
         self.reply(200, {"heard": _heard})
@@ -54,6 +61,8 @@ def open_door(door):
     door.transport = oslo_messaging.get_rpc_transport(cfg.CONF, "fake://")
     casts = oslo_messaging.Target(topic="q-agent-notifier-port-update", server="agent")
     oslo_messaging.get_rpc_server(door.transport, casts, [Listener()]).start()
+    dragent = oslo_messaging.Target(topic="bgp_dragent", server="agent")
+    oslo_messaging.get_rpc_server(door.transport, dragent, [Dragent()]).start()
     oslo_messaging.get_notification_listener(
         oslo_messaging.get_notification_transport(cfg.CONF, "fake://"),
         [oslo_messaging.Target(topic="notifications")],

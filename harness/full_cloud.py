@@ -2,7 +2,7 @@
 
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.machines import Outside
-from harness import firewalls
+from harness import firewalls, vpn
 from harness.parity.builders import at, provider
 
 _DRIVERS = (
@@ -248,6 +248,22 @@ class FullCloud:
         self.make(firewalls.GROUPS, both, ports=firewalls.interfaces(self._api, self.router))
         self.make(firewalls.GROUPS, name="unused")
 
+    def _vpn_and_bgp(self):
+        vpn.connect(
+            self._api,
+            vpn.service(self._api, self.router, self._api.get(f"networks/{self.west['id']}")),
+            "198.51.100.7",
+            ["10.99.0.0/24"],
+        )
+        self.make(vpn.GROUPS, type="cidr", endpoints=["10.98.0.0/24", "10.97.0.0/24"])
+        speaker = self.make("bgp-speakers", local_as=4200000000, ip_version=4)
+        peer = self.make("bgp-peers", peer_ip="192.0.2.1", remote_as=64512, auth_type="none")
+        for action, body in (
+            ("bgp_peer", {"bgp_peer_id": peer["id"]}),
+            ("gateway_network", {"network_id": self.public["id"]}),
+        ):
+            self._api.call("PUT", f"bgp-speakers/{speaker['id']}/add_{action}", body)
+
     def _rest(self):
         kind = {"resource_type": "security_group"}
         self.make("log/logs", kind, name="all", resource_id=self.stateless["id"])
@@ -257,6 +273,8 @@ class FullCloud:
             self.make("taas/tap_mirrors", tunnel, port_id=self.spare["id"])
         if any(each["alias"] == "fwaas_v2" for each in self._api.get("extensions")):
             self._firewalls()
+        if any(each["alias"] == "bgp" for each in self._api.get("extensions")):
+            self._vpn_and_bgp()
         flavor = self._api.create("flavors", name="plain", service_type="L3_ROUTER_NAT")
         profile = self._api.create("service_profiles", metainfo="none")
         link = {"service_profile": {"id": profile["id"]}}

@@ -123,6 +123,32 @@ SAMPLES = {
     "firewall_rule": Sample(lambda w: {}),
     "firewall_policy": Sample(lambda w: {}),
     "firewall_group": Sample(lambda w: {}),
+    "ikepolicy": Sample(lambda w: {}, MEMBERS),
+    "ipsecpolicy": Sample(lambda w: {}, MEMBERS),
+    "endpoint_group": Sample(lambda w: {"type": "subnet", "endpoints": [w.subnet]}, MEMBERS),
+    "vpnservice": Sample(
+        lambda w: {"router_id": w.gateway and w.router, "subnet_id": w.interface and w.subnet},
+        MEMBERS,
+    ),
+    "ipsec_site_connection": Sample(
+        lambda w: {
+            **{
+                f"{name}_id": getattr(w, name)
+                for name in ("vpnservice", "ikepolicy", "ipsecpolicy")
+            },
+            **{
+                "peer_address": "192.0.2.9",
+                "peer_id": "peer",
+                "psk": "key",
+                "peer_cidrs": ["10.9.0.0/24"],
+            },
+        },
+        MEMBERS,
+    ),
+    "bgp_speaker": Sample(lambda w: {"local_as": 64512, "ip_version": 4}, ADMINS, ADMINS),
+    "bgp_peer": Sample(
+        lambda w: {"peer_ip": "192.0.2.9", "remote_as": 64513, "auth_type": "none"}, ADMINS, ADMINS
+    ),
     "policy": Sample(lambda w: {}, READERS, MANAGERS),
 }
 for _type, _name in {
@@ -194,7 +220,40 @@ def _list_the_rule(w):
     w.admin.update(f"fwaas/firewall_policies/{w.firewall_policy}", firewall_rules=[w.firewall_rule])
 
 
+def _of_the_speaker(action, key, name):
+    def body(w):
+        return {key: getattr(w, name)}
+
+    def add(w):
+        w.admin.call("PUT", f"bgp-speakers/{w.bgp_speaker}/add_{action}", body(w))
+
+    return {
+        f"PUT bgp-speakers/{{id}}/add_{action}": Call(ADMINS, body),
+        f"PUT bgp-speakers/{{id}}/remove_{action}": Call(ADMINS, body, add),
+    }
+
+
+def _vpn_agent(w):
+    return {"agent_id": w.vpn_agent}
+
+
 CALLS = {
+    **_of_the_speaker("bgp_peer", "bgp_peer_id", "bgp_peer"),
+    **_of_the_speaker("gateway_network", "network_id", "network"),
+    "GET bgp-speakers/{id}/get_advertised_routes": Call(ADMINS),
+    # An agent needs a bus. tests/integrations has one.
+    "GET bgp-speakers/{id}/bgp-dragents": Call(ADMINS),
+    "GET agents/{agent_id}/bgp-drinstances": Call(ADMINS, status=404),
+    "POST agents/{agent_id}/bgp-drinstances": Call(
+        ADMINS, lambda w: {"bgp_speaker_id": w.bgp_speaker}, status=404
+    ),
+    "DELETE agents/{agent_id}/bgp-drinstances/{bgp_speaker_id}": Call(ADMINS, status=404),
+    "GET routers/{id}/vpn-agents": Call(ADMINS, before=_vpn_agent),
+    "GET agents/{agent_id}/vpn-routers": Call(ADMINS, before=_vpn_agent),
+    "POST agents/{agent_id}/vpn-routers": Call(
+        ADMINS, lambda w: {"router_id": w.router}, _vpn_agent
+    ),
+    "DELETE agents/{agent_id}/vpn-routers/{router_id}": Call(ADMINS, before=_vpn_agent),
     "GET /": Call(ANYONE),
     "GET /v2.0": Call(ANYONE),
     "GET extensions": Call(ANYONE),

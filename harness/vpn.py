@@ -66,10 +66,11 @@ def wait_for_status(project, connection, status, timeout=40):
     wait_for(f"the tunnel to be {status}", lambda: project.get(path)["status"] == status, timeout)
 
 
-def register_agent(chassis):
+def register_agent(chassis, id_=None):
     """On a `FakeChassis`. Returns the agent's id and its private key."""
-    id_, key = str(uuid.uuid4()), sealing.new_private_key()
+    id_, key = id_ or str(uuid.uuid4()), sealing.new_private_key()
     notes = {PUBLIC_KEY: sealing.public_key(key), HEARTBEAT_KEY: "1 600"}
+    notes[names.VPN_AGENT_KEYS.last_ping_answered] = str(10**6)
     chassis.note({names.VPN_AGENT_KEYS.id: id_, **notes})
     return id_, key
 

@@ -12,6 +12,7 @@ from deuteron.core.config.plugins import Plugin
 from deuteron.core.resources import catalog
 from deuteron.lab.processes import wait_for
 from deuteron.registry import REGISTRY
+from harness import vpn
 from harness.chassis import FakeChassis
 from harness.personas import SERVICES
 from harness.project import Project
@@ -172,6 +173,13 @@ class World:
         name = self._chassis.name
         wait_for("the agent", lambda: self.admin.get("agents", id=name))
         return name
+
+    @cached_property
+    def vpn_agent(self):
+        """It runs the sample router's VPN."""
+        id_, _ = vpn.register_agent(self._chassis)
+        wait_for("the VPN agent", lambda: self.admin.get("agents", id=id_))
+        return self.vpnservice and id_
 
     @cached_property
     def host(self):

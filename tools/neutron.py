@@ -18,6 +18,11 @@ _FIREWALLS = (
 )
 
 
+_VPNS = (
+    "VPN:strongswan:neutron_vpnaas.services.vpn.service_drivers.ovn_ipsec.IPsecOvnVPNDriver:default"
+)
+
+
 class Neutron:
     def __init__(self, lab, config, out):
         self._lab, self._out, self.daemons = lab, out, []
@@ -42,7 +47,7 @@ class Neutron:
                 **{"api_paste_config": paste, "state_path": home, "use_stderr": True},
                 **{"transport_url": "fake://", "rpc_workers": 0},
             },
-            "service_providers": {"service_provider": _FIREWALLS},
+            "service_providers": {"service_provider": f"{_FIREWALLS}\nservice_provider = {_VPNS}"},
             "oslo_concurrency": {"lock_path": home / "locks"},
             "oslo_messaging_notifications": {"driver": "noop"},
         }

@@ -13,6 +13,7 @@ from harness.parity import (
     services,
     tap_mirrors,
     transcript,
+    vpns,
 )
 from harness.parity.differences import comparable
 
@@ -43,6 +44,14 @@ SCENARIOS = {
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,firewall_v2"}}),
     ),
     "bare_metal": (bare_metal.play, merged(scenario.CONFIG, bare_metal.CONFIG)),
+    "vpns": (
+        vpns.play,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,ovn-vpnaas"}}),
+    ),
+    "speakers": (
+        vpns.play_speakers,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,bgp"}}),
+    ),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -6,6 +6,7 @@ from deuteron.features import (
     agents,
     auto_allocation,
     bare_metal,
+    bgp_speakers,
     dhcp,
     dns,
     external_ports,
@@ -53,6 +54,7 @@ FEATURES = (
     firewalls.FEATURE,
     bare_metal.FEATURE,
     vpn.FEATURE,
+    bgp_speakers.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

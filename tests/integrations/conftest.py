@@ -29,7 +29,7 @@ def _lab_with_peers(_empty_database):
         shutil.copy(_empty_database, lab.database)
         settings = {
             "DEFAULT": {
-                "service_plugins": "ovn-router,qos,segments,placement",
+                "service_plugins": "ovn-router,qos,segments,placement,bgp",
                 "send_events_interval": 0.05,
                 "transport_url": "fake://",
                 "host": "controller",

@@ -8,6 +8,7 @@ BENCHMARKS = (
     "ports",
     "gateways",
     "firewalls",
+    "vpns",
     "metadata",
     "scrapes",
 )

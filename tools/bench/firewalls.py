@@ -2,21 +2,14 @@
 
 import argparse
 import statistics
-import time
 
 from deuteron.lab.cloud import Lab
 from harness import firewalls, northbound
 from harness.project import Project
-from tools.bench.timing import Targets
+from tools.bench.timing import Targets, milliseconds
 
 _RULES = 1000
 _OPTIONS = {"quotas": {"quota_firewall_rule": -1}, "deuteron": {"ovn_wait": 60}}
-
-
-def _milliseconds(call, *args, **values):
-    started = time.monotonic()
-    call(*args, **values)
-    return (time.monotonic() - started) * 1000
 
 
 def _acls(lab):
@@ -35,8 +28,8 @@ def main(argv):
             policy = firewalls.policy(api, *(firewalls.tcp("allow", n + 1) for n in range(_RULES)))
             written, compiled = [], []
             for policy_id in (None, policy["id"]) * 5:
-                spent = _milliseconds(api.update, path, ingress_firewall_policy_id=policy_id)
-                in_northd = _milliseconds(lab.central.nbctl, "--wait=sb", "sync")
+                spent = milliseconds(api.update, path, ingress_firewall_policy_id=policy_id)
+                in_northd = milliseconds(lab.central.nbctl, "--wait=sb", "sync")
                 written += [spent] if policy_id else []
                 compiled += [spent + in_northd] if policy_id else []
             targets.show(f"{_RULES:,} rules are in NB, median, ms", statistics.median(written))
@@ -45,7 +38,7 @@ def main(argv):
             rule = firewalls.tcp("deny", 9999)
             targets.show(
                 "One more in their middle, ms",
-                _milliseconds(firewalls.insert, api, policy["id"], rule, **place),
+                milliseconds(firewalls.insert, api, policy["id"], rule, **place),
             )
             targets.show(
                 "ACLs that it has written",

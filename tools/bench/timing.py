@@ -51,3 +51,9 @@ def scrape(port, is_over, headers=None):
                 pass
             count += reply.status == 200
     return count
+
+
+def milliseconds(call, *args, **values):
+    started = time.monotonic()
+    call(*args, **values)
+    return (time.monotonic() - started) * 1000

@@ -29,12 +29,18 @@ def main() -> int:
     )
     parser.add_argument("--without", choices=GUARDS, default="", help="patch this guard out")
     parser.add_argument("--recoveries", action="store_true", help="time single faults instead")
-    parser.add_argument("--log", type=Path, metavar="FILE", help="keep the servers' log there")
+    parser.add_argument(
+        "--log",
+        type=Path,
+        metavar="FILE",
+        help="keep the servers' log there, and northd's beside it",
+    )
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         stage = Stage(stack, args.sql, args.workers, args.without)
         if args.log:
             stack.callback(shutil.copy, stage.lab.server.log, args.log)
+            stack.callback(shutil.copy, stage.lab.central.northd.log, f"{args.log}.northd")
         print(f"OVN {stage.lab.ovn.version}, {args.sql}, 3 servers of {args.workers} worker(s)")
         if args.recoveries:
             return _time(stage)

@@ -98,7 +98,16 @@ class Run:
                     del active[target]
                     if (seconds := next(course, None)) is not None:
                         active[target] = time.monotonic() + seconds, course
+            self._restart_northd(tell)
             time.sleep(0.02)
+
+    def _restart_northd(self, tell: Callable[[str], None]) -> None:
+        """No fault ends it. If it crashes by itself, a cloud's service manager would start it."""
+        northd = self._stage.lab.central.northd
+        if (status := northd.process.poll()) is not None:
+            tell(f"ovn-northd has ended with {status}: {northd.log.read_text()[-600:]}")
+            self._outcome.effects["crashes of ovn-northd"] += 1
+            northd.start()
 
     def _judge(self) -> None:
         stage, outcome = self._stage, self._outcome

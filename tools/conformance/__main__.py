@@ -5,7 +5,17 @@ import signal
 import sys
 
 from deuteron.core.errors import CannotStart
-from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
+from tools.conformance import (
+    adopt,
+    ironic,
+    node,
+    openstack,
+    schemathesis,
+    speakers,
+    tempest,
+    upgrade,
+    vpn,
+)
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -16,6 +26,8 @@ SUITES = {
     "ironic": ironic,
     "node": node,
     "upgrade": upgrade,
+    "vpn": vpn,
+    "speakers": speakers,
 }
 
 

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from deuteron.lab.processes import LabError, environment
+from deuteron.lab.processes import LabError, environment, wait_for
 from deuteron.lab.server import write_config
 from harness.keystone import REGION
 from tools import arguments
@@ -45,12 +45,25 @@ def run(args):
     verdicts = Verdicts(out, required)
     order = {"regex": args.regex, "only": required, "concurrency": args.concurrency}
     with cloud.running(args.database, out) as running:
+        if "vpn" in args.regex.lower():
+            _start_vpn_agent(running)
         write_config(running.lab.home / "tempest.conf", _config(running, out))
         try:
             _run_tests(python, running.lab.home, order, verdicts)
         finally:
             has_passed = verdicts.conclude()
     return 0 if has_passed else 1
+
+
+def _start_vpn_agent(running):
+    """Only for these tests: others expect a cloud without hosts."""
+    running.lab.add_hosts(0, gateways=1)
+    (host,) = running.lab.gateways
+    host.vsctl("set", "Open_vSwitch", ".", "external_ids:ovn-bridge-mappings=public:br-ex")
+    host.start_vpn_agent(running.lab.central)
+    wait_for(
+        "the VPN agent", lambda: running.admin.get("agents", agent_type="VPN Agent", alive=True)
+    )
 
 
 def _run_tests(python, home, order, verdicts):

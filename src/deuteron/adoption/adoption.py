@@ -80,12 +80,14 @@ def _trial_import(
     report.counts = {collection: len(items) for collection, items in cloud.items() if items}
     support.check(neutron, cloud, settings, ovn.nb.replica.schema, report)
     _check_northbound(cloud, ovn, report)
-    default_quotas, agents = neutron.default_quotas(), neutron.listed("agents") or []
+    default_quotas = neutron.default_quotas()
 
     def trial_import(tx: Tx) -> None:
         ctx = Context(tx, settings, ovn.hosts)
         progress("Reading it back", 0, None)
-        if importing.fill(ctx, Importer(settings, cloud, agents, ovn, report), default_quotas):
+        if importing.fill(
+            ctx, Importer(settings, cloud, neutron.listed, ovn, report), default_quotas
+        ):
             ours = dict(inventory.of_database(ctx))
             readback.compare(cloud, ours, report)
             changes.remember(tx, ours)

@@ -10,7 +10,6 @@ from deuteron.core.resources import extensions
 
 # By extension, the collections of Neutron and its companions that have no counterpart here.
 _LACKING = {
-    "bgp": ("bgp-speakers", "bgp-peers"),
     "bgpvpn": ("bgpvpn/bgpvpns",),
     "flow_classifier": ("sfc/flow_classifiers",),
     "l2-gateway": ("l2-gateways",),

@@ -8,6 +8,7 @@ from deuteron.core.loops import Loop
 from deuteron.core.outbox.sender import OutboxSender
 from deuteron.core.placement import Allocations
 from deuteron.core.runner import TransactionRunner
+from deuteron.features.bgp_speakers.options import BGP_PLUGIN
 from deuteron.features.networks.options import SEGMENTS_PLUGIN
 from deuteron.features.qos.options import PLACEMENT_PLUGIN
 from deuteron.integrations import designate, ironic, nova
@@ -32,6 +33,8 @@ def senders(database: Database, settings: ServerSettings) -> list[OutboxSender]:
 
         found += [senders.notifier(database, others.bus)] if others.notifies else []
         found += [senders.caster(database, others.bus)] if others.serves_agents else []
+        if others.serves_agents and BGP_PLUGIN in settings.plugins:
+            found.append(senders.dragent_caster(database, others.bus))
     return found
 
 

@@ -323,6 +323,26 @@ def test_drain_undrain_and_rebalance(own_lab, project):
     ] * 3
 
 
+def test_a_failed_drain_changes_nothing_and_an_undrain_moves_nothing(own_lab, project):
+    for name in "ab":
+        FakeChassis(own_lab.ovn, own_lab.central.sb.remote, name, physnets=[PHYSNET], gateway=True)
+    wait_for("the hosts", lambda: len(deuteron_json(own_lab, "gateways", "list")["hosts"]) == 2)
+    router = project.router(project.public_network())
+
+    def state():
+        listed = deuteron_json(own_lab, "gateways", "list")
+        return [host["host"] for host in listed["hosts"] if host["drained"]], listed["routers"][0][
+            "hosts"
+        ][0]
+
+    assert deuteron(own_lab, "gateways", "drain", "a").returncode == 0
+    failed = deuteron_json(own_lab, "gateways", "drain", "b")
+    assert (failed["stranded"], failed["drained"], state()) == ([router["id"]], False, (["a"], "b"))
+    assert deuteron(own_lab, "gateways", "drain", "b", "--partial").returncode == 1
+    assert deuteron_json(own_lab, "gateways", "undrain", "a")["moves"] == []
+    assert state() == (["b"], "b")
+
+
 def test_a_drain_never_cuts_a_router_off(own_lab, project):
     add_gateways(own_lab, "only")
     known(own_lab, 1)

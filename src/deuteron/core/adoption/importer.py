@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -33,13 +33,15 @@ class Importer:
         self,
         settings: ServerSettings,
         cloud: Inventory,
-        agents: Sequence[Json],
+        ask: Callable[[str], list[Json] | None],
         ovn: OvnSnapshot,
         report: Report,
     ) -> None:
         self.settings = settings
         self.cloud = cloud
-        self.agents = agents
+        # Lists a path of Neutron's API, for what no resource shows. None: there is no such path.
+        self.ask = ask
+        self.agents = ask("agents") or []
         self.ovn = ovn
         self.report = report
         self._rows: dict[sa.Table, list[Any]] = defaultdict(list)

@@ -78,11 +78,15 @@ class Integrations:
 def read(files: ConfigFiles, plugins: Plugins, enabled: Collection[Plugin]) -> Integrations:
     switches, placement = files.read(_Switches), files.read(Placement)
     has_sriov = "sriovnicswitch" in plugins.mechanism_drivers
-    has_agents = has_sriov or any(plugin.has_agents for plugin in enabled)
+    # A service plug-in's API works without its agents, so that alone asks for no bus.
+    with_agents = [each for each in enabled if each.has_agents]
+    has_agents = has_sriov or any(each.mechanism_drivers or _has_bus(files) for each in with_agents)
     serves_agents = has_agents and switches.rpc_workers != 0
     notifies = switches.notification_driver not in ("", "noop")
     if (serves_agents or notifies) and not importlib.util.find_spec("oslo_messaging"):
-        culprit = ("ml2", "mechanism_drivers") if serves_agents else (_NOTIFICATIONS, "driver")
+        has_driver = has_sriov or any(each.mechanism_drivers for each in with_agents)
+        asking = ("ml2", "mechanism_drivers") if has_driver else ("DEFAULT", "service_plugins")
+        culprit = asking if serves_agents else (_NOTIFICATIONS, "driver")
         raise files.refusal(*culprit, bus.LACKS_THE_EXTRA)
     placement_api = keystone.recipient(
         files,
@@ -101,6 +105,10 @@ def read(files: ConfigFiles, plugins: Plugins, enabled: Collection[Plugin]) -> I
         notifies=notifies,
         bus=_bus(files, serves_agents, notifies) if serves_agents or notifies else None,
     )
+
+
+def _has_bus(files: ConfigFiles) -> bool:
+    return bool(files.every_value("DEFAULT", "transport_url"))
 
 
 def _ironic_api(files: ConfigFiles) -> "Adapter":

@@ -29,6 +29,7 @@ class BusAgents(Generic[R]):
     # The key in its configurations that names its physical networks.
     mappings: str
     is_served: Callable[[Context], object]
+    after_report: Callable[[Context], None] = lambda _ctx: None
 
     def hooks(self) -> tuple[object, ...]:
         return (
@@ -63,9 +64,10 @@ class BusAgents(Generic[R]):
         heard = replace(agent, configurations=configurations, heard_at=now, started_at=started_at)
         if known is None:
             ctx.tx.insert(heard)
-            return "new"
-        ctx.tx.update(known, heard)
-        return "alive" if is_alive(ctx, known) else "revived"
+        else:
+            ctx.tx.update(known, heard)
+        self.after_report(ctx)
+        return "new" if known is None else "alive" if is_alive(ctx, known) else "revived"
 
     def adopt(self, importer: Importer) -> None:
         """The agents keep their ids, and what operators have set."""

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ class RouterHooks:
     check_subnet_removal: Callable[[Context, Router, Subnet], None] | None = None
     # May refuse that it loses a gateway. It gets the networks of those that stay.
     check_gateway_removal: Callable[[Context, Router, Collection[NetworkId]], None] | None = None
+    # It has gained or lost an interface in these subnets.
+    after_interface_change: Callable[[Context, Sequence[Subnet]], None] | None = None
     # The hosts that can carry gateways have changed.
     after_hosts_change: Callable[[Context], None] | None = None
 

@@ -18,6 +18,7 @@ from deuteron.features.ports.requests import FixedIp, PortRequest
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.rbac import grants
 from deuteron.features.routers import checks, router_ports
+from deuteron.features.routers.extension_points import RouterHooks
 from deuteron.features.routers.requests import InterfaceRequest
 from deuteron.features.routers.tables import INTERFACES, ROUTER, Router
 from deuteron.features.subnets.tables import SUBNET, PortAddress, Subnet
@@ -169,6 +170,9 @@ def _changed(
     ctx: Context, router: Router, port: Port, subnets: Sequence[Subnet], verb: str
 ) -> Json:
     records.revise(ctx, ROUTER, router, INTERFACES)
+    for hooks in ctx.registered(RouterHooks):
+        if hooks.after_interface_change:
+            hooks.after_interface_change(ctx, subnets)
     ids = [subnet.id for subnet in subnets]
     reply = {
         "id": router.id,

@@ -19,9 +19,14 @@ from deuteron.core import loops
 from deuteron.core.config.integrations import Bus
 from deuteron.core.errors import ApiError
 from deuteron.core.json import Json
+from deuteron.core.resources import records
 from deuteron.core.resources.context import SYSTEM, Context
 from deuteron.core.runner import TransactionRunner
 from deuteron.features.agents.bus_agents import BusAgents
+from deuteron.features.bgp_speakers import news
+from deuteron.features.bgp_speakers.options import BGP_PLUGIN
+from deuteron.features.bgp_speakers.scheduling import DRAGENTS
+from deuteron.features.bgp_speakers.tables import PEER, PeerId, SpeakerId
 from deuteron.features.sriov import devices
 from deuteron.features.sriov.devices import Device
 from deuteron.integrations.bus.threads import in_daemon_thread
@@ -38,11 +43,13 @@ _LONGEST_PAUSE = 10.0
 async def serve(runner: TransactionRunner, bus: Bus) -> None:
     transport, bridge = oslo_messaging.get_rpc_transport(bus.conf), _Runner(runner)
     reports = _Reports(bridge, runner.settings.registry.all(BusAgents))
-    topics = {
+    topics: dict[str, list[object]] = {
         "q-plugin": [_Devices(bridge), reports],
         "q-reports-plugin": [reports],
         "q-server-resource-versions": [_Versions()],
     }
+    if BGP_PLUGIN in runner.settings.plugins:
+        topics["q-bgp-plugin"] = [_Speakers(bridge)]
     for topic, endpoints in topics.items():
         target = oslo_messaging.Target(topic=topic, server=bus.host)
         await _start(partial(oslo_messaging.get_rpc_server, transport, target, endpoints))
@@ -133,6 +140,33 @@ class _Devices:
                 except oslo_messaging.ExpectedException:
                     answer[f"failed_{name}"].append(device)
         return answer
+
+
+class _Speakers:
+    target = oslo_messaging.Target(version="1.0")
+
+    def __init__(self, runner: _Runner) -> None:
+        self._runner = runner
+
+    def get_bgp_speakers(self, _context: Json, host: Any = None, **_: Any) -> list[Json]:
+        def work(ctx: Context) -> list[Json]:
+            agent = DRAGENTS.on_host(ctx, str(host))
+            speaker_id = agent.speaker_id if agent and agent.admin_state_up else None
+            return [news.whole_speaker(ctx, speaker_id)] if speaker_id else []
+
+        return self._runner.read(work)
+
+    @_bad_input  # type: ignore[untyped-decorator]
+    def get_bgp_speaker_info(self, _context: Json, bgp_speaker_id: Any, **_: Any) -> Json:
+        return self._runner.read(
+            partial(news.whole_speaker, speaker_id=SpeakerId(str(bgp_speaker_id)))
+        )
+
+    @_bad_input  # type: ignore[untyped-decorator]
+    def get_bgp_peer_info(self, _context: Json, bgp_peer_id: Any, **_: Any) -> Json:
+        return news.whole_peer(
+            self._runner.read(lambda ctx: records.get(ctx, PEER, PeerId(str(bgp_peer_id))))
+        )
 
 
 class _State(msgspec.Struct):

@@ -1,4 +1,4 @@
-"""Delivers the outbox's notifications, and its news for SR-IOV agents."""
+"""Delivers the outbox's notifications, and its news for SR-IOV and BGP agents."""
 
 import logging
 import uuid
@@ -11,8 +11,9 @@ import oslo_messaging
 from deuteron.core.config.integrations import Bus
 from deuteron.core.db.database import Database
 from deuteron.core.db.tables import OutboxMessage
-from deuteron.core.outbox.sender import OutboxSender
+from deuteron.core.outbox.sender import Filter, OutboxSender
 from deuteron.core.resources import notifications
+from deuteron.features.bgp_speakers import news
 from deuteron.features.sriov import devices
 from deuteron.integrations.bus.threads import in_daemon_thread
 from deuteron.integrations.throttled_log import ThrottledLog
@@ -80,8 +81,22 @@ def caster(database: Database, bus: Bus) -> OutboxSender:
     return _sender(database, devices.RECIPIENT, send)
 
 
+def dragent_caster(database: Database, bus: Bus) -> OutboxSender:
+    target = oslo_messaging.Target(topic="bgp_dragent", version="1.0")
+    client = oslo_messaging.get_rpc_client(oslo_messaging.get_rpc_transport(bus.conf), target)
+
+    def send(stored: OutboxMessage) -> None:
+        for host, method, payload in stored.body["casts"]:
+            client.prepare(server=host).cast({"is_admin": True}, method, payload=payload)
+
+    return _sender(database, news.RECIPIENT, send, news.with_casts)
+
+
 def _sender(
-    database: Database, recipient: str, send: Callable[[OutboxMessage], None]
+    database: Database,
+    recipient: str,
+    send: Callable[[OutboxMessage], None],
+    prepare: Filter | None = None,
 ) -> OutboxSender:
     failure_log = ThrottledLog(log, f"Cannot send on the bus, so messages for {recipient} wait")
 
@@ -97,5 +112,5 @@ def _sender(
         return settled
 
     return OutboxSender(
-        database, recipient, lambda messages: in_daemon_thread(partial(send_all, messages))
+        database, recipient, lambda messages: in_daemon_thread(partial(send_all, messages)), prepare
     )
