@@ -51,6 +51,15 @@ SAMPLES = {
     "port": Sample(
         lambda w: {"network_id": w.subnet and w.network}, READERS | SERVICES, MEMBERS | SERVICES
     ),
+    "metering_label": Sample(lambda w: {}, write=MANAGERS),
+    "metering_label_rule": Sample(
+        lambda w: {
+            "metering_label_id": w.metering_label,
+            "direction": "egress",
+            "destination_ip_prefix": "198.51.100.0/24",
+        },
+        write=MANAGERS,
+    ),
     "security_group": Sample(lambda w: {}),
     "security_group_rule": Sample(
         lambda w: {"security_group_id": w.security_group, "direction": "ingress"}
@@ -293,8 +302,12 @@ CALLS = {
     "GET routers/{id}/l3-agents": Call(ADMINS, before=lambda w: w.hosted_router),
     "GET networks/{id}/dhcp-agents": Call(ADMINS),
     "GET explanations/{kind}/{name:path}": Call(
-        ADMINS, before=lambda w: {"kind": "port", "name": w.port}
+        READERS, before=lambda w: {"kind": "port", "name": w.port}
     ),
+    "POST traces": Call(READERS, lambda w: {"trace": {"source": w.port, "target": "198.51.100.7"}}),
+    "GET checks": Call(ADMINS),
+    **{f"GET {path}/{{id}}/traffic": Call(READERS) for path in ("ports", "floatingips", "routers")},
+    "GET ports/{id}/flows": Call(READERS),
     "GET agents": Call(ADMINS, before=lambda w: w.agent),
     "GET agents/{agent_id}": Call(ADMINS),
     "PUT agents/{agent_id}": Call(ADMINS, lambda w: {"agent": {"description": "new"}}),

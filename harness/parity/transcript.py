@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import Counter
 from pathlib import Path
 
 from deuteron.lab.client import singular
@@ -116,7 +117,8 @@ class Transcript:
             for uuid in northbound.as_list(router["static_routes"]):
                 names[uuid] += f" of {self._steady(router['name'])}"
         now = {names[uuid]: self._row(row, names) for uuid, (_, row) in found.items()}
-        assert len(now) == len(found), "two rows have one name"
+        repeated = [name for name, count in Counter(names.values()).items() if count > 1]
+        assert not repeated, f"two rows have one name: {repeated}"
         before, self._rows = self._rows, now
         changed = {
             name: now.get(name) for name in {*before, *now} if before.get(name) != now.get(name)

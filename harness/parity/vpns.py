@@ -27,9 +27,14 @@ def _routed(t, pools=({}, {})):
 
 
 def _policies(t):
-    ike = t.create(vpn.IKE_POLICIES, name="ike")
+    ike = t.create(vpn.IKE_POLICIES, name="ike", auth_algorithm="sha256")
     t.update(vpn.IKE_POLICIES, ike, lifetime={"value": 120}, encryption_algorithm="aes-256-ctr")
-    ipsec = t.create(vpn.IPSEC_POLICIES, pfs="group19", lifetime={"units": "seconds", "value": 90})
+    ipsec = t.create(
+        vpn.IPSEC_POLICIES,
+        auth_algorithm="sha256",
+        pfs="group19",
+        lifetime={"units": "seconds", "value": 90},
+    )
     t.create(vpn.IKE_POLICIES, ike_version="v3")
     t.create(vpn.IPSEC_POLICIES, lifetime={"value": 59})
     t.show(vpn.IPSEC_POLICIES, {"id": MISSING})

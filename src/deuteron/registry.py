@@ -12,7 +12,9 @@ from deuteron.features import (
     external_ports,
     firewalls,
     floating_ips,
+    load_balancers,
     logs,
+    metering,
     networks,
     port_forwarding,
     ports,
@@ -25,6 +27,7 @@ from deuteron.features import (
     sriov,
     subnets,
     tap_mirrors,
+    traffic,
     trunks,
     vpn,
 )
@@ -55,6 +58,9 @@ FEATURES = (
     bare_metal.FEATURE,
     vpn.FEATURE,
     bgp_speakers.FEATURE,
+    load_balancers.FEATURE,
+    traffic.FEATURE,
+    metering.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -18,9 +18,11 @@ from harness.command import deuteron, deuteron_json
 from harness.full_cloud import FullCloud
 from harness.switch import cabled
 
+_PLUGINS = full_cloud.CONFIG["DEFAULT"]["service_plugins"]
 CONFIG = merged(
     full_cloud.CONFIG,
     {
+        "DEFAULT": {"service_plugins": f"{_PLUGINS},ovn-vpnaas,bgp"},
         "ml2": {"mechanism_drivers": "ovn,genericswitch"},
         "genericswitch:tor": {"device_type": "netmiko_fake"},
     },

@@ -37,27 +37,27 @@ def test_what_is_unsupported_and_in_use_stops_it_until_the_loss_is_accepted(site
 
     def with_more(path, body):
         if path == "extensions":
-            body["extensions"] += [{"alias": "vpnaas"}, {"alias": "local_ip"}]
+            body["extensions"] += [{"alias": "bgpvpn"}, {"alias": "local_ip"}]
         for port in body.get("ports", ()):
             port["hints"] = {"openvswitch": {"tx-steering": "hash"}} if port["id"] == web else None
             port["data_plane_status"] = None
-        lists = {"vpn/vpnservices": {"vpnservices": [{"id": "v"}]}, "local_ips": {"local_ips": []}}
+        lists = {"bgpvpn/bgpvpns": {"bgpvpns": [{"id": "v"}]}, "local_ips": {"local_ips": []}}
         return lists.get(path)
 
     with edited(site.lab.server.port, with_more) as url:
         done = site.run("adopt", f"--endpoint={url}")
     assert done.returncode == 1
     assert f"ports.hints: it is in use, and Deuteron has no such field\n  {web}\n" in done.stdout
-    assert done.stdout.endswith("To accept a loss: --without 'ports.hints' --without 'vpnaas'\n")
+    assert done.stdout.endswith("To accept a loss: --without 'bgpvpn' --without 'ports.hints'\n")
     assert "\x1b" not in done.stdout + done.stderr
     assert _count(site, "networks") == 0
 
     monkeypatch.setattr(source, "PAGE", 7)
-    report = _adopt(site, with_more, ["ports.hints", "vpnaas"])
+    report = _adopt(site, with_more, ["ports.hints", "bgpvpn"])
     assert _named(report.notes) == {
-        "extensions": ["local_ip", "vpnaas"],
+        "extensions": ["bgpvpn", "local_ip"],
         "ports.hints": [web],
-        "vpnaas": ["v"],
+        "bgpvpn": ["v"],
     }
     assert _count(site, "ports") == len(site.old.get("ports"))
 

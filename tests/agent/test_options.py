@@ -24,8 +24,8 @@ def test_the_files_of_both_of_neutrons_agents_are_read(read):
 
 
 def test_extensions_for_other_agents_are_named_and_do_not_stop_the_start(read):
-    settings = read("[agent]\nextensions = vpnaas")
-    assert settings.warnings[0].endswith("[agent] extensions: not supported, so not run: vpnaas")
+    settings = read("[agent]\nextensions = fwaas_v2")
+    assert settings.warnings[0].endswith("[agent] extensions: not supported, so not run: fwaas_v2")
     assert not settings.liveness.is_ovn_agent
 
 

@@ -111,14 +111,14 @@ def test_with_memcached_a_restarted_server_need_not_ask_again(own_lab, keystone,
     assert "Ignored" not in own_lab.server.log.read_text()
 
 
-@pytest.mark.warns(r"\[filter:throttle\] is not supported", "not advertised: metering")
+@pytest.mark.warns(r"\[filter:throttle\] is not supported", "not advertised: sfc")
 @pytest.mark.warns("Quorum queues", "Skipping service", "py.warnings")
 def test_the_filters_of_api_paste_are_honoured_or_named(own_lab, keystone, installed):
     lab = own_lab
     (lab.home / "api-paste.ini").write_text(PASTE)
     (lab.home / "audit_map.conf").write_text(AUDIT_MAP)
     options = {
-        "DEFAULT": {"service_plugins": "ovn-router,metering"},
+        "DEFAULT": {"service_plugins": "ovn-router,sfc"},
         "audit_middleware_notifications": {"driver": "log"},
     }
     start(lab, keystone, installed, options)

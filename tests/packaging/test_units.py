@@ -12,6 +12,7 @@ FOLDER = Path(__file__).parents[2] / "packaging"
 REPLACED = {
     "deuteron": ("server", "api", "rpc-server", "periodic-workers", "ovn-maintenance-worker"),
     "deuteron-agent": ("ovn-metadata-agent", "ovn-agent"),
+    "deuteron-vpn-agent": ("ovn-vpn-agent",),
 }
 
 

@@ -74,7 +74,9 @@ class Checks:
             "agent": {"report_interval": 2},
             "oslo_concurrency": {"lock_path": daemons.home},
             "bgp": {
-                "bgp_speaker_driver": "neutron_dynamic_routing.services.bgp.agent.driver.os_ken.driver.OsKenBgpDriver",
+                "bgp_speaker_driver": (
+                    "neutron_dynamic_routing.services.bgp.agent.driver.os_ken.driver.OsKenBgpDriver"
+                ),
                 "bgp_router_id": "192.0.2.100",
             },
         }
@@ -118,7 +120,8 @@ class Checks:
             self._api.network(), "198.18.1.0/24", subnetpool_id=self._pool["id"]
         )
         self._api.act(self._router, "add_router_interface", subnet_id=subnet["id"])
-        return f"FRR has it after {self._seconds_until(self._host_route | {subnet['cidr']: self._next_hop}):.2f} s"
+        routes = self._host_route | {subnet["cidr"]: self._next_hop}
+        return f"FRR has it after {self._seconds_until(routes):.2f} s"
 
     def withdraw(self):
         self._api.update(self._speaker, advertise_tenant_networks=False)

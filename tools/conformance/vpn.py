@@ -104,7 +104,8 @@ class Checks:
         started = time.monotonic()
         for connection in self._connections:
             vpns.wait_for_status(self._api, connection, "ACTIVE")
-        return f"no row had to change; the tunnels were up {time.monotonic() - started:.1f} s after our start"
+        took = time.monotonic() - started
+        return f"no row had to change; the tunnels were up {took:.1f} s after our start"
 
     def packets(self):
         self._guests = []

@@ -15,7 +15,6 @@ _LACKING = {
     "l2-gateway": ("l2-gateways",),
     "l3-ndp-proxy": ("ndp_proxies",),
     "local_ip": ("local_ips",),
-    "metering": ("metering/metering-labels",),
     "sfc": ("sfc/port_pairs", "sfc/port_chains"),
     "taas": ("taas/tap_services", "taas/tap_flows"),
 }

@@ -6,6 +6,7 @@ from typing import Protocol
 from deuteron.agent import metrics
 from deuteron.agent.local_host import LocalHost
 from deuteron.agent.metadata import MetadataAgent
+from deuteron.agent.monitor.service import HostMonitor
 from deuteron.agent.vpn.service import VpnAgent
 from deuteron.core.config.agent import AgentSettings
 from deuteron.core.ovsdb.client import Endpoint
@@ -18,7 +19,7 @@ class Service(Protocol):
 
 async def run(settings: AgentSettings, southbound: Endpoint) -> None:
     host = LocalHost(settings, southbound)
-    services: list[Service] = [host]
+    services: list[Service] = [host, HostMonitor(settings, host)]
     metrics.publish(settings.monitor)
     if settings.vpn:
         services.append(VpnAgent(settings.vpn, host))

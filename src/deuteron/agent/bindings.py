@@ -28,7 +28,7 @@ GLOBAL = "SB_Global"
 # At the end of a migration a port is for a moment bound nowhere, but requested at its target.
 _HOST_COLUMNS = ("chassis", "additional_chassis", "requested_chassis")
 _PORT_COLUMNS = (
-    *("logical_port", "type", "parent_port", "datapath", "mac", "external_ids"),
+    *("logical_port", "type", "parent_port", "datapath", "tunnel_key", "mac", "external_ids"),
     *_HOST_COLUMNS,
 )
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
@@ -47,6 +47,9 @@ class Bindings:
         replica.conditions.update({PORT_BINDING: [], CHASSIS: [], CHASSIS_PRIVATE: []})
         self._bound_to = replica.index(PORT_BINDING, _hosts_of_guest)
         self._metadata_ports = replica.index(PORT_BINDING, _network_of_metadata_port)
+        self._by_key = replica.index(
+            PORT_BINDING, lambda row: [(row["datapath"], row["tunnel_key"])]
+        )
         self.client = Client(SOUTHBOUND, endpoint, replica)
 
     @property
@@ -56,6 +59,9 @@ class Bindings:
 
     def guests(self) -> list[Guest]:
         return [guest for row in self._guest_rows() if (guest := _guest(row))]
+
+    def port_with_key(self, datapath: str, tunnel_key: int) -> str | None:
+        return next((row["logical_port"] for row in self._by_key.get((datapath, tunnel_key))), None)
 
     def requested_here(self) -> list[Row]:
         """The ports that the server has placed on this host, wherever they still are."""

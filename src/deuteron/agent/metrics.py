@@ -2,6 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
+from deuteron.agent.monitor.traffic_metrics import TrafficMetrics
 from deuteron.core.config.agent import Monitor
 from deuteron.core.errors import CannotStart
 
@@ -30,6 +31,9 @@ FAILING = _gauge("networks_failing", "Networks whose last set-up or removal fail
 GUESTS = _gauge("guest_ports", "Ports that may call")
 BINDINGS = _gauge("port_bindings", "Port_Binding rows in the replica of SB")
 SOUTHBOUND = _gauge("southbound_connected", "1 while connected to SB")
+
+
+_REGISTRY.register(TRAFFIC := TrafficMetrics())
 
 
 def publish(monitor: Monitor) -> None:

@@ -54,6 +54,16 @@ class Switch:
         notes = {port_id: index.get(port_id)[0]["external_ids"] for port_id in [*index.keys()]}
         return {id_: ids.get("vm-uuid") or ids.get("vm-id", "") for id_, ids in notes.items()}
 
+    @property
+    def openflow_ports(self) -> dict[str, int]:
+        """By port, the number of its interface."""
+        rows = {port_id: self._plugged.get(port_id)[0] for port_id in [*self._plugged.keys()]}
+        return {port_id: row["ofport"] for port_id, row in rows.items() if row["ofport"]}
+
+    def port_on(self, device: str) -> str:
+        rows = self._named["Interface"].get(device)
+        return str(rows[0]["external_ids"].get("iface-id", "")) if rows else ""
+
     def has(self, device: str, port_id: str) -> bool:
         ports, interfaces = self._named["Port"].get(device), self._named["Interface"].get(device)
         return any(

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gc
 import importlib
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -37,6 +38,9 @@ def execute(args: argparse.Namespace) -> NoReturn:
     try:
         sys.exit(getattr(importlib.import_module(f"deuteron.cli.{module}"), function)(args))
     except CannotStart as error:
+        # A fault that was found has the same exit status.
+        if getattr(args, "json", False):
+            print(json.dumps({"error": {"message": str(error)}}))
         sys.exit(f"deuteron: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -104,7 +108,7 @@ def _looking_commands(commands: Any) -> None:
     trace = _command(commands, "trace", "trace:run", "Say whether traffic passes, and why.")
     trace.epilog = (
         "It asks ovn-trace about a new connection and its reply, and names the routers, NAT and "
-        "security group rules on the way. No packet is sent. The exit status is 1 if it does not "
+        "security group rules on the way. The exit status is 1 if it does not "
         "pass. Example: deuteron trace web-1 db-1 --tcp 5432 --config-file neutron.conf"
     )
     ends = "a port's name or id, or an address"
@@ -114,8 +118,14 @@ def _looking_commands(commands: Any) -> None:
     for protocol in ("tcp", "udp"):
         protocols.add_argument(f"--{protocol}", type=_port, metavar="N", help="to this port")
     protocols.add_argument("--icmp", action="store_true", help="a ping (the default)")
+    trace.add_argument("--live", action="store_true", help="also send one real packet")
     _ovn_prefix_option(trace)
-    for command in (explain, doctor, trace):
+    traffic = _command(commands, "traffic", "traffic:show", "Show the bytes that were counted.")
+    traffic.add_argument("kind", choices=("port", "floatingip", "router"))
+    traffic.add_argument("name", metavar="NAME", help="its id, name or address")
+    flows = _command(commands, "flows", "traffic:show_flows", "Show dropped and accepted flows.")
+    flows.add_argument("name", metavar="PORT", help="its id or name")
+    for command in (explain, doctor, trace, traffic, flows):
         add_config_options(command)
         _json_option(command)
 

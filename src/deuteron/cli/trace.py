@@ -1,16 +1,15 @@
 """Says whether traffic passes between two ports or addresses."""
 
-import os
 from argparse import Namespace
-from pathlib import Path
 
 import msgspec
 
 from deuteron.admin.database import opened
 from deuteron.cli.findings import print_advice, print_findings
 from deuteron.cli.terminal import console, print_json
+from deuteron.core.findings import State
 from deuteron.diagnostics.connect import run_connected
-from deuteron.diagnostics.trace.connection import trace
+from deuteron.diagnostics.trace.connection import Trace, trace
 from deuteron.diagnostics.trace.program import Program
 
 
@@ -18,17 +17,28 @@ def run(args: Namespace) -> int:
     protocol, port = (
         ("tcp", args.tcp) if args.tcp else ("udp", args.udp) if args.udp else ("icmp", 0)
     )
-    prefix = args.ovn_prefix or os.environ.get("DEUTERON_OVN_PREFIX")
+
     with opened(args.sources) as database:
-        program = Program(database.settings.ovsdb, Path(prefix) if prefix else None)
+        program = Program(database.settings.ovsdb, args.ovn_prefix)
         found = run_connected(
             database.settings,
-            lambda cloud: trace(cloud, program, args.source, args.target, protocol, port),
+            lambda cloud: trace(
+                cloud, program, args.source, args.target, protocol, port, is_live=args.live
+            ),
         )
     if args.json:
         print_json({"trace": msgspec.to_builtins(found)})
     else:
         print_findings(found.steps)
-        console.print(f"\nIt {'passes' if found.passes else 'does not pass'}.", style="bold")
+        console.print(f"\n{_conclusion(found)}", style="bold")
         print_advice(found.steps)
     return 0 if found.passes else 1
+
+
+def _conclusion(found: Trace) -> str:
+    if not found.passes:
+        return "It does not pass."
+    states = {(step.name, step.state) for step in found.steps}
+    if ("tunnel", State.SKIPPED) in states and ("probe", State.OK) not in states:
+        return "It passes OVN's rules. The tunnel was not checked."
+    return "It passes."

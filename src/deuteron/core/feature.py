@@ -8,7 +8,7 @@ from typing import Any
 from deuteron.core.adoption.importer import Adopter
 from deuteron.core.config.feature_options import Options, Quota
 from deuteron.core.config.plugins import Plugin
-from deuteron.core.diagnostics.extension_points import Check, Dependency, Explainer
+from deuteron.core.diagnostics.extension_points import Check, Dependency, Explainer, NorthboundCheck
 from deuteron.core.ovn.ownership import NbIndex, Owned
 from deuteron.core.policy.defaults import PolicyRules
 from deuteron.core.reconcile.fanout import Trigger
@@ -43,7 +43,7 @@ class Feature:
     loops: Sequence[Observer | Sender] = ()
     # The operator's commands.
     adoption: Sequence[Adopter] = ()
-    diagnostics: Sequence[Explainer[Any] | Dependency[Any] | Check] = ()
+    diagnostics: Sequence[Explainer[Any] | Dependency[Any] | Check | NorthboundCheck] = ()
 
 
 def registry_of(features: Iterable[Feature]) -> Registry:

@@ -1,7 +1,6 @@
 """What `explain`, `trace` and `doctor` have to say. Programs may rely on `state` and `cause`."""
 
 import time
-from collections.abc import Awaitable, Callable
 from enum import StrEnum, auto
 
 from msgspec import Struct
@@ -42,13 +41,11 @@ class Explanation(Struct, frozen=True):
 
 
 EXPLAINED_KINDS = ("port", "router", "floatingip", "server", "vpn")
-# Takes one of those kinds, and an id or a name.
-Explain = Callable[[str, str], Awaitable[Explanation]]
 
 
 def ok(text: str, at: float | None = None) -> Finding:
     """It gets its name from whoever asked for it."""
-    return Finding("", State.OK, text, _stamp(at))
+    return Finding("", State.OK, text, timestamp(at))
 
 
 def skipped(text: str) -> Finding:
@@ -56,14 +53,14 @@ def skipped(text: str) -> Finding:
 
 
 def warning(cause: str, text: str, advice: str, at: float | None = None) -> Finding:
-    return Finding("", State.WARNING, text, _stamp(at), cause, advice)
+    return Finding("", State.WARNING, text, timestamp(at), cause, advice)
 
 
 def broken(cause: str, text: str, advice: str, at: float | None = None) -> Finding:
-    return Finding("", State.BROKEN, text, _stamp(at), cause, advice)
+    return Finding("", State.BROKEN, text, timestamp(at), cause, advice)
 
 
-def _stamp(at: float | None) -> str | None:
+def timestamp(at: float | None) -> str | None:
     if not at:
         return None
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(at))}.{int(at % 1 * 1000):03}Z"

@@ -76,6 +76,11 @@ class Hosts(Protocol):
 
     async def note(self, chassis: str, key: str, value: str) -> None: ...
 
+    async def exchange(
+        self, chassis: str, request: tuple[str, str], reply_key: str, timeout: float
+    ) -> str | None:
+        """Leaves a note for a host's agent, waits for its note, and removes both."""
+
     async def forget(self, chassis: str) -> None:
         """A living chassis registers again."""
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from deuteron.core.db import schema
 from deuteron.core.diagnostics.context import DiagnosticContext, outage_of
-from deuteron.core.diagnostics.extension_points import Check
+from deuteron.core.diagnostics.extension_points import Check, NorthboundCheck
 from deuteron.core.findings import Finding, State, ok
 from deuteron.core.ovsdb.session import Disconnected
 from deuteron.diagnostics import control_checks
@@ -27,6 +27,8 @@ async def examine(context: DiagnosticContext) -> list[Finding]:
     for each in context.settings.registry.all(Check):
         if each.plugin in (None, *context.settings.plugins):
             checks.append((each.name, each.needs_southbound and sb_outage, partial(read, each.run)))
+    for asking in context.settings.registry.all(NorthboundCheck):
+        checks.append((asking.name, nb_outage, partial(asking.run, context)))
     found = {
         "SQL": ok(f"{context.database.reader.name}, schema {schema.HEAD}"),
         "NB": nb_outage or ok("connected"),

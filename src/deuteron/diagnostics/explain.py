@@ -12,6 +12,7 @@ from deuteron.core.errors import NotFound
 from deuteron.core.findings import EXPLAINED_KINDS, Chain, Explanation, State
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.kind import Kind
+from deuteron.diagnostics import members
 from deuteron.features.floating_ips.tables import FLOATING_IP, FloatingIp
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.routers.tables import ROUTER
@@ -28,13 +29,18 @@ _KINDS: Mapping[str, Kind[Any, Any]] = {
 }
 
 
-async def explain(context: DiagnosticContext, kind: str, name: str) -> Explanation:
-    found = await context.read(partial(_subjects, kind=kind, name=name))
+async def explain(
+    context: DiagnosticContext, kind: str, name: str, project_id: str | None = None
+) -> Explanation:
+    """With a project, as much as its members may know."""
+    found = await context.read_as(project_id, partial(_subjects, kind=kind, name=name))
     chains = []
     for of, row in [*{each.row.id: each for each in found}.values()][:_MOST_CHAINS]:
         explainers = context.settings.registry.all(Explainer)
         *_, explainer = (each for each in explainers if each.kind is of and each.applies(row))
         links = await chain.walk(context, await explainer.links(context, row))
+        if project_id is not None:
+            links = [*map(members.of_a_link, links)]
         chains.append(Chain(of.name, row.id, getattr(row, of.named_by), links))
     causes = (link.cause for each in chains for link in each.links if link.state is State.BROKEN)
     return Explanation(next(causes, None), chains)
@@ -47,7 +53,8 @@ def _subjects(ctx: Context, kind: str, name: str) -> list[Subject]:
         )
     if kind != "server":
         raise NotFound("HTTPNotFound", f"{kind} is none of {', '.join(EXPLAINED_KINDS)}.")
-    if not (ports := subjects(ctx, PORT, Port.device_id, name)):
+    found = subjects(ctx, PORT, Port.device_id, name)
+    if not (ports := [port for port in found if lookup.is_callers(ctx, port.row)]):
         raise NotFound("HTTPNotFound", f"No port belongs to a server with the id {name}.")
     floating_ips = subjects(ctx, FLOATING_IP, FloatingIp.port_id, *(port.row.id for port in ports))
     return _with_dependencies(ctx, [*ports, *floating_ips])
@@ -63,4 +70,4 @@ def _with_dependencies(ctx: Context, given: Iterable[Subject]) -> list[Subject]:
                     ctx, dependency.find(ctx, subject.row)
                 )
         found += places["instead"] or [*places["before"], subject, *places["after"]]
-    return found
+    return [subject for subject in found if lookup.is_callers(ctx, subject.row)]

@@ -191,6 +191,18 @@ class Host:
         argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={self.agent_config}"]
         self.agent = self._spawn("agent", argv)
 
+    def start_monitor(self, central: Central) -> None:
+        """The agent of a host that serves no metadata."""
+        own: Config = {
+            "DEFAULT": {"state_path": self.home},
+            "deuteron": {"agent_services": "monitor", "traffic_sample_interval": 1},
+            "ovs": {"ovsdb_connection": self._database.remote},
+            "ovn": {"ovn_sb_connection": central.sb.remote},
+        }
+        write_config(file := self.home / "monitor.ini", own)
+        argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={file}"]
+        self.agent = self._spawn("agent", argv)
+
     def start_vpn_agent(self, central: Central, overrides: Config | None = None) -> None:
         """From files like those of Neutron's VPN agent."""
         own: Config = {

@@ -17,7 +17,7 @@ Argv = Sequence[str | Path]
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Proxies and the machine's own OVN and OpenStack settings stay out of the lab.
-_INHERITED = ("HOME", "LANG", "LC_ALL", "PYTHONPATH", "TERM")
+_INHERITED = ("HOME", "LANG", "LC_ALL", "PYTHONPATH", "TERM", "DEUTERON_OVN_PREFIX")
 
 
 class LabError(CannotStart):

@@ -10,7 +10,7 @@ from deuteron.core.cluster.roles import OVN_ROLES, Role
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db.database import Database
 from deuteron.core.errors import Unavailable
-from deuteron.core.findings import Explanation
+from deuteron.core.json import Json
 from deuteron.core.loops import Loop
 from deuteron.core.notifier import Notifier
 from deuteron.core.ovn import endpoints, southbound
@@ -73,11 +73,10 @@ class ApiWorker:
             *(integration_loops.rpc_loops(self.runner) if Role.RPC in self._roles else ()),
         ]
 
-    async def explain(self, kind: str, name: str) -> Explanation:
-        request = {"job": "explain", "kind": kind, "name": name}
+    async def diagnose(self, request: Json) -> object:
         await self._link.wait_at_startup()
         try:
-            return await jobs.ask(self.database, None, request, Explanation)
+            return await jobs.ask(self.database, None, request, object)
         except jobs.NoWorker:
             raise Unavailable("ServiceUnavailable", "No OVN worker has answered.") from None
 

@@ -26,7 +26,7 @@ from deuteron.core.reconcile.writer import NorthWriter
 from deuteron.core.resources.context import SYSTEM
 from deuteron.core.runner import TransactionRunner
 from deuteron.core.worker_loops import Observer, Sender, WorkerParts
-from deuteron.diagnostics.explain import explain
+from deuteron.diagnostics import jobs as diagnostic_jobs
 from deuteron.server import integration_loops, new_files, periodic
 
 
@@ -141,7 +141,7 @@ class OvnWorker:
 
     async def _take_jobs(self) -> None:
         handlers: dict[str, jobs.Handler] = {
-            "explain": lambda job, _progress: explain(self._context, job["kind"], job["name"]),
+            **diagnostic_jobs.handlers(self._context),
             "sync": lambda job, progress: sync_job.run(
                 self.writer, job["mode"], job["id"], progress
             ),

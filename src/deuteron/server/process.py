@@ -93,7 +93,7 @@ async def work(
     worker, servers, auditor = build(), {}, None
     if isinstance(worker, ApiWorker) and (listeners.api or with_api):
         auditor = Auditor(settings.audit_filter) if settings.audit_filter else None
-        app = create_app(worker.runner, worker.explain, auditor)
+        app = create_app(worker.runner, worker.diagnose, auditor)
         worker.health.add_routes(app)
         if with_api:
             with_api(app)

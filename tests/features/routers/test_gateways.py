@@ -324,10 +324,9 @@ def test_drain_undrain_and_rebalance(own_lab, project):
 
 
 def test_a_failed_drain_changes_nothing_and_an_undrain_moves_nothing(own_lab, project):
-    for name in "ab":
-        FakeChassis(own_lab.ovn, own_lab.central.sb.remote, name, physnets=[PHYSNET], gateway=True)
-    wait_for("the hosts", lambda: len(deuteron_json(own_lab, "gateways", "list")["hosts"]) == 2)
-    router = project.router(project.public_network())
+    add_gateways(own_lab, "a", "b")
+    known(own_lab, 2)
+    router = project.router(project.public)
 
     def state():
         listed = deuteron_json(own_lab, "gateways", "list")

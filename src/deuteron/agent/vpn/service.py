@@ -2,14 +2,12 @@
 
 import asyncio
 import json
-import logging
-import socket
 import time
 import uuid
 from functools import partial
 from pathlib import Path
 
-from deuteron.agent import namespaces
+from deuteron.agent import host_lock, namespaces
 from deuteron.agent.heartbeat import Identity
 from deuteron.agent.local_host import LocalHost
 from deuteron.agent.vpn.gateway import GatewayRunner
@@ -18,8 +16,6 @@ from deuteron.core import loops, names
 from deuteron.core.config.vpn_agent import VpnSettings
 from deuteron.core.errors import CannotStart
 from deuteron.core.ovsdb.replica import Row
-
-log = logging.getLogger(__name__)
 
 _VPN_AGENT = Identity(
     names.VPN_AGENT_KEYS, "vpn_agent", uuid.UUID("e1ce3b12-b1e0-4c81-ba27-07c0fec9c12b")
@@ -39,7 +35,7 @@ class VpnAgent:
         host.on_change.append(self._has_changed.set)
 
     async def run(self) -> None:
-        with await _only_one_on_this_host():
+        with await host_lock.acquire("vpn"):
             await self._host.has_synced.wait()
             self._host.heartbeat.sources.append(self._notes)
             async with asyncio.TaskGroup() as group:
@@ -103,18 +99,3 @@ def _stored_key(folder: Path) -> str:
     if not sealing.is_key(key := path.read_text(errors="replace")):
         path.write_text(key := sealing.new_private_key())
     return key
-
-
-async def _only_one_on_this_host() -> socket.socket:
-    """Two agents on one host may share a file that asks for VPNs."""
-    lock, has_told = socket.socket(socket.AF_UNIX), False
-    while True:
-        try:
-            lock.bind("\0deuteron-vpn")
-        except OSError:
-            if not has_told:
-                log.warning("Another agent runs the VPNs on this host; waiting for it to end")
-            has_told = True
-            await asyncio.sleep(1)
-        else:
-            return lock

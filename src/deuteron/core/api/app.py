@@ -17,12 +17,12 @@ from deuteron.core import metrics
 from deuteron.core.api import cors, errors, health, json_io, locations, openapi
 from deuteron.core.api.admission import Admission
 from deuteron.core.api.audit import Auditor
+from deuteron.core.api.diagnoses import Diagnose, Diagnoses
 from deuteron.core.api.listing import Lister
 from deuteron.core.api.routes import Parts, Responder, routes
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.errors import malformed
-from deuteron.core.findings import Explain
 from deuteron.core.policy import identity
 from deuteron.core.policy.authority import Authority, authority_of
 from deuteron.core.policy.remote import Answers, PolicyServers
@@ -53,12 +53,12 @@ class _App(falcon.asgi.App[Request, Response]):
 
 
 def create_app(
-    runner: TransactionRunner, explain: Explain, auditor: Auditor | None = None
+    runner: TransactionRunner, diagnose: Diagnose, auditor: Auditor | None = None
 ) -> falcon.asgi.App[Request, Response]:
     app = _App(middleware=[_Middleware(runner.settings, auditor)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
-    parts = Parts(runner, Lister(runner), explain)
+    parts = Parts(runner, Lister(runner), Diagnoses(diagnose, runner.settings.api))
     registry, plugins = runner.settings.registry, runner.settings.plugins
     responders: dict[str, dict[str, Any]] = defaultdict(
         dict, {"/openapi": {"on_get": partial(_openapi, registry, plugins)}}

@@ -54,6 +54,8 @@ class Responder:
             result = await self.runner.read(authority.caller, work)
         if endpoint.then:
             result = await endpoint.then(self.runner.hosts, result)
+        if callable(result):
+            result = await self.runner.read(authority.caller, result)
         if endpoint.status == 204:
             resp.status = 204
         else:

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deuteron.core.api import discovery, endpoints, explanations
+from deuteron.core.api import discovery, endpoints
 from deuteron.core.api.create import create
 from deuteron.core.api.crud import Crud
+from deuteron.core.api.diagnoses import TRACE_BODY, Diagnoses
 from deuteron.core.api.listing import Lister
 from deuteron.core.api.quotas import Quotas
 from deuteron.core.api.tags import Tags
 from deuteron.core.config.plugins import Plugin
-from deuteron.core.findings import Explain
 from deuteron.core.registry import Registry
 from deuteron.core.resources import catalog, quotas
 from deuteron.core.resources import values as v
@@ -38,7 +38,7 @@ class Route(NamedTuple):
 class Parts(NamedTuple):
     runner: TransactionRunner
     lister: Lister
-    explain: Explain
+    diagnoses: Diagnoses
 
 
 def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
@@ -53,9 +53,13 @@ def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
     yield Route(
         "GET",
         "/v2.0/explanations/{kind}/{name:path}",
-        lambda parts: partial(explanations.show, parts.explain),
-        explanations.RULE,
+        lambda parts: parts.diagnoses.explain,
+        "get_own_explanation",
     )
+    yield Route(
+        "POST", "/v2.0/traces", lambda p: p.diagnoses.trace, "create_own_trace", body=TRACE_BODY
+    )
+    yield Route("GET", "/v2.0/checks", lambda parts: parts.diagnoses.checks, "get_checks")
     yield from _quota_routes(registry)
     for resource in catalog.served_resources(registry, plugins):
         yield from _resource_routes(resource)

@@ -38,7 +38,8 @@ _OPEN = sa.select(Job.table).where(Job.worker.is_(None), Job.label == sa.bindpar
 _THE_JOB = Job.table.update().where(Job.id == sa.bindparam("job"))
 _TAKE = _THE_JOB.where(Job.worker.is_(None))
 _ERRORS: dict[str, Any] = {
-    each.__name__: each for each in (errors.NotFound, errors.Conflict, errors.Unavailable)
+    each.__name__: each
+    for each in (errors.BadRequest, errors.NotFound, errors.Conflict, errors.Unavailable)
 }
 
 # Hears the step's title, and how much of it is done, of how much.

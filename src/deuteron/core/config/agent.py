@@ -71,7 +71,7 @@ class Serving:
 class Liveness:
     extensions: tuple[str, ...] = option("agent", p.words, ())
     services: tuple[str, ...] = option(
-        "deuteron", p.some_of("metadata", "vpn"), (), "agent_services"
+        "deuteron", p.some_of("metadata", "vpn", "monitor"), (), "agent_services"
     )
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
 
@@ -87,6 +87,8 @@ class Monitor:
 
     host: str = option("deuteron", p.host, "127.0.0.1", "agent_monitor_host")
     port: int | None = option("deuteron", p.port, None, "agent_monitor_port")
+    sample_interval: float = option("deuteron", p.seconds, 5.0, "traffic_sample_interval")
+    """Seconds between two readings of the switch's counters, which a crash of it can lose."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,15 @@ _STRONGSWAN = "OvnStrongSwanDriver"
 @dataclass(frozen=True)
 class VpnSettings:
     folder: str = option("ipsec", str, "", "config_base_dir")
+    """Where the agent keeps its key and strongSwan's files, by default `$state_path/ipsec`."""
     charon: str = option("deuteron", p.readable_file, "", "vpn_charon")
+    """The path of strongSwan's `charon`, if it is not where the distributions put it."""
     esp: str = option("deuteron", p.one_of("auto", "kernel", "userspace"), "auto", "vpn_esp")
+    """Whether the kernel or strongSwan encrypts packets; `auto` takes the kernel if it can."""
     strict_proposals: bool = option("deuteron", p.boolean, False, "vpn_strict_proposals")
+    """Accept only a policy's algorithms from a peer, and not also strongSwan's defaults."""
     heartbeat_interval: float = option("deuteron", p.seconds, 4.0, "vpn_heartbeat_interval")
+    """Seconds between the VPN agent's heartbeats, of which a dead host misses three."""
 
 
 def installed_charon() -> str:

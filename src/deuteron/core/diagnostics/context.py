@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from deuteron.core.config.settings import ServerSettings
@@ -14,7 +14,7 @@ from deuteron.core.ovn.southbound import Southbound
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.ovsdb.session import Disconnected
 from deuteron.core.reconcile.northbound import Northbound
-from deuteron.core.resources.context import Context
+from deuteron.core.resources.context import Caller, Context
 
 T = TypeVar("T")
 
@@ -30,6 +30,13 @@ class DiagnosticContext:
     south: Client
     sb: Southbound
     hosts: ChassisHosts
+
+    async def read_as(self, project_id: str | None, work: Callable[[Context], T]) -> T:
+        """As a member of that project, if there is one."""
+        if project_id is None:
+            return await self.read(work)
+        member = Caller(project_id, is_admin=False, sees_all=False)
+        return await self.read(lambda ctx: work(replace(ctx, caller=member)))
 
     async def read(self, work: Callable[[Context], T]) -> T:
         """The hosts are as new as the last `outage_of(south)` has made them."""

@@ -51,6 +51,14 @@ class Check:
     plugin: Plugin | None = None
 
 
+@dataclass(frozen=True)
+class NorthboundCheck:
+    """A line of `doctor` that asks NB."""
+
+    name: str
+    run: Callable[[DiagnosticContext], Awaitable[Finding]]
+
+
 def subjects(
     ctx: Context, kind: Kind[R, Any], column_: RowColumn[R, T], *values: T | None
 ) -> list[Subject]:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from deuteron.core import names
 from deuteron.core.errors import Unavailable
@@ -28,6 +28,8 @@ class ChassisHosts:
         self._by_chassis: dict[str, Host] = {}
         # When each recent ping went out, and the number before it.
         self._pings: deque[tuple[float, int]] = deque()
+        # By the key of an agent's reply that is awaited.
+        self._replies: dict[str, asyncio.Future[str]] = {}
         client.on_load.append(self._reload)
         client.on_change.append(self._note)
 
@@ -42,7 +44,22 @@ class ChassisHosts:
         return self.view(confirmed=True)
 
     async def note(self, chassis: str, key: str, value: str) -> None:
-        edits = ops.map_edits("external_ids", {key: value})
+        await self._edit_notes(chassis, {key: value})
+
+    async def exchange(
+        self, chassis: str, request: tuple[str, str], reply_key: str, timeout: float
+    ) -> str | None:
+        self._replies[reply_key] = reply = asyncio.get_running_loop().create_future()
+        try:
+            await self.note(chassis, *request)
+            await asyncio.wait([reply], timeout=timeout)
+            await self._edit_notes(chassis, dict.fromkeys((request[0], reply_key)))
+        finally:
+            del self._replies[reply_key]
+        return reply.result() if reply.done() else None
+
+    async def _edit_notes(self, chassis: str, notes: Mapping[str, str | None]) -> None:
+        edits = ops.map_edits("external_ids", notes)
         rows = self._sb.private_by_name.get(chassis)
         await self._transact([ops.mutate(CHASSIS_PRIVATE, row["_uuid"], *edits) for row in rows])
 
@@ -76,6 +93,9 @@ class ChassisHosts:
         rows, private = self._sb.chassis_by_name.get(chassis), self._sb.private_by_name.get(chassis)
         new = _host(rows[0], private[0]) if rows and private else None
         _put(self._by_chassis, chassis, new)
+        for key in new.notes.keys() & self._replies.keys() if new else ():
+            if new and not self._replies[key].done():
+                self._replies[key].set_result(new.notes[key])
         for name in {host.name for host in (old, new) if host}:
             named = (
                 self._by_chassis.get(row["name"]) for row in self._sb.chassis_by_host.get(name)

@@ -113,14 +113,20 @@ class Client:
         query = {"op": "select", "table": table, "where": where, "columns": columns}
         (result,) = await self.transact([query])
         types = self.replica.schema[table]
-        return [{name: types[name].decode(row[name]) for name in columns} for row in result["rows"]]
+        return [
+            {n: row[n][1] if n == "_uuid" else types[n].decode(row[n]) for n in columns}
+            for row in result["rows"]
+        ]
 
     async def is_lock_held(self, lock: str) -> bool | None:
-        """By somebody else. OVSDB tells only those who ask for the lock. A relay cannot tell."""
+        """OVSDB tells only those who ask for the lock. A relay cannot tell."""
         if (session := self._session) is None:
             raise Disconnected(f"not connected to {self.database}")
         if self._about().get("model") == cluster.RELAY:
             return None
+        if lock == self._lock:
+            # We have asked for it already, so either we hold it or another does.
+            return True
         if self._leader:
             session = await self._leader.session()
         reply = await session.call("lock", [lock])

@@ -73,7 +73,8 @@ _OF_THE_CORE = PolicyRules(
         "ext_parent_owner": "project_id:%(ext_parent:project_id)s",
         "admin_or_ext_parent_owner": "rule:context_is_admin or rule:ext_parent_owner",
         "admin_or_owner": "rule:context_is_admin or rule:owner",
-        **allow("get_explanation"),
+        **allow("get_explanation create_trace get_checks"),
+        **allow("get_own_explanation create_own_trace", READER),
         **allow("get_quota", MANAGER),
         **allow("update_quota delete_quota"),
     }

@@ -35,6 +35,7 @@ class Endpoint:
     lists: str = ""
     # Though it is a GET.
     writes: bool = False
-    # Turns what `run` returned into the reply, for changes that go to the hosts and not to SQL.
+    # Turns what `run` returned into the reply, where that needs the hosts. It may also return a
+    # function that makes the reply from a new `Context`.
     then: Callable[[Hosts, Any], Awaitable[object]] | None = None
     plugin: Plugin | None = None

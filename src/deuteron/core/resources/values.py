@@ -187,7 +187,10 @@ def optional(inner: Type, none_means: Callable[[], Any] = lambda: None) -> Type:
     def parse(value: Any) -> Any:
         return none_means() if value is None else inner.parse(value)
 
-    return Type(parse, {"anyOf": [inner.schema, {"type": "null"}]}, inner.from_query)
+    schema: Json = {"anyOf": [inner.schema, {"type": "null"}]}
+    if inner.schema.get("format") == "password":
+        schema["format"] = "password"
+    return Type(parse, schema, inner.from_query)
 
 
 def list_of(

@@ -10,18 +10,24 @@ from deuteron.core import names
 from deuteron.core.diagnostics.context import DiagnosticContext, outage_of
 from deuteron.core.diagnostics.lookup import label
 from deuteron.core.errors import CannotStart
-from deuteron.core.findings import Finding, State, broken, ok, warning
-from deuteron.diagnostics.trace import ends
+from deuteron.core.findings import Finding, State, broken, ok, skipped, warning
+from deuteron.diagnostics import members
+from deuteron.diagnostics.trace import ends, live, tunnels
 from deuteron.diagnostics.trace.ends import End, NoWay
 from deuteron.diagnostics.trace.hops import FIREWALL, Hops
 from deuteron.diagnostics.trace.packets import CLIENT_PORT, OUTSIDE_MAC, Entry, Packet
 from deuteron.diagnostics.trace.program import Program
 from deuteron.features.ids import PortId
+from deuteron.features.load_balancers.explain import SYNC
+from deuteron.features.load_balancers.rows import balancers
 from deuteron.features.ports.status import ACTIVE
 from deuteron.features.ports.tables import Port
 
 # More than any packet's visits to connection tracking.
 _NEW, _KNOWN = ["new"] * 32, ["est,rpl"] * 32
+
+
+_MOST_MEMBERS = 32
 
 
 class Trace(Struct, frozen=True):
@@ -37,18 +43,96 @@ async def trace(
     target: str,
     protocol: str,
     port: int = 0,
+    *,
+    is_live: bool = False,
+    project_id: str | None = None,
 ) -> Trace:
+    """With a project, as much as its members may know."""
     for client in (context.north, context.south):
         if outage := await outage_of(client):
             raise CannotStart(outage.text)
-    sender, wanted = await context.read(partial(ends.both, source=source, target=target))
+    await program.require_current(context.north)
+    sender, wanted = await context.read_as(
+        project_id, partial(ends.both, source=source, target=target)
+    )
     packet = Packet(sender.address, wanted.address, protocol, port and CLIENT_PORT, port)
-    there = Hops(context, program, packet)
+    there = Hops(context, program, packet, project_id)
     there.tell("from", ok(f"{_describe(sender)} sends {packet} to {packet.target}"))
-    await _send(there, sender, wanted)
+    if vip := await context.read(partial(ends.balanced_port, end=wanted)):
+        wanted = End(None, wanted.address)
+        await _name_balancer(there, vip)
+    if not there.is_stopped:
+        await _send(there, sender, wanted)
+    ways = [there]
+    if there.fork:
+        entry, backends = there.fork
+        ways = [
+            await _to_member(there, entry, sender, packet, backend)
+            for backend in backends[:_MOST_MEMBERS]
+        ]
+        there.steps += [step for way in ways for step in way.steps]
+        if left := len(backends[_MOST_MEMBERS:]):
+            there.tell("member", skipped(f"{left} more were not traced"))
+    else:
+        await _finish(there, sender, wanted, packet)
+    if is_live:
+        there.tell("probe", await _probe(ways, sender, packet))
+    steps = [step for step in there.steps if step.text != members.ELSEWHERE]
+    cause = next((step.cause for step in steps if step.state is State.BROKEN), None)
+    return Trace(cause is None, cause, steps)
+
+
+async def _name_balancer(there: Hops, vip: Port) -> None:
+    packet, there.owner = there.packet, vip.project_id
+    found = [b for b in await balancers(there.context.north) if vip.id in b.vip_port_ids]
+    address = f"[{packet.target}]" if packet.target.version == 6 else packet.target
+    listeners = (b.members for b in found if b.protocol == packet.protocol)
+    pool = next(filter(None, (m.get(f"{address}:{packet.target_port}") for m in listeners)), None)
+    if not found:
+        finding = broken("no_load_balancer", f"NB has no Load_Balancer for {packet.target}", SYNC)
+    elif pool:
+        finding = ok(f"load balancer {found[0].name} has {len(pool)} member(s) for it")
+    else:
+        text = f"load balancer {found[0].name} has no listener with a member for {packet}"
+        finding = broken("no_listener", text, "Trace a listener's protocol and port.")
+    there.tell("balancer", finding)
+    there.owner = None
+
+
+async def _to_member(
+    there: Hops, entry: Entry, sender: End, sent: Packet, backend: tuple[str, int]
+) -> Hops:
+    way = there.to_member(*backend)
+    way.tell("member", ok(f"{backend[0]} port {backend[1]}"))
+    if way.packet.target == sender.address:
+        way.tell("to", ok("that is the sender, and OVN hands the packet back to it"))
+        return way
+    await way.travel(entry, _NEW)
+    await _finish(way, sender, End(None, way.packet.target), sent)
+    return way
+
+
+async def _probe(ways: list[Hops], sender: End, packet: Packet) -> Finding:
+    context, port = ways[0].context, sender.port
+    if not (port and (first := tunnels.host_of(context, port))):
+        raise CannotStart("A probe needs a source port that is up on a host")
+    try:
+        entry = await context.read(partial(ends.from_port, port=port, target=packet.target))
+    except NoWay:
+        return skipped("the sender has nobody to hand it to")
+    hosts = [first, *(host for way in ways for host in way.gateway_hosts)]
+    receivers = [way.receiver for way in ways if not way.is_dropped]
+    hosts += filter(None, (tunnels.host_of(context, each) for each in receivers))
+    if not receivers:
+        return skipped("OVN's rules already drop it, so none was sent")
+    return await live.probe(context, entry, packet, hosts, receivers)
+
+
+async def _finish(there: Hops, sender: End, wanted: End, packet: Packet) -> None:
+    context, there.is_dropped = there.context, there.is_stopped
     if not there.is_stopped:
         there.tell("to", _arrival(there, wanted))
-    if not (there.is_stopped or there.receiver):
+    if not (there.is_stopped or there.receiver or there.viewer is not None):
         holders = await context.read(partial(ends.holders_of, address=there.packet.target))
         if holders:
             text = f"port {label(holders[0])} has that address, and does not get it"
@@ -58,10 +142,11 @@ async def trace(
     for each in (sender.port, there.receiver):
         has_status = each and not each.router_id and each.device_owner != names.METADATA_OWNER
         if each and has_status and each.status != ACTIVE and not there.is_stopped:
-            advice = f"See `deuteron explain port {each.id}`."
+            advice, there.owner = f"See `deuteron explain port {each.id}`.", each.project_id
             there.tell("status", broken("port_down", f"port {label(each)} is not up", advice))
-    cause = next((step.cause for step in there.steps if step.state is State.BROKEN), None)
-    return Trace(cause is None, cause, there.steps)
+    if not there.is_stopped:
+        async for finding in tunnels.check(there, sender.port):
+            there.tell("tunnel", finding)
 
 
 def _describe(end: End) -> str:
@@ -102,14 +187,14 @@ async def _reply(there: Hops, sender: End, sent: Packet) -> Finding:
     receiver, legs = there.receiver, []
     is_known = bool(receiver and not _keeps_no_state(there, receiver))
     if receiver and not receiver.router_id:
-        back = Hops(there.context, there.program, there.packet.reply())
+        back = there.of(there.packet.reply())
         ends_back = End(receiver, back.packet.source), End(sender.port, back.packet.target)
         await _send(back, *ends_back, _KNOWN if is_known else _NEW)
         legs += _up_to_the_far_end(back, sender, is_translated=there.packet.source != sent.source)
     if sender.port and (
         _keeps_no_state(there, sender.port) or there.first_stop in there.firewalled
     ):
-        last = Hops(there.context, there.program, sent.reply())
+        last = there.of(sent.reply())
         entry, is_direct = await _last_hop(there, sender.port)
         at_sender = _NEW if _keeps_no_state(there, sender.port) else _KNOWN
         await last.travel(entry, [*_KNOWN[: is_direct and is_known], *at_sender])

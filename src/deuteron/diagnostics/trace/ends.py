@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from deuteron.core import names
 from deuteron.core.diagnostics import lookup
-from deuteron.core.errors import Conflict, invalid_input
+from deuteron.core.errors import Conflict, NotFound, invalid_input
 from deuteron.core.net.addresses import Address
 from deuteron.core.resources.context import Context
 from deuteron.core.text import listed
 from deuteron.diagnostics.trace.packets import OUTSIDE_MAC, Entry
 from deuteron.features.floating_ips.tables import FloatingIp
 from deuteron.features.ids import NetworkId, SegmentId
+from deuteron.features.load_balancers.rows import is_vip
 from deuteron.features.networks import segments
 from deuteron.features.networks.tables import Segment
 from deuteron.features.ports import related
@@ -36,7 +37,13 @@ class NoWay(Exception):
 
 def both(ctx: Context, source: str, target: str) -> tuple[End, End]:
     sources, targets = _ends(ctx, source), _ends(ctx, target)
-    if sources[0].port is None and (owners := holders_of(ctx, sources[0].address)):
+    owners = [] if sources[0].port else holders_of(ctx, sources[0].address)
+    if not ctx.caller.sees_all:
+        # Only an own port may send. Any other address counts as one outside of the cloud.
+        owners = [port for port in owners if lookup.is_callers(ctx, port)]
+        if not (sources[0].port or owners or targets[0].port or _is_callers(ctx, targets[0])):
+            raise NotFound("HTTPNotFound", f"Neither {source} nor {target} is your project's.")
+    if owners:
         if owners[1:]:
             ids = listed(port.id for port in owners)
             raise Conflict("AmbiguousName", f"{source} is on several ports; give one of {ids}.")
@@ -52,6 +59,11 @@ def both(ctx: Context, source: str, target: str) -> tuple[End, End]:
     if not pairs:
         raise invalid_input(f"{source} and {target} have no IP version in common")
     return min(pairs, key=lambda pair: not _is_on_link(ctx, pair[0].port, pair[1].address))
+
+
+def _is_callers(ctx: Context, end: End) -> bool:
+    rows = ctx.tx.select(FloatingIp.floating_ip_address, [str(end.address)])
+    return any(lookup.is_callers(ctx, row) for row in (*rows, *holders_of(ctx, end.address)))
 
 
 def _ends(ctx: Context, name: str) -> list[End]:
@@ -145,7 +157,19 @@ def _mac_of(ctx: Context, network_id: NetworkId, address: Address) -> str | None
         floating = ctx.tx.select(FloatingIp.floating_port_id, [port.id])
         others = ctx.tx.select(Port.router_id, filter(None, (f.router_id for f in floating)))
         port = next((other for other in others if other.network_id == network_id), None)
+    elif port and is_vip(port):
+        # The router of its network answers for a load balancer.
+        port = next((p for p in ctx.tx.select(Port.network_id, [network_id]) if p.router_id), None)
     return port.mac_address if port else None
+
+
+def balanced_port(ctx: Context, end: End) -> Port | None:
+    """The port that reserves a load balancer's address, if the end is that or its floating IP."""
+    ports = [end.port] if end.port else holders_of(ctx, end.address)
+    floating = ctx.tx.select(FloatingIp.floating_port_id, (port.id for port in ports))
+    ports += ctx.tx.select(Port.id, filter(None, (row.port_id for row in floating)))
+    candidates = [port for port in ports if port.device_owner != names.FLOATING_IP_OWNER]
+    return candidates[0] if len(candidates) == 1 and is_vip(candidates[0]) else None
 
 
 def beyond_the_wire(ctx: Context, localnet: str, address: Address) -> Port | None:
@@ -154,6 +178,10 @@ def beyond_the_wire(ctx: Context, localnet: str, address: Address) -> Port | Non
     networks = {segment.network_id for segment in segments}
     found = (p for p in holders_of(ctx, address) if p.is_external and p.network_id in networks)
     return next(found, None)
+
+
+def is_tunnelled(ctx: Context, port: Port) -> bool:
+    return not _localnet_port(ctx, port.network_id)
 
 
 def _localnet_port(ctx: Context, network_id: NetworkId) -> str | None:

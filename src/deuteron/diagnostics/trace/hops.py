@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import ip_address, ip_network
+from typing import Any
 
 import msgspec
 
@@ -14,18 +15,21 @@ from deuteron.core.findings import Finding, State, broken, ok
 from deuteron.core.ovn.tables import NAT
 from deuteron.core.ovsdb.replica import Row
 from deuteron.core.resources.context import Context
+from deuteron.diagnostics import members
 from deuteron.diagnostics.trace import ends, verdicts
 from deuteron.diagnostics.trace.packets import Entry, Packet
 from deuteron.diagnostics.trace.program import Pipeline, Program
 from deuteron.features.firewalls.explain import verdict as firewall_verdict
 from deuteron.features.firewalls.ovn import decision_of
 from deuteron.features.floating_ips.tables import FloatingIp
-from deuteron.features.ids import PortId
+from deuteron.features.ids import NetworkId, PortId
 from deuteron.features.ports.tables import Port
 from deuteron.features.routers.tables import ROUTER, ROUTER_KEY
 
 FIREWALL = "firewall"
 _MOST_ROUTERS = 16
+# Steps that may be about an operator's firewall, or about hosts.
+_OPERATORS = (FIREWALL, "tunnel")
 
 
 @dataclass
@@ -34,7 +38,17 @@ class Hops:
     program: Program
     # As it is now, after any NAT.
     packet: Packet
+    # The project whose member asks. None: an admin does.
+    viewer: str | None = None
     steps: list[Finding] = field(default_factory=list)
+    # The project of the port or the router at which the packet is.
+    owner: str | None = None
+    # OVN's rules stop the packet itself, and not only its reply.
+    is_dropped: bool = False
+    # The hosts of the gateways that it has crossed.
+    gateway_hosts: list[str] = field(default_factory=list)
+    # Where it has met a load balancer with several members: how to go on, and those members.
+    fork: tuple[Entry, list[tuple[str, int]]] | None = None
     # The ports whose security groups let it through without keeping state.
     stateless: set[str] = field(default_factory=set)
     # The ports whose firewall groups have judged it.
@@ -49,7 +63,25 @@ class Hops:
         return any(step.state is State.BROKEN for step in self.steps)
 
     def tell(self, name: str, finding: Finding) -> None:
-        self.steps.append(msgspec.structs.replace(finding, name=name))
+        finding = msgspec.structs.replace(finding, name=name)
+        if self.viewer is not None and self.owner not in (None, self.viewer):
+            finding = members.of_another_project(finding)
+        elif self.viewer is not None and (name in _OPERATORS or finding.cause == "foreign_acl"):
+            finding = members.without_details(finding)
+        self.steps.append(finding)
+
+    def of(self, packet: Packet) -> "Hops":
+        """Another packet's, for the same viewer."""
+        return Hops(self.context, self.program, packet, self.viewer)
+
+    def to_member(self, address: str, port: int) -> "Hops":
+        """A copy without steps, for the way from the load balancer on."""
+        packet = replace(self.packet, target=ip_address(address), target_port=port)
+        copies: dict[str, Any] = {
+            name: getattr(self, name).copy()
+            for name in ("stateless", "firewalled", "gateway_hosts")
+        }
+        return replace(self, packet=packet, steps=[], fork=None, **copies)
 
     async def travel(self, entry: Entry, states: Sequence[str]) -> None:
         """ovn-trace stops where a router would ask for a MAC. We answer, and go on from there."""
@@ -58,6 +90,9 @@ class Hops:
                 await self._pass(last)
                 if self.is_stopped:
                     return
+            if last.backends[1:]:
+                await self._stop_at_balancer(entry, last)
+                return
             if not last.is_unresolved:
                 await self._end(last)
                 return
@@ -67,6 +102,22 @@ class Hops:
                 self.tell("router", broken("no_route", str(error), "Check the router's routes."))
                 return
         self.tell("router", broken("loop", "the routers pass it round", "Check their routes."))
+
+    async def _stop_at_balancer(self, entry: Entry, last: Pipeline) -> None:
+        """Even a packet that a switch has balanced is addressed to the router."""
+        port = await self._port(last.inport)
+        if not last.inport.startswith(names.ROUTER_PORT_PREFIX):
+            near = await self.context.read(
+                lambda ctx: ctx.tx.select(Port.network_id, [NetworkId(entry.datapath_id)])
+            )
+            port = next((p for p in near if p.mac_address == entry.target_mac), None)
+        if not (port and port.router_id):
+            advice = "Add the load balancer's subnet to a router."
+            self.tell("balancer", broken("no_route", "no router leads to its members", advice))
+            return
+        way_in = names.ROUTER_PORT_PREFIX + port.id
+        self.first_stop = self.first_stop or port.id
+        self.fork = Entry(port.router_id, way_in, entry.source_mac, port.mac_address), last.backends
 
     async def _main_line(self, pipelines: list[Pipeline]) -> AsyncIterator[Pipeline]:
         """A switch floods what it has no port for. The target's copy counts, or else the wire's."""
@@ -88,10 +139,14 @@ class Hops:
     async def _pass(self, pipeline: Pipeline) -> None:
         port = await self._port(pipeline.outport or pipeline.inport)
         self.first_stop = self.first_stop or pipeline.outport
+        if port and not port.router_id:
+            self.owner = port.project_id
         if port and pipeline.inport.startswith(names.ROUTER_PORT_PREFIX) and not pipeline.outport:
             await self._enter_router(port, await self._port(pipeline.way_out))
-        for end, address, number in pipeline.translations:
-            self._translate(end, address, number)
+        if len(pipeline.backends) == 1:
+            self._translate("dst", *pipeline.backends[0])
+        for end, address in pipeline.translations:
+            self._translate(end, address)
         if port:
             for acl in verdicts.acls_of(self.context.nb, pipeline):
                 await self._judge(acl, port, "ingress" if pipeline.outport else "egress")
@@ -109,15 +164,26 @@ class Hops:
 
     async def _enter_router(self, way_in: Port, way_out: Port | None) -> None:
         router = await self.context.read(partial(lookup.named, kind=ROUTER, name=way_in.device_id))
-        finding = ok(lookup.label(router))
+        finding, self.owner = ok(lookup.label(router)), router.project_id
         for port in filter(None, (way_in, way_out)):
             is_gateway = port.device_owner == names.ROUTER_GATEWAY_OWNER
-            if is_gateway and not self.context.sb.host_of_gateway(port.id):
+            host = self.context.sb.host_of_gateway(port.id) if is_gateway else None
+            if host and not self._has_distributed_address():
+                self.gateway_hosts.append(host)
+            if is_gateway and not host:
                 text = f"no host carries the gateway of {lookup.label(router)}"
                 finding = broken(
                     "no_gateway_host", text, f"See `deuteron explain router {router.id}`."
                 )
         self.tell("router", finding)
+
+    def _has_distributed_address(self) -> bool:
+        """Such a floating IP is translated on its port's own host."""
+        ends_ = str(self.packet.source), str(self.packet.target)
+        rules = self.context.nb.replica.tables[NAT].values()
+        return any(
+            r["external_mac"] and {r["logical_ip"], r["external_ip"]} & {*ends_} for r in rules
+        )
 
     def _translate(self, end: str, address: str, port: int | None = None) -> None:
         old, new = self.packet, ip_address(address)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from deuteron.core import names
 from deuteron.core.net.addresses import Address
-from deuteron.features.ids import NetworkId
 
 # Where clients' own ports begin.
 CLIENT_PORT = 49152
@@ -36,15 +35,16 @@ class Packet:
 
 
 class Entry(NamedTuple):
-    network_id: NetworkId
-    # A switch port's name.
+    # That of a network, or of a router.
+    datapath_id: str
+    # The name of one of its ports.
     port: str
     source_mac: str
     target_mac: str
 
     @property
     def datapath(self) -> str:
-        return names.switch_name(self.network_id)
+        return names.switch_name(self.datapath_id)
 
 
 def microflow(entry: Entry, packet: Packet) -> str:

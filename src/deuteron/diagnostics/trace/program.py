@@ -1,6 +1,7 @@
 """Runs `ovn-trace`, and reads its detailed output."""
 
 import asyncio
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from deuteron.core.config.ovsdb import Ovsdb
 from deuteron.core.errors import CannotStart
+from deuteron.core.ovn import tables as nb_tables
+from deuteron.core.ovsdb.client import Client
 from deuteron.diagnostics.trace.packets import Entry, Packet, microflow
 
 # It loads all of SB each time.
@@ -18,7 +21,9 @@ _PIPELINE = re.compile(r'(?:in|e)gress\(dp="[^"]*", inport="([^"]*)"(?:, outport
 _FLOW = re.compile(r"\d+\. (\w+) \([^)]*\): (.*), priority (\d+), uuid \w+")
 _OUTPUT = re.compile(r'/\* output to "([^"]*)", type "(\w*)" \*/')
 _TRANSLATION = re.compile(r"(?:ct_\w+\()?ip[46]\.(src|dst) ?= ?([0-9a-f]*[.:][0-9a-f.:]+)[;)]")
-_BACKEND = re.compile(r"ct_lb\w*\(backends=\[?([0-9a-f:.]+?)\]?:(\d+)[,;)]")
+_BACKENDS = re.compile(r"ct_lb\w*\(backends=([^;)]*)")
+_BACKEND = re.compile(r"\[?([0-9a-f:.]+?)\]?:(\d+)(?:,|$)")
+_RELEASE = re.compile(r"(\d+)\.(\d+)\.")
 _NEXT_HOP = re.compile(r"(?:xx)?reg0 = ([0-9a-f]*[.:][0-9a-f.:]+);")
 _WAY_OUT = re.compile(r'outport = "(lrp-[^"]*)";')
 _ECHO_REPLY = re.compile(r"icmp4\.type = 0;|icmp6\.type = 129;")
@@ -36,8 +41,10 @@ class Pipeline:
     last_stage: str = ""
     # The match and the priority of each flow that judged it: one for each tier.
     acls: list[tuple[str, int]] = field(default_factory=list)
-    # Each is `src` or `dst`, the new address, and perhaps a new port.
-    translations: list[tuple[str, str, int | None]] = field(default_factory=list)
+    # Each is `src` or `dst`, and the new address.
+    translations: list[tuple[str, str]] = field(default_factory=list)
+    # The addresses and ports of a load balancer. What ovn-trace says next is about any one of them.
+    backends: list[tuple[str, int]] = field(default_factory=list)
     # The type of the port to which it was delivered.
     output: str | None = None
     # Of a router. Without a next hop, the packet's target is next.
@@ -49,7 +56,8 @@ class Pipeline:
 
 
 class Program:
-    def __init__(self, ovsdb: Ovsdb, prefix: Path | None) -> None:
+    def __init__(self, ovsdb: Ovsdb, prefix: Path | str | None = None) -> None:
+        prefix = prefix or os.environ.get("DEUTERON_OVN_PREFIX")
         path = shutil.which("ovn-trace", path=f"{prefix}/bin" if prefix else None)
         if path is None:
             where = f"under {prefix}" if prefix else "on the PATH"
@@ -62,6 +70,21 @@ class Program:
                 f"--certificate={ovsdb.ovn_sb_certificate}",
                 f"--ca-cert={ovsdb.ovn_sb_ca_cert}",
             ]
+
+    async def require_current(self, north: Client) -> None:
+        """An older one skips the flows that it cannot read, and so names a wrong cause."""
+        rows = await north.select(nb_tables.GLOBAL, [], ["options"])
+        clouds = "".join(row["options"].get("northd_internal_version", "") for row in rows)
+        process = await asyncio.create_subprocess_exec(
+            self._argv[0], "--version", stdout=asyncio.subprocess.PIPE
+        )
+        own = (await process.communicate())[0].decode(errors="replace")
+        ours, theirs = (_RELEASE.search(text) for text in (own, clouds))
+        if ours and theirs and [*map(int, ours.groups())] < [*map(int, theirs.groups())]:
+            raise CannotStart(
+                f"{self._argv[0]} is of OVN {ours[0][:-1]}, and the cloud runs {theirs[0][:-1]}. "
+                "Install the cloud's release, and name it with --ovn-prefix or DEUTERON_OVN_PREFIX"
+            )
 
     async def run(self, entry: Entry, packet: Packet, states: Sequence[str]) -> list[Pipeline]:
         """`states` answer the packet's visits to connection tracking, in turn."""
@@ -88,7 +111,8 @@ def parse(text: str) -> list[Pipeline]:
             pipelines.append(Pipeline(match[1], match[2]))
         elif pipelines:
             _note(pipelines[-1], line)
-            if line in _NEW_PACKETS or pipelines[-1].is_unresolved or pipelines[-1].answers_ping:
+            last = pipelines[-1]
+            if line in _NEW_PACKETS or last.is_unresolved or last.answers_ping or last.backends[1:]:
                 break
     return pipelines
 
@@ -102,9 +126,9 @@ def _note(pipeline: Pipeline, line: str) -> None:
     elif match := _OUTPUT.match(line):
         pipeline.output = match[2]
     elif stage.endswith("nat") and (match := _TRANSLATION.match(line)):
-        pipeline.translations.append((match[1], match[2], None))
-    elif match := _BACKEND.match(line):
-        pipeline.translations.append(("dst", match[1], int(match[2])))
+        pipeline.translations.append((match[1], match[2]))
+    elif match := _BACKENDS.match(line):
+        pipeline.backends = [(ip, int(port)) for ip, port in _BACKEND.findall(match[1])]
     elif "routing" in stage and (match := _NEXT_HOP.match(line)):
         pipeline.next_hop = match[1]
     elif "routing" in stage and (match := _WAY_OUT.match(line)):

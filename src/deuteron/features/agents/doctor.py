@@ -4,7 +4,7 @@ from deuteron.core.diagnostics.extension_points import Check
 from deuteron.core.findings import Finding, broken, ok, skipped, warning
 from deuteron.core.resources.context import Context
 from deuteron.core.text import listed
-from deuteron.features.agents import service
+from deuteron.features.agents import monitors, service
 
 
 def chassis(ctx: Context) -> Finding:
@@ -41,8 +41,27 @@ def other_agents(ctx: Context) -> Finding:
     return ok(f"{len(found)} alive") if found else skipped("there is none beside ovn-controller")
 
 
+def tunnels(ctx: Context) -> Finding:
+    view, hosts = ctx.hosts, ctx.hosts.all()
+    down = [
+        (host.name, other.name, reason)
+        for host in hosts
+        for chassis_, reason in monitors.down_tunnels(host, view).items()
+        if (other := view.by_chassis.get(chassis_)) and ctx.is_alive(other)
+    ]
+    if down:
+        ((suspect, _),) = Counter(name for each in down for name in each[:2]).most_common(1)
+        text = listed((f"{here} to {there}: {reason}" for here, there, reason in down), 3)
+        advice = f"Check the network between the hosts' tunnel addresses, starting at {suspect}."
+        return broken("tunnel_down", text, advice)
+    if not (reporting := sum(monitors.runs_on(host, view) for host in hosts)):
+        return skipped("not checked: no host runs `deuteron agent`")
+    return ok(f"none is reported down, by the agents on {reporting} of {len(hosts)} host(s)")
+
+
 CHECKS = (
     Check("chassis", chassis, needs_southbound=True),
     Check("host names", host_names, needs_southbound=True),
     Check("agents", other_agents, needs_southbound=True),
+    Check("tunnels", tunnels, needs_southbound=True),
 )

@@ -10,6 +10,7 @@ from deuteron.features.routers import (
     adopt,
     api,
     doctor,
+    drain_log,
     explain,
     flavors,
     hooks,
@@ -38,8 +39,13 @@ FEATURE = Feature(
     ownership=ownership.OWNERSHIP,
     loops=[
         Observer("gateways", lambda w: GatewayObserver(w.runner, w.south).run),
+        Observer("drains", lambda w: lambda: drain_log.run(w.runner.database)),
         Sender(lambda w: mac_sender.sender(w.runner.database, w.south, w.reconciler)),
     ],
     adoption=[Adopter(adopt.translate)],
-    diagnostics=[*explain.DIAGNOSTICS, Check("gateways", doctor.gateways, needs_southbound=True)],
+    diagnostics=[
+        *explain.DIAGNOSTICS,
+        Check("gateways", doctor.gateways, needs_southbound=True),
+        Check("drains", doctor.drains),
+    ],
 )

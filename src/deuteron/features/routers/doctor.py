@@ -3,6 +3,7 @@ from deuteron.core.findings import Finding, broken, ok, skipped, warning
 from deuteron.core.resources.context import Context
 from deuteron.core.text import listed
 from deuteron.features.routers.placement import Placements
+from deuteron.features.routers.tables import DrainedHost
 
 
 def gateways(ctx: Context) -> Finding:
@@ -18,3 +19,10 @@ def gateways(ctx: Context) -> Finding:
     if alone := [router for router, count in carriers.items() if count == 1]:
         return warning("no_standby", f"no standby for {listed(alone, 3)}", advice)
     return ok(f"{len(carriers)} router(s) with a standby") if carriers else skipped("there is none")
+
+
+def drains(ctx: Context) -> Finding:
+    if hosts := [row.host for row in ctx.tx.rows(DrainedHost)]:
+        advice = f"When its maintenance is over, run `deuteron gateways undrain {hosts[0]}`."
+        return warning("host_drained", f"drained: {listed(hosts)}", advice)
+    return ok("no host is drained")

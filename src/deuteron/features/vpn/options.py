@@ -10,3 +10,4 @@ VPN_PLUGIN = Plugin(["ovn-vpnaas", "VPNOVNDriverPlugin"])
 @dataclass(frozen=True)
 class VpnOptions:
     allow_automatic_vpnagent_failover: bool = option("DEFAULT", p.boolean, True)
+    """Move a dead host's VPNs to another host."""

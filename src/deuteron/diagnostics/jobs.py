@@ -1,0 +1,43 @@
+"""The diagnoses that an OVN worker makes for the API and for commands."""
+
+import asyncio
+
+from deuteron.core.cluster.jobs import Handler, Progress
+from deuteron.core.diagnostics.context import DiagnosticContext
+from deuteron.core.errors import CannotStart, Unavailable
+from deuteron.core.json import Json
+from deuteron.diagnostics import doctor
+from deuteron.diagnostics.explain import explain
+from deuteron.diagnostics.trace.connection import Trace, trace
+from deuteron.diagnostics.trace.program import Program
+
+# ovn-trace loads all of SB. Members have places of their own, so that they hold up no admin.
+_MOST_TRACES_AT_ONCE = 2
+
+
+def handlers(context: DiagnosticContext) -> dict[str, Handler]:
+    places = {is_admin: asyncio.Semaphore(_MOST_TRACES_AT_ONCE) for is_admin in (True, False)}
+
+    async def run_trace(job: Json, _progress: Progress) -> Trace:
+        project_id = job["project_id"]
+        if (place := places[project_id is None]).locked():
+            raise Unavailable("ServiceUnavailable", "Other traces are running. Try again soon.")
+        try:
+            async with place:
+                return await trace(
+                    context,
+                    Program(context.settings.ovsdb),
+                    *(job[name] for name in ("source", "target", "protocol", "port")),
+                    is_live=job["live"],
+                    project_id=project_id,
+                )
+        except CannotStart as error:
+            reason = str(error) if project_id is None else "The cloud cannot trace this now."
+            raise Unavailable("ServiceUnavailable", reason) from None
+
+    return {
+        "explain": lambda job, _: explain(context, job["kind"], job["name"]),
+        "explain own": lambda job, _: explain(context, job["kind"], job["name"], job["project_id"]),
+        "trace": run_trace,
+        "doctor": lambda _job, _: doctor.examine(context),
+    }
