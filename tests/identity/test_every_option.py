@@ -12,11 +12,14 @@ from deuteron.lab.server import merged
 from harness.certificates import certificate
 from tests.identity.calls import new_network, send
 from tests.identity.test_deployers_files import memcached
+from tools import option_reference
 
-DOCS = Path(__file__).parents[2] / "docs"
 # The manual leaves these sections' options to their libraries' own.
-OF_LIBRARIES = "oslo_messaging_|keystone_authtoken|cache|nova|placement|ironic|designate"
-OF_THE_BUS = {"executor_thread_pool_size", "rpc_ping_enabled", "rpc_response_timeout"}
+OF_LIBRARIES = "oslo_messaging_|oslo_concurrency|keystone_authtoken|cache|nova|placement|ironic|designate"
+OF_THE_BUS = {
+    *("transport_url", "control_exchange", "executor_thread_pool_size"),
+    *("rpc_ping_enabled", "rpc_response_timeout"),
+}
 
 
 def every_option(home):
@@ -60,14 +63,11 @@ def test_each_option_is_in_the_manual_or_is_named_in_the_log(own_lab, keystone, 
         lab.server.log.read_text().replace('", "', "\n").replace('"}', "").splitlines()
     )
     ignored &= ignored_in(agent_settings([lab.server.file]).notices)
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    tables = [line for line in manual.splitlines() if re.match(r"\| `\[\w+\]`", line)]
-    silent, promised = [], []
-    named = [(section, name) for section in options for name in options[section]]
-    for section, name in named:
-        if (section, name) in ignored:
-            row = (line for line in tables if line.startswith(f"| `[{section}]`"))
-            promised += [name] * any(f"`{name}`" in line for line in row)
-        elif not re.match(OF_LIBRARIES, section) and name not in OF_THE_BUS:
-            silent += [name] * (not re.search(rf"[` ]{name}[` ]", manual))
-    assert (silent, promised) == ([], [])
+    listed = {(each.section, name) for each in option_reference.entries() for name in each.names}
+    ours = {
+        (section, name)
+        for section in options
+        for name in options[section]
+        if not (re.match(OF_LIBRARIES, section) or name in OF_THE_BUS)
+    }
+    assert (ours - ignored - listed, ignored & listed) == (set(), set())

@@ -25,12 +25,19 @@ _SWITCH_OF_METADATA_AGENT = ("unix:/usr/local/var/run/openvswitch/db.sock",)
 @dataclass(frozen=True)
 class NovaMetadata:
     protocol: str = option("DEFAULT", p.one_of("http", "https"), "http", "nova_metadata_protocol")
+    """Whether the agent speaks HTTP or HTTPS to Nova's metadata service."""
     host: str = option("DEFAULT", p.host, "127.0.0.1", "nova_metadata_host")
+    """The name or address of Nova's metadata service."""
     port: int = option("DEFAULT", p.port, 8775, "nova_metadata_port")
+    """The TCP port of Nova's metadata service."""
     insecure: bool = option("DEFAULT", p.boolean, False, "nova_metadata_insecure")
+    """If true, the agent accepts any certificate from Nova's metadata service."""
     ca_cert: str = option("DEFAULT", p.readable_file, "", "auth_ca_cert")
+    """The authorities that may sign Nova's certificate. Without it, the system's are used."""
     client_cert: str = option("DEFAULT", p.readable_file, "", "nova_client_cert")
+    """The certificate that the agent presents to Nova's metadata service."""
     client_key: str = option("DEFAULT", p.readable_file, "", "nova_client_priv_key")
+    """The key of `nova_client_cert`, unless that file holds it. It must have no password."""
 
 
 @dataclass(frozen=True)
@@ -38,29 +45,54 @@ class GuestLimits:
     """Neutron gives the timeouts and rates to haproxy. Here they hold on both front ends."""
 
     connections: int = option("deuteron", p.integer(1, 1024), 32, "metadata_max_connections")
+    """How many connections one guest port may have open. Further ones are closed."""
     body_size: int = option("deuteron", p.integer(1024), 64 * 1024, "metadata_max_body_size")
+    """The largest body of a guest's request, in bytes. A larger one gets 413."""
     timeout_connect: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    """Seconds that haproxy waits to connect to the proxy. The `builtin` front end ignores it."""
     timeout_client: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    """Seconds that a guest has to read a reply before its connection is closed."""
     timeout_server: int = option(_HAPROXY, p.integer(1, 86400), 32)
+    """Seconds that Nova has to answer. After that, the guest gets 504."""
     timeout_http_request: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    """Seconds that a guest has to send its request. After that, it gets 408 or is disconnected."""
     timeout_http_keep_alive: int = option(_HAPROXY, p.integer(1, 86400), 30)
+    """Seconds for which a guest's idle connection stays open between requests."""
     rate_limit_enabled: bool = option(_RATES, p.boolean, False)
+    """If true, a guest port that exceeds the base limit or the burst limit gets 429."""
     ip_versions: tuple[str, ...] = option(_RATES, p.some_of("4", "6"), ("4",))
+    """The IP versions whose requests are rate limited. It may name both."""
     base_window_duration: int = option(_RATES, p.integer(1), 10)
+    """The length in seconds of the period to which `base_query_rate_limit` applies."""
     base_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+    """How many requests a guest port may make within `base_window_duration`."""
     burst_window_duration: int = option(_RATES, p.integer(1), 10)
+    """The length in seconds of the period to which `burst_query_rate_limit` applies."""
     burst_query_rate_limit: int = option(_RATES, p.integer(1), 10)
+    """How many requests a guest port may make within `burst_window_duration`."""
 
 
 @dataclass(frozen=True)
 class Serving:
     metadata_frontend: str = option("deuteron", p.one_of("builtin", "haproxy"), "builtin")
+    """What accepts guests' connections: the agent's own proxy, or one haproxy for each network. For
+    `haproxy`, that program must be installed."""
     metadata_proxy_shared_secret: str = option("DEFAULT", str, "")
+    """The secret with which the agent signs requests to Nova. It must equal the option of the same
+    name in Nova's `[neutron]` section."""
     metadata_proxy_user: str = option("DEFAULT", str, "")
+    """The name or id of the user that the proxy and haproxy run as. It cannot be root. Without it,
+    they run as `nobody`."""
     metadata_proxy_group: str = option("DEFAULT", str, "")
+    """The name or id of the group that the proxy and haproxy run as. Without it, they run in their
+    user's primary group."""
     metadata_proxy_socket: str = option("DEFAULT", str, "")
+    """The Unix socket on which haproxy reaches the proxy. With the `builtin` front end, it only
+    answers health probes. Without it, the socket is `metadata_proxy` in `state_path`."""
     metadata_backlog: int = option("DEFAULT", p.integer(1), 4096)
+    """How many connections may wait to be accepted on each listening socket."""
     state_path: str = option("DEFAULT", str, "/var/lib/neutron")
+    """The directory for the agent's sockets and generated files."""
 
     @property
     def socket_path(self) -> Path:
@@ -70,10 +102,17 @@ class Serving:
 @dataclass(frozen=True)
 class Liveness:
     extensions: tuple[str, ...] = option("agent", p.words, ())
+    """The extensions that `neutron-ovn-agent` would run. With `metadata`, the agent is listed as
+    "OVN Neutron agent". With `vpnaas`, it also runs VPNs if strongSwan is installed. Any other name
+    gets a warning."""
     services: tuple[str, ...] = option(
         "deuteron", p.some_of("metadata", "vpn"), (), "agent_services"
     )
+    """The services that this agent runs. Without it, the agent serves metadata, unless `[vpnagent]
+    vpn_device_driver` or `[agent] extensions` asks for VPNs."""
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+    """The server's value of this option. The agent answers a ping after a random delay of up to a
+    third of it, a bound that is kept between 3 and 10 seconds."""
 
     @property
     def is_ovn_agent(self) -> bool:
@@ -86,16 +125,25 @@ class Monitor:
     """Named apart from the server's, since both may read one file on one host."""
 
     host: str = option("deuteron", p.host, "127.0.0.1", "agent_monitor_host")
+    """The address on which the agent serves its metrics."""
     port: int | None = option("deuteron", p.port, None, "agent_monitor_port")
+    """The TCP port on which the agent serves its metrics. Without it, it serves none."""
 
 
 @dataclass(frozen=True)
 class LocalSwitch:
     ovsdb_connection: tuple[str, ...] = option("ovs", p.remotes, ())
+    """The address of this host's Open vSwitch database. Without it, the agent uses
+    `unix:/usr/local/var/run/openvswitch/db.sock`, or `tcp:127.0.0.1:6640` if `[agent] extensions`
+    has `metadata`. Most hosts need `unix:/run/openvswitch/db.sock`."""
     ovsdb_connection_timeout: int = option("ovs", p.integer(1), 180)
+    """Seconds that loading the Open vSwitch database may take before the agent connects again."""
     ssl_key_file: str = option("ovs", p.readable_file, "")
+    """The private key for the Open vSwitch database. An `ssl:` address requires it."""
     ssl_cert_file: str = option("ovs", p.readable_file, "")
+    """The certificate for the Open vSwitch database. An `ssl:` address requires it."""
     ssl_ca_cert_file: str = option("ovs", p.readable_file, "")
+    """The authority of the Open vSwitch database's certificate. An `ssl:` address requires it."""
 
 
 class Account(NamedTuple):

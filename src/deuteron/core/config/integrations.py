@@ -24,33 +24,51 @@ _NOTIFICATIONS = "oslo_messaging_notifications"
 @dataclass(frozen=True)
 class _Switches:
     rpc_workers: int | None = option("DEFAULT", p.integer(0), None)
+    """With 0, the server does not answer SR-IOV or bare metal agents on the message bus. Other
+    values make no difference."""
     notification_driver: str = option(_NOTIFICATIONS, str, "noop", "driver")
+    """Where notifications go: `messagingv2`, `messaging`, `log` or `noop`. To use several drivers,
+    repeat the option. Any but `noop` needs the extra `rpc`."""
     tells_ironic: bool = option("ironic", p.boolean, False, "enable_notifications")
+    """If true, Ironic is told when a bare metal port is bound, unbound or deleted. It requires
+    `auth_type` in this section."""
     prohibited: tuple[str, ...] = option(
         "sriov_driver", p.some_of(*SRIOV_VNIC_TYPES), (), "vnic_type_prohibit_list"
     )
+    """The values of `binding:vnic_type` that are not bound to SR-IOV cards."""
 
 
 @dataclass(frozen=True)
 class Placement:
     region_name: str = option("placement", str, "")
+    """The region of Placement's endpoint in Keystone's catalog."""
     endpoint_type: str = option("placement", p.interface, "public", "endpoint_type", "interface")
+    """The interface of Placement's endpoint in the catalog: `public`, `internal` or `admin`."""
     tunnel_device: str = option("ml2", str, "rp_tunnelled", "tunnelled_network_rp_name")
+    """The device name that stands for tunnelled networks in a host's
+    `resource_provider_bandwidths`."""
     interval: float = option("DEFAULT", p.seconds, 2.0, "send_events_interval")
+    """Seconds between two updates of Placement. Events for Nova are sent at once, whatever this
+    says."""
 
 
 @dataclass(frozen=True)
 class _Ironic:
     region_name: str = option("ironic", str, "")
+    """The region of Ironic's endpoint in Keystone's catalog."""
     endpoint_override: str = option("ironic", str, "")
+    """Ironic's URL. Without it, the URL comes from Keystone's catalog."""
     interfaces: tuple[str, ...] = option(
         "ironic", p.interfaces, ("public",), "valid_interfaces", "interface"
     )
+    """The interfaces of Ironic's endpoint to look for in the catalog, the preferred one first."""
 
 
 @dataclass(frozen=True)
 class _Identity:
     host: str = option("DEFAULT", str, "")
+    """This server's name on the message bus, and in the publisher id of notifications. Without it,
+    the machine's host name is used."""
 
 
 @dataclass(frozen=True)

@@ -32,18 +32,31 @@ def _levels(text: str) -> dict[str, int]:
 @dataclass(frozen=True)
 class Logging:
     debug: bool = option("DEFAULT", p.boolean, False)
+    """If true, Deuteron also logs debug messages."""
     log_file: str = option("DEFAULT", p.file_to_write, "", "log_file", "logfile")
+    """The file to log to, in place of standard error. It is reopened after rotation."""
     log_dir: str = option("DEFAULT", p.folder, "", "log_dir", "logdir")
+    """The directory of a relative `log_file`. Without `log_file`, the log is `deuteron.log` in
+    it."""
     use_json: bool = option("DEFAULT", p.boolean, False)
+    """If true, each line of the log is a JSON object."""
     use_stderr: bool = option("DEFAULT", p.boolean, False)
+    """If true, the log goes to standard error even when it also goes to a file or the journal."""
     use_journal: bool = option("DEFAULT", p.boolean, False)
+    """If true, the log goes to systemd's journal, in place of standard error."""
     use_syslog: bool = option("DEFAULT", p.boolean, False)
+    """If true, the log also goes to syslog."""
     syslog_log_facility: int = option("DEFAULT", _facility, SysLogHandler.LOG_USER)
+    """The facility for syslog and the journal, such as `LOG_LOCAL0`."""
     default_log_levels: Mapping[str, int] = option("DEFAULT", _levels, {})
+    """The levels of single loggers, as in `amqp=WARN,keystonemiddleware=INFO`."""
     log_config_append: str = option("DEFAULT", str, "", "log_config_append", "log_config")
+    """A configuration file for Python's `logging`, which then replaces the options for the log's
+    destination and format. If the file is missing, there is a warning and those options apply."""
     ovsdb_log_level: str = option(
         "ovn", p.one_of("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"), ""
     )
+    """The log level of the OVSDB connections. Without it, they log as the rest of Deuteron does."""
 
 
 def read_logging(files: ConfigFiles) -> Logging:

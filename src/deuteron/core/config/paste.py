@@ -35,8 +35,11 @@ _PLUMBING = ("oslo_config_project", "oslo_config_program", "oslo_config_file")
 @dataclass(frozen=True)
 class _Options:
     api_paste_config: str = option("DEFAULT", str, "")
+    """Neutron's paste file, which Deuteron reads only for its filters and their options. Without
+    it, an `api-paste.ini` beside the config files is read."""
     auth_strategy: str = option("DEFAULT", str, "keystone")
     is_profiled: bool = option("profiler", p.boolean, False, "enabled")
+    """OSProfiler is not supported. If true, the server warns of that, and traces no request."""
 
 
 def read_paste(files: ConfigFiles) -> Mapping[str, str] | None:

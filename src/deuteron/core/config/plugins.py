@@ -18,13 +18,25 @@ class Plugins:
     core_plugin: str = option(
         "DEFAULT", p.one_of("ml2", "neutron.plugins.ml2.plugin.Ml2Plugin"), "ml2"
     )
+    """Only ML2 is supported. Any other value stops the start."""
     ipam_driver: str = option("DEFAULT", p.one_of("internal"), "internal")
+    """Only Deuteron's own address allocation is supported. Any other value stops the start."""
     mechanism_drivers: tuple[str, ...] = option("ml2", p.words, ("ovn",))
+    """The drivers that bind ports, from the [list of plug-ins](#plug-ins). Any other name stops the
+    start."""
     service_plugins: tuple[str, ...] = option("DEFAULT", p.words, ())
+    """The optional services to turn on, from the [list of plug-ins](#plug-ins). Any other name gets
+    a warning."""
     extension_drivers: tuple[str, ...] = option("ml2", p.words, ())
+    """The optional fields of networks and ports to turn on, from the [list of plug-ins](#plug-ins).
+    Any other name gets a warning."""
     resource_request_groups: bool = option("deuteron", p.boolean, True)
+    """If true, a port's `resource_request` has request groups, which Nova understands since Xena.
+    If false, it has the older form."""
     enable_security_group: bool = option("securitygroup", p.only(True), True)
+    """Security groups are always on. False stops the start."""
     logical_switch_per_vlan_segment: bool = option("ovn", p.only(False), False)
+    """A network always has one logical switch. True stops the start."""
 
 
 @dataclass(frozen=True, eq=False)

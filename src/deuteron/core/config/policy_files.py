@@ -19,18 +19,31 @@ _FORM = "application/x-www-form-urlencoded"
 @dataclass(frozen=True)
 class PolicyOptions:
     policy_file: str = option("oslo_policy", str, "")
+    """The file of rules that replace the default policy. A relative name is looked for beside the
+    config files. Without it, `policy.yaml` is read if it exists."""
     policy_dirs: tuple[str, ...] = option("oslo_policy", p.words, ("policy.d",))
+    """Directories of further policy files, which are read after `policy_file` in the order of their
+    names."""
     enforce_new_defaults: bool = option("oslo_policy", p.boolean, True)
+    """If false, the former default rules apply too, and they admit any role in a project."""
 
 
 @dataclass(frozen=True)
 class RemoteChecks:
     remote_timeout: float = option("oslo_policy", p.seconds, 10.0)
+    """Seconds that the server of an `http:` or `https:` check has to answer. After that, the check
+    denies."""
     remote_content_type: str = option("oslo_policy", p.one_of(_FORM, "application/json"), _FORM)
+    """How the request of an `http:` or `https:` check is encoded."""
     verifies: bool = option("oslo_policy", p.boolean, False, "remote_ssl_verify_server_crt")
+    """If true, the certificate of an `https:` check's server is verified. If false, any certificate
+    is accepted."""
     remote_ssl_ca_crt_file: str = option("oslo_policy", p.readable_file, "")
+    """The authorities for `remote_ssl_verify_server_crt`. Without it, the system's are used."""
     remote_ssl_client_crt_file: str = option("oslo_policy", p.readable_file, "")
+    """The certificate that Deuteron presents to the server of an `https:` check."""
     remote_ssl_client_key_file: str = option("oslo_policy", p.readable_file, "")
+    """The key of `remote_ssl_client_crt_file`, unless that file holds it."""
 
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=self.remote_ssl_ca_crt_file or None)

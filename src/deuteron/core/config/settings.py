@@ -25,10 +25,20 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Reconciling:
     ovn_wait: float = option("deuteron", p.seconds, 2.0)
+    """Seconds that a write waits for its rows to reach OVN. After that, it succeeds with the header
+    `X-Deuteron-OVN-Pending: true`, and the rows follow."""
     heal_drift: bool = option("deuteron", p.boolean, True)
+    """If true, Deuteron restores its Northbound rows when something else changes them. If false,
+    such changes stay until a repair."""
     neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair", "migrate"), "log")
+    """What a worker does when it first becomes the leader: nothing, log how OVN differs from SQL,
+    repair that, or convert from ML2/OVS and repair. See [Sync](backup.md#sync)."""
     tombstone_lifetime: int = option("deuteron", p.integer(1), 7 * 24 * 3600)
+    """Seconds for which SQL remembers a deleted resource. If its rows reappear in OVN within that
+    time, as from a backup, they are removed without a repair."""
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+    """Seconds without an answer after which a host or an agent counts as dead. No port is bound to
+    a dead host. Hosts are pinged once in half this time."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,19 @@ _STRONGSWAN = "OvnStrongSwanDriver"
 @dataclass(frozen=True)
 class VpnSettings:
     folder: str = option("ipsec", str, "", "config_base_dir")
+    """The directory for strongSwan's files. Without it, they are in `ipsec` in `state_path`."""
     charon: str = option("deuteron", p.readable_file, "", "vpn_charon")
+    """The path of strongSwan's `charon`. Without it, the agent looks where distributions install
+    it."""
     esp: str = option("deuteron", p.one_of("auto", "kernel", "userspace"), "auto", "vpn_esp")
+    """Whether the kernel or strongSwan itself encrypts a VPN's packets. With `auto`, the kernel
+    does if it can."""
     strict_proposals: bool = option("deuteron", p.boolean, False, "vpn_strict_proposals")
+    """If true, a VPN offers its peer only the algorithms of its policies. If false, it offers
+    strongSwan's defaults after those."""
     heartbeat_interval: float = option("deuteron", p.seconds, 4.0, "vpn_heartbeat_interval")
+    """Seconds between the VPN agent's heartbeats. After three are missed, the agent counts as
+    dead."""
 
 
 def installed_charon() -> str:

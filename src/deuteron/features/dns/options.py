@@ -9,6 +9,8 @@ from deuteron.core.config.plugins import Plugin
 @dataclass(frozen=True)
 class DnsOptions(RowOptions):
     dns_records_ovn_owned: bool = option("ovn", p.boolean, False)
+    """If true, OVN treats its DNS records as complete. It then answers a query for a known name
+    itself, even if it has no address of that IP version. Older releases of OVN ignore this."""
 
 
 # Each includes those before it.

@@ -36,22 +36,39 @@ _ADDRESSES, _PORTS = _as_in_requests(matching.ADDRESSES), _as_in_requests(matchi
 @dataclass(frozen=True)
 class DefaultRules:
     shared: bool = option(_SECTION, p.boolean, False)
+    """Whether the rules of a project's default firewall group are shared with other projects."""
     enabled: bool = option(_SECTION, p.boolean, True)
+    """Whether the rules of a project's default firewall group are enabled."""
     protocol: str | None = option(_SECTION, _as_in_requests(matching.PROTOCOL), None)
+    """The protocol that the default rules match. Without it, they match any."""
     ingress_action: str = option(_SECTION, _ACTION, "deny")
+    """What the default ingress rules do with a packet that they match."""
     ingress_source_ipv4_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The source prefix of the default IPv4 ingress rule. Without it, any matches."""
     ingress_source_ipv6_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The source prefix of the default IPv6 ingress rule. Without it, any matches."""
     ingress_source_port: str | None = option(_SECTION, _PORTS, None)
+    """The source port or range of the default ingress rules. Without it, any matches."""
     ingress_destination_ipv4_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The destination prefix of the default IPv4 ingress rule. Without it, any matches."""
     ingress_destination_ipv6_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The destination prefix of the default IPv6 ingress rule. Without it, any matches."""
     ingress_destination_port: str | None = option(_SECTION, _PORTS, None)
+    """The destination port or range of the default ingress rules. Without it, any matches."""
     egress_action: str = option(_SECTION, _ACTION, "allow")
+    """What the default egress rules do with a packet that they match."""
     egress_source_ipv4_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The source prefix of the default IPv4 egress rule. Without it, any matches."""
     egress_source_ipv6_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The source prefix of the default IPv6 egress rule. Without it, any matches."""
     egress_source_port: str | None = option(_SECTION, _PORTS, None)
+    """The source port or range of the default egress rules. Without it, any matches."""
     egress_destination_ipv4_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The destination prefix of the default IPv4 egress rule. Without it, any matches."""
     egress_destination_ipv6_address: str | None = option(_SECTION, _ADDRESSES, None)
+    """The destination prefix of the default IPv6 egress rule. Without it, any matches."""
     egress_destination_port: str | None = option(_SECTION, _PORTS, None)
+    """The destination port or range of the default egress rules. Without it, any matches."""
 
     def rules(self, direction: str, project_id: str) -> list[FirewallRule]:
         own = {name.removeprefix(f"{direction}_"): value for name, value in vars(self).items()}

@@ -8,3 +8,4 @@ from deuteron.core.config.options import option
 @dataclass(frozen=True)
 class NatOptions(RowOptions):
     stateless_nat_enabled: bool = option("ovn", p.boolean, False)
+    """If true, OVN translates floating IPs without connection tracking."""

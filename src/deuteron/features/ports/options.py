@@ -9,14 +9,22 @@ from deuteron.core.config.plugins import Plugin
 @dataclass(frozen=True)
 class PortOptions:
     max_allowed_address_pair: int = option("DEFAULT", p.integer(0), 10)
+    """The most allowed address pairs on one port."""
     ovs_create_tap: bool = option("ovn", p.boolean, True)
+    """The value of `ovs_create_tap` in ports' `binding:vif_details`. If true, Nova has os-vif
+    create a guest's tap device, in place of libvirt."""
     vhost_sock_dir: str = option("ovn", str, "/var/run/openvswitch")
+    """The directory on compute hosts for the sockets of vhost-user ports."""
 
 
 @dataclass(frozen=True)
 class SwitchPortOptions(RowOptions):
     ovn_metadata_enabled: bool = option("ovn", p.boolean, False)
+    """If true, each network gets a metadata port, and guests get a route to it. Without that, the
+    metadata agent cannot serve them."""
     live_migration_activation_strategy: str = option("ovn", p.one_of("rarp", ""), "rarp")
+    """With `rarp`, a migrating port stays blocked on its new host until the guest announces itself
+    there. An empty value turns that off. It never applies to vhost-user ports."""
 
 
 DEVICE_PROFILE_PLUGIN = Plugin(extension_drivers=["port_device_profile"])

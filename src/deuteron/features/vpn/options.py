@@ -10,3 +10,5 @@ VPN_PLUGIN = Plugin(["ovn-vpnaas", "VPNOVNDriverPlugin"])
 @dataclass(frozen=True)
 class VpnOptions:
     allow_automatic_vpnagent_failover: bool = option("DEFAULT", p.boolean, True)
+    """If true, the VPNs of a dead agent move to a living one. If false, they stay until an operator
+    moves them."""
