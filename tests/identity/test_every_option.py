@@ -15,7 +15,9 @@ from tests.identity.test_deployers_files import memcached
 from tools import option_reference
 
 # The manual leaves these sections' options to their libraries' own.
-OF_LIBRARIES = "oslo_messaging_|oslo_concurrency|keystone_authtoken|cache|nova|placement|ironic|designate"
+OF_LIBRARIES = (
+    "oslo_messaging_|oslo_concurrency|keystone_authtoken|cache|nova|placement|ironic|designate"
+)
 OF_THE_BUS = {
     *("transport_url", "control_exchange", "executor_thread_pool_size"),
     *("rpc_ping_enabled", "rpc_response_timeout"),
