@@ -28,7 +28,8 @@ class Database:
     """A starting server waits for SQL for this many times `retry_interval`, and then exits. With
     -1, it waits without end."""
     retry_interval: int = option("database", p.integer(0), 10)
-    """The longest pause, in seconds, between a starting server's attempts to reach SQL."""
+    """The seconds of waiting that each of `max_retries` stands for. The attempts themselves are at
+    most a second apart."""
 
 
 def read_database(files: ConfigFiles) -> Database:
