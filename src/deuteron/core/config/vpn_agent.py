@@ -15,15 +15,19 @@ _STRONGSWAN = "OvnStrongSwanDriver"
 @dataclass(frozen=True)
 class VpnSettings:
     folder: str = option("ipsec", str, "", "config_base_dir")
-    """Where the agent keeps its key and strongSwan's files, by default `$state_path/ipsec`."""
+    """The directory for strongSwan's files. Without it, they are in `ipsec` in `state_path`."""
     charon: str = option("deuteron", p.readable_file, "", "vpn_charon")
-    """The path of strongSwan's `charon`, if it is not where the distributions put it."""
+    """The path of strongSwan's `charon`. Without it, the agent looks where distributions install
+    it."""
     esp: str = option("deuteron", p.one_of("auto", "kernel", "userspace"), "auto", "vpn_esp")
-    """Whether the kernel or strongSwan encrypts packets; `auto` takes the kernel if it can."""
+    """Whether the kernel or strongSwan itself encrypts a VPN's packets. With `auto`, the kernel
+    does if it can."""
     strict_proposals: bool = option("deuteron", p.boolean, False, "vpn_strict_proposals")
-    """Accept only a policy's algorithms from a peer, and not also strongSwan's defaults."""
+    """If true, a VPN offers its peer only the algorithms of its policies. If false, it offers
+    strongSwan's defaults after those."""
     heartbeat_interval: float = option("deuteron", p.seconds, 4.0, "vpn_heartbeat_interval")
-    """Seconds between the VPN agent's heartbeats, of which a dead host misses three."""
+    """Seconds between the VPN agent's heartbeats. After three are missed, the agent counts as
+    dead."""
 
 
 def installed_charon() -> str:
