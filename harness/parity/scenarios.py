@@ -7,6 +7,7 @@ from harness import snapshots
 from harness.parity import (
     bare_metal,
     firewalls,
+    metering,
     port_kinds,
     routing,
     scenario,
@@ -48,6 +49,7 @@ SCENARIOS = {
         vpns.play,
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,ovn-vpnaas"}}),
     ),
+    "metering": (metering.play, {"DEFAULT": {"service_plugins": "ovn-router,metering"}}),
     "speakers": (
         vpns.play_speakers,
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,bgp"}}),

@@ -153,6 +153,8 @@ class Transcript:
         ]
         if row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
+        elif ids.get("neutron:device_owner", "").startswith("network:vpn"):
+            parts = [ids["neutron:device_owner"]]
         elif table == "Logical_Router_Port":
             parts = [min(northbound.as_list(row["networks"]))]
         elif table == "Meter_Band":

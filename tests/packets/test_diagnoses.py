@@ -75,9 +75,10 @@ def test_every_member_of_a_balancer_is_traced(lab, project, public, pair, boot, 
 
 def test_a_cut_underlay_is_found(lab, project, pair):
     _, web, db = pair
-    said = traced(project, web.port_id, db.port_id, live=True)
-    assert said["passes"]
-    assert steps(said, "probe")[0]["text"].startswith(f"it arrived at port {db.port_id}")
+    for kind in {"protocol": "tcp", "port": 80}, {"protocol": "udp", "port": 53}, {}:
+        said = project.create("traces", kind, source=web.port_id, target=db.port_id, live=True)
+        assert said["passes"]
+        assert steps(said, "probe")[0]["text"].startswith(f"it arrived at port {db.port_id}")
 
     db.host.set_link("underlay", is_up=False)
     try:

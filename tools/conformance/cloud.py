@@ -17,7 +17,7 @@ SETTINGS = {
         "core_plugin": "ml2",
         "service_plugins": (
             "ovn-router,qos,trunk,segments,network_segment_range,port_forwarding,log,pvlan,"
-            "taas,tapmirror,firewall_v2,ovn-vpnaas,bgp"
+            "taas,tapmirror,firewall_v2,ovn-vpnaas,bgp,metering"
         ),
         "dns_domain": "openstackgate.local.",
         "notify_nova_on_port_status_changes": False,

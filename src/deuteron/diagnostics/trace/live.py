@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 from collections.abc import Sequence
 
 import dpkt
@@ -12,7 +13,7 @@ from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.errors import CannotStart
 from deuteron.core.findings import Finding, broken, ok, warning
 from deuteron.core.hosts import Host
-from deuteron.diagnostics.trace.packets import Entry, Packet
+from deuteron.diagnostics.trace.packets import CLIENT_PORT, Entry, Packet
 from deuteron.features.agents import monitors
 from deuteron.features.ports.tables import Port
 
@@ -79,16 +80,18 @@ def _verdict(
 def _frame(entry: Entry, packet: Packet, payload: bytes) -> bytes:
     """dpkt fills in the checksums."""
     is_ipv6 = packet.source.version == 6
-    ports = {"sport": packet.source_port, "dport": packet.target_port, "data": payload}
+    # Connection tracking would take it for a part of an earlier probe's connection.
+    own = random.randrange(CLIENT_PORT, 2**16)
+    ports = {"sport": own, "dport": packet.target_port, "data": payload}
     if packet.protocol == "tcp":
         number, inner = dpkt.ip.IP_PROTO_TCP, dpkt.tcp.TCP(**ports)
     elif packet.protocol == "udp":
         number, inner = dpkt.ip.IP_PROTO_UDP, dpkt.udp.UDP(ulen=8 + len(payload), **ports)
     elif is_ipv6:
-        echo = dpkt.icmp6.ICMP6.Echo(data=payload)
+        echo = dpkt.icmp6.ICMP6.Echo(id=own, data=payload)
         number, inner = dpkt.ip.IP_PROTO_ICMP6, dpkt.icmp6.ICMP6(type=128, data=echo)
     else:
-        echo = dpkt.icmp.ICMP.Echo(data=payload)
+        echo = dpkt.icmp.ICMP.Echo(id=own, data=payload)
         number, inner = dpkt.ip.IP_PROTO_ICMP, dpkt.icmp.ICMP(type=8, data=echo)
     fields = {"src": packet.source.packed, "dst": packet.target.packed, "data": inner}
     if is_ipv6:
