@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from deuteron.lab.processes import wait_for
 from deuteron.lab.server import free_port
+from harness.keystone import TOOLS
 
 BIN = Path(sys.executable).parent
 STEPS = (
@@ -48,8 +51,8 @@ def run(scratch, program, *args, **more):
 
 
 @contextlib.contextmanager
-def dev(scratch, *wrapper):
-    argv = [*wrapper, BIN / "deuteron", "dev", f"--port={free_port()}"]
+def dev(scratch, *wrapper, flags=()):
+    argv = [*wrapper, BIN / "deuteron", "dev", f"--port={free_port()}", *flags]
     with subprocess.Popen(
         argv, env=environment(scratch), stdout=subprocess.PIPE, text=True
     ) as cloud:
@@ -90,6 +93,27 @@ def test_the_demo_fails_without_ovn(scratch):
     done = run(scratch, "deuteron", "demo", f"--ovn-prefix={scratch}")
     assert done.returncode == 1
     assert "apt-get install ovn-central" in done.stderr
+
+
+@pytest.mark.thorough
+def test_the_sample_has_its_faults_behind_keystone(scratch):
+    with dev(scratch, flags=["--sample", f"--keystone={TOOLS}/keystone"]) as printed:
+        variables, _ = follow(scratch, printed, None)
+        files = re.search(r"--config-file \S+", printed)[0].split()
+
+        def cause(*words):
+            (answer,) = json.loads(
+                run(scratch, "deuteron", *words, "--json", *files).stdout
+            ).values()
+            return answer["cause"]
+
+        assert cause("trace", "web-1", "db-1", "--tcp=5432") == "no_ingress_rule"
+        assert cause("explain", "port", "worker-2") == "not_plugged"
+        wait_for("the dead host", lambda: cause("explain", "port", "wiki-1") == "dead_chassis")
+        assert "dropped, web-1 to db-1" in run(scratch, "deuteron", "flows", "db-1", *files).stdout
+        member = variables | {"OS_USERNAME": "analytics", "OS_PROJECT_NAME": "analytics"}
+        listed = run(scratch, "openstack", "network", "list", "-fvalue", "-cName", **member)
+        assert sorted(listed.stdout.split()) == ["batch", "public"]
 
 
 def test_dev_serves_the_real_client_and_keeps_its_data_and_guests(scratch):

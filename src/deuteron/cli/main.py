@@ -203,6 +203,16 @@ def _dev_commands(dev: argparse.ArgumentParser) -> None:
     dev.add_argument("--hosts", type=int, default=2, choices=range(9), metavar="N", help=hosts)
     data_help = "where the cloud is kept (default: ~/.local/share/deuteron/dev)"
     dev.add_argument("--data", type=Path, metavar="DIR", help=data_help)
+    sample = "build a small cloud with traffic and faults, which is not kept"
+    dev.add_argument("--sample", action="store_true", help=sample)
+    dev.add_argument(
+        "--keystone",
+        type=Path,
+        nargs="?",
+        const=Path(".tools/keystone"),
+        metavar="DIR",
+        help="sign in through the Keystone of this Python environment (default: .tools/keystone)",
+    )
     commands = dev.add_subparsers(metavar="COMMAND")
     boot = _command(commands, "boot", "dev:boot", "Boot a guest on a port of the running cloud.")
     run = _command(commands, "exec", "dev:execute", "Run a command in a port's guest.")

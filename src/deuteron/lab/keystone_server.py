@@ -16,7 +16,7 @@ class Server(simple_server.WSGIServer):
     request_queue_size = 256
 
 
-def manage(home, *words):
+def manage(home: str, *words: str) -> None:
     """keystone-manage in a fork, which spares it the slow imports."""
     argv = ["keystone-manage", f"--config-file={home}/keystone.conf", *words]
     child = multiprocessing.get_context("fork").Process(target=cli.main, args=[argv])
@@ -26,8 +26,8 @@ def manage(home, *words):
         sys.exit(f"keystone-manage {words[0]} failed")
 
 
-def main(home, port, password):
-    if not Path(home, "keystone.sqlite").exists():
+def main(home: str, port: str, password: str) -> None:
+    if not (marker := Path(home, "bootstrapped")).exists():
         manage(home, "db_sync")
         manage(
             home,
@@ -37,6 +37,7 @@ def main(home, port, password):
             f"--bootstrap-public-url=http://127.0.0.1:{port}/v3",
             f"--bootstrap-internal-url=http://127.0.0.1:{port}/v3",
         )
+        marker.touch()
     os.environ["OS_KEYSTONE_CONFIG_DIR"] = home
     del sys.argv[1:]
     application = wsgi.initialize_public_application()
