@@ -295,6 +295,10 @@ CALLS = {
     "GET explanations/{kind}/{name:path}": Call(
         ADMINS, before=lambda w: {"kind": "port", "name": w.port}
     ),
+    "GET history": Call(ANY_READER),
+    "GET address-holders/{address}": Call(ANY_READER, before=_only(address="10.0.0.5")),
+    "GET project-resources/{project_id}": Call(ADMINS, before=lambda w: w.port),
+    "DELETE project-resources/{project_id}": Call(ADMINS, before=lambda w: w.port),
     "GET agents": Call(ADMINS, before=lambda w: w.agent),
     "GET agents/{agent_id}": Call(ADMINS),
     "PUT agents/{agent_id}": Call(ADMINS, lambda w: {"agent": {"description": "new"}}),

@@ -7,11 +7,13 @@ from deuteron.features import (
     auto_allocation,
     bare_metal,
     bgp_speakers,
+    cleanup,
     dhcp,
     dns,
     external_ports,
     firewalls,
     floating_ips,
+    history,
     logs,
     networks,
     port_forwarding,
@@ -55,6 +57,8 @@ FEATURES = (
     bare_metal.FEATURE,
     vpn.FEATURE,
     bgp_speakers.FEATURE,
+    history.FEATURE,
+    cleanup.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

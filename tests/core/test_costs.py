@@ -25,7 +25,7 @@ from harness.project import Project
 from harness.statements import listen
 
 # The request's own transaction, the projection's snapshot, and the applied generation.
-STATEMENTS_OF_A_CREATE = 13 + 6 + 2
+STATEMENTS_OF_A_CREATE = 14 + 6 + 2
 
 
 def statements_and_transactions(lab, method, path, body=None, *, project_id):

@@ -54,10 +54,10 @@ class AdminDatabase:
             committed = transact(self.engine, attempt)
         except _Undo as undone:
             return undone.args[0]  # type: ignore[no-any-return]
-        self._wait_for(committed.marked)
+        self.wait_for(committed.marked)
         return committed.result
 
-    def _wait_for(self, keys: Collection[Key]) -> None:
+    def wait_for(self, keys: Collection[Key]) -> None:
         deadline = time.monotonic() + _TIMEOUT
         while any(
             each.is_pending for each in self.read(lambda c: pending.read(c.tx, keys)).values()

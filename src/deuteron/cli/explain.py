@@ -8,11 +8,15 @@ from deuteron.admin.database import opened
 from deuteron.admin.explain import explanation
 from deuteron.cli.findings import print_advice, print_findings
 from deuteron.cli.terminal import console, print_json
-from deuteron.core.findings import Explanation
+from deuteron.core.findings import EXPLAINED_KINDS, Explanation
 from deuteron.core.text import escape_control
 
 
 def run(args: Namespace) -> int:
+    if (args.kind in EXPLAINED_KINDS) == (args.name is None):
+        args.refuse("give a KIND and a NAME, or only an ADDRESS")
+    if args.name is None:
+        args.kind, args.name = "address", args.kind
     with opened(args.sources) as database:
         found = explanation(database.settings, args.kind, args.name)
     if args.json:

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from deuteron.cli import history_arguments
 from deuteron.core.cluster.roles import Role
 from deuteron.core.errors import CannotStart
-from deuteron.core.findings import EXPLAINED_KINDS
 
 _DAEMONS = ("serve:serve", "agent:agent")
 # Rows and replicas hold no cycles, and Python's 700 has it search them again and again.
@@ -79,6 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     launchers.add_argument("folder", type=Path, metavar="DIR", help="one that has no real Neutron")
 
     _looking_commands(commands)
+    _history_commands(commands)
     _gateway_commands(_command(commands, "gateways", "", "Manage the hosts that carry gateways."))
 
     demo = _command(commands, "demo", "demo:demo", "Boot two guests on a private OVN, and time it.")
@@ -94,8 +95,7 @@ def _looking_commands(commands: Any) -> None:
         "broken link and says what to do. The exit status is 1 if a link is broken. "
         "Example: deuteron explain port web-1 --config-file neutron.conf"
     )
-    explain.add_argument("kind", choices=EXPLAINED_KINDS)
-    explain.add_argument("name", metavar="NAME", help="its id, name or address; a server's id")
+    history_arguments.explain_subject(explain)
     doctor = _command(commands, "doctor", "doctor:run", "Check the whole cloud.")
     doctor.epilog = (
         "It checks the files, the databases, ovn-northd, the workers and their backlog, the hosts, "
@@ -116,6 +116,17 @@ def _looking_commands(commands: Any) -> None:
     protocols.add_argument("--icmp", action="store_true", help="a ping (the default)")
     _ovn_prefix_option(trace)
     for command in (explain, doctor, trace):
+        add_config_options(command)
+        _json_option(command)
+
+
+def _history_commands(commands: Any) -> None:
+    for name, summary, add_options in (
+        ("history", "Show who changed a resource.", history_arguments.history_options),
+        ("find", "Say who has an address, or had it.", history_arguments.find_options),
+        ("purge", "Delete all of a project's resources.", history_arguments.purge_options),
+    ):
+        add_options(command := _command(commands, name, f"{name}:run", summary))
         add_config_options(command)
         _json_option(command)
 

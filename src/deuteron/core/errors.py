@@ -48,6 +48,10 @@ class TooLarge(ApiError):
     status = 413
 
 
+class Unprocessable(ApiError):
+    status = 422
+
+
 class Unsupported(ApiError):
     status = 501
 

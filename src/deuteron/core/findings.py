@@ -41,7 +41,7 @@ class Explanation(Struct, frozen=True):
     chains: list[Chain]
 
 
-EXPLAINED_KINDS = ("port", "router", "floatingip", "server", "vpn")
+EXPLAINED_KINDS = ("port", "router", "floatingip", "server", "vpn", "address")
 # Takes one of those kinds, and an id or a name.
 Explain = Callable[[str, str], Awaitable[Explanation]]
 

@@ -5,7 +5,15 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from deuteron.core.db.common_statements import in_list
-from deuteron.core.db.tables import Job, KeyGeneration, NamedLock, Node, OutboxMessage, QuotaUsage
+from deuteron.core.db.tables import (
+    IdempotencyKey,
+    Job,
+    KeyGeneration,
+    NamedLock,
+    Node,
+    OutboxMessage,
+    QuotaUsage,
+)
 from deuteron.core.db.transaction import Tx
 
 _BATCH = 1000
@@ -39,6 +47,16 @@ def delete_tombstones(tx: Tx, lifetime: float) -> bool:
     names = tx.values(_EXPIRED, before=tx.now - lifetime)
     tx.run(_DELETE_EXPIRED, in_list=list(names), before=tx.now - lifetime)
     return len(names) == _BATCH
+
+
+def delete_idempotency_keys(tx: Tx, lifetime: float) -> bool:
+    """Returns whether more may be left."""
+    is_expired = IdempotencyKey.created_at < tx.now - lifetime
+    if ids := tx.values(sa.select(IdempotencyKey.id).where(is_expired).limit(_BATCH)):
+        # A create may have taken an expired key again meanwhile.
+        delete = IdempotencyKey.table.delete().where(in_list(IdempotencyKey.id), is_expired)
+        tx.run(delete, in_list=ids)
+    return len(ids) == _BATCH
 
 
 def drop_surplus_messages(tx: Tx, recipient: str, most: int) -> int:

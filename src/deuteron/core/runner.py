@@ -116,7 +116,7 @@ class TransactionRunner:
     async def commit(self, caller: Caller, work: Callable[[Context], T]) -> Committed[T]:
         """Like `write`, but the marked keys are the caller's to see to."""
         if caller is not SYSTEM and await self._notifier.writer.may_meet_frozen_keys():
-            work = partial(_unless_frozen, work)
+            work = partial(unless_frozen, work)
         work = partial(self._for_the_writers, work)
         run = partial(self._with_hosts, self.database.write, caller)
         committed: Committed[T] = await (
@@ -170,7 +170,7 @@ def _require_known_to_all(ctx: Context, kind: KeyKind) -> None:
             raise Unavailable("ServiceUnavailable", reason)
 
 
-def _unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:
+def unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:
     result = work(ctx)
     for key, generation in pending.read(ctx.tx, ctx.tx.marked).items():
         if generation.is_frozen:

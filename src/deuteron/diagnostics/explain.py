@@ -13,6 +13,7 @@ from deuteron.core.findings import EXPLAINED_KINDS, Chain, Explanation, State
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.kind import Kind
 from deuteron.features.floating_ips.tables import FLOATING_IP, FloatingIp
+from deuteron.features.history import holders
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.routers.tables import ROUTER
 from deuteron.features.vpn.tables import SITE_CONNECTION
@@ -45,6 +46,8 @@ def _subjects(ctx: Context, kind: str, name: str) -> list[Subject]:
         return _with_dependencies(
             ctx, [Subject(_KINDS[kind], lookup.named(ctx, _KINDS[kind], name))]
         )
+    if kind == "address":
+        return _with_dependencies(ctx, holders.subjects(ctx, name))
     if kind != "server":
         raise NotFound("HTTPNotFound", f"{kind} is none of {', '.join(EXPLAINED_KINDS)}.")
     if not (ports := subjects(ctx, PORT, Port.device_id, name)):

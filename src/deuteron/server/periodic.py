@@ -7,6 +7,7 @@ from functools import partial
 from deuteron.core import housekeeping
 from deuteron.core.cluster import leader
 from deuteron.core.db import pending
+from deuteron.core.history import expiry
 from deuteron.core.reconcile.writer import NorthWriter
 from deuteron.core.resources import derived
 from deuteron.core.resources.context import SYSTEM, Context
@@ -41,7 +42,13 @@ def tasks(
 
     async def clean_up() -> None:
         delete = partial(housekeeping.delete_tombstones, lifetime=options.tombstone_lifetime)
-        for step in (delete, housekeeping.delete_unused_rows):
+        key_lifetime = runner.settings.retention.idempotency_key_lifetime
+        for step in (
+            delete,
+            housekeeping.delete_unused_rows,
+            partial(housekeeping.delete_idempotency_keys, lifetime=key_lifetime),
+            partial(expiry.delete_expired, settings=runner.settings),
+        ):
             while (await database.write(step)).result:
                 pass
         await backlog.trim(database, recipients)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from falcon.asgi import Request, Response
 
-from deuteron.core.api import bodies, json_io
+from deuteron.core.api import bodies, idempotency, json_io
 from deuteron.core.api.crud import replies
 from deuteron.core.config.api import Api
+from deuteron.core.history import recording
 from deuteron.core.json import Json
 from deuteron.core.policy.authority import Authority
 from deuteron.core.request_id import REQUEST_ID
@@ -37,6 +38,13 @@ async def create(
 ) -> None:
     authority, limits = req.context.authority, runner.settings.api
     request = _parse(resource, authority, id, await json_io.read_json(req, limits), limits)
+    if attempt := idempotency.attempt_of(req, authority.caller, request.body):
+        once = partial(_create_once, resource, authority, request, attempt)
+        reply, is_repeated = json_io.result_of(resp, await runner.write(authority.caller, once))
+        if is_repeated:
+            resp.set_header(idempotency.REPLAYED_HEADER, "true")
+        json_io.send(resp, reply, 201)
+        return
     # Others should not wait for all of a bulk request.
     batch_key: Hashable = object()
     if resource.batch_key and not request.is_bulk:
@@ -64,12 +72,28 @@ def _parse(
     return _Create(REQUEST_ID.get(), parent_id, body, is_bulk, given, values)
 
 
+def _create_once(
+    resource: AnyResource,
+    authority: Authority,
+    request: _Create,
+    attempt: idempotency.Attempt,
+    ctx: Context,
+) -> tuple[Json, bool]:
+    """The reply, and whether an earlier attempt has made it."""
+    if reply := idempotency.first_reply(ctx, attempt, resource, request.given):
+        return reply, True
+    (reply,) = _create_all(resource, authority, ctx, [request])
+    idempotency.remember(ctx, attempt, reply)
+    return reply, False
+
+
 def _create_all(
     resource: AnyResource, authority: Authority, ctx: Context, requests: Sequence[_Create]
 ) -> list[Json]:
     """The transaction. Returns each request's reply."""
     made = [(request, _store(ctx, resource, authority, request)) for request in requests]
     items = replies(ctx, authority, resource, [id_ for _, ids in made for id_ in ids])
+    recording.note_created(ctx, resource.kind, items)
     return [_reply(ctx, resource, request, ids, items) for request, ids in made]
 
 

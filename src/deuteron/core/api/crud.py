@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from falcon.asgi import Request, Response
 
 from deuteron.core.api import bodies, json_io, queries
 from deuteron.core.db.rows import IdentifiedRow
-from deuteron.core.errors import PreconditionFailed, bad_request
+from deuteron.core.errors import Forbidden, NotFound, PreconditionFailed, bad_request
+from deuteron.core.history import recording
 from deuteron.core.json import Json
 from deuteron.core.policy.authority import Authority
-from deuteron.core.resources import notifications, reading, records
+from deuteron.core.resources import deletion, notifications, reading, records
+from deuteron.core.resources import values as v
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.declaration import Action, AnyResource
+from deuteron.core.resources.kind import Kind
 from deuteron.core.runner import TransactionRunner
 
 
@@ -51,6 +55,7 @@ class Crud:
             own = self._own_id(ctx, id, child, records.lock)
             row = claim(ctx, req, resource, own, resource.rule("update"), values)
             ctx.tx.start_routine((resource, "update", *values), vars(row))
+            recording.watch(ctx, resource.kind, row, body[resource.name])
             resource.update(ctx, row, values)
             done = {resource.name: replies(ctx, authority, resource, [own])[own]}
             if notifications.are_wanted(ctx):
@@ -63,19 +68,16 @@ class Crud:
         )
 
     async def delete(self, req: Request, resp: Response, id: str, child: str = "") -> None:
-        resource = self._resource
+        resource, cascades = self._resource, self._cascades(req)
 
         def work(ctx: Context) -> None:
-            assert resource.delete
             if resource.lock_first:
                 resource.lock_first(ctx, id, None)
             own = self._own_id(ctx, id, child, records.lock)
             row = claim(ctx, req, resource, own, resource.rule("delete"))
-            if notifications.are_wanted(ctx):
-                asked = {f"{resource.name}_id": own}
-                done = {**asked, resource.name: reading.show(ctx.elevated(), resource, own)}
-                notifications.post_pair(ctx, own, f"{resource.name}.delete", asked, done)
-            resource.delete(ctx, row)
+            for cascade in cascades:
+                cascade.run(ctx, row, partial(_authorize, ctx, req.context.authority))
+            deletion.delete(ctx, resource, row)
 
         json_io.result_of(resp, await self._runner.write(req.context.authority.caller, work))
         resp.status = 204
@@ -87,6 +89,7 @@ class Crud:
         def work(ctx: Context) -> Any:
             row = claim(ctx, req, resource, id, action.name)
             authority.check_action(ctx, resource, id, action.name, values)
+            recording.watch(ctx, resource.kind, row)
             reply = action.run(ctx, row, values)
             if reply is None:
                 return {resource.name: replies(ctx, authority, resource, [id])[id]}
@@ -95,6 +98,13 @@ class Crud:
         json_io.send(
             resp, json_io.result_of(resp, await self._runner.write(authority.caller, work))
         )
+
+    def _cascades(self, req: Request) -> list[deletion.Cascade[Any]]:
+        """Those that the request asks for."""
+        known = self._runner.settings.registry.all(deletion.Cascade)
+        own = [each for each in known if each.kind is self._resource.kind]
+        asked = queries.parameters(req).get("cascade") if own else None
+        return own if asked and v.BOOLEAN.parse(asked[-1]) else []
 
     def _own_id(
         self, ctx: Context, id_: str, child: str, fetch: Callable[..., object] = records.get
@@ -108,6 +118,16 @@ class Crud:
         if not found or getattr(found[0], f"{parent.kind.name}_id") != id_:
             raise resource.kind.not_found(child, id_)
         return child
+
+
+def _authorize(
+    ctx: Context, authority: Authority, kind: Kind[Any, Any], id_: str, rule: str
+) -> None:
+    try:
+        authority.check_change(ctx, deletion.resource_of(ctx, kind), id_, rule)
+    except NotFound:
+        # A client would take a 404 to mean that what it wanted to delete is gone.
+        raise Forbidden("PolicyNotAuthorized", f"rule:{rule} is disallowed by policy") from None
 
 
 def replies(ctx: Context, authority: Authority, resource: AnyResource, ids: Sequence[str]) -> Json:

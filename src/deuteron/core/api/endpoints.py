@@ -45,7 +45,7 @@ class Responder:
             elif about:
                 records.get(ctx, about.kind, args["id"])
                 authority.check_change(ctx, about, args["id"], endpoint.rule)
-            reply = endpoint.run(ctx, Call(args, body, params))
+            reply = endpoint.run(ctx, Call(args, body, params, authority))
             return {endpoint.lists: _chosen(reply, params)} if endpoint.lists else reply
 
         if writes:

@@ -66,6 +66,8 @@ def _operation(route: Route) -> Json:
             success |= _content({"type": "object", "properties": wrapped})
         if route.method == "GET":
             parameters += _query(resource, is_list)
+        elif route.method == "POST":
+            parameters.append({"name": "Idempotency-Key", "in": "header", "schema": _STRING})
         elif is_one:
             parameters.append({"name": "If-Match", "in": "header", "schema": _STRING})
     failure = {"description": "Refused", **_content(_reference("error"))}

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deuteron.core.api import discovery, endpoints, explanations
+from deuteron.core.api import discovery, endpoints, explanations, purges
 from deuteron.core.api.create import create
 from deuteron.core.api.crud import Crud
 from deuteron.core.api.listing import Lister
@@ -57,6 +57,7 @@ def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
         explanations.RULE,
     )
     yield from _quota_routes(registry)
+    yield from _purge_routes()
     for resource in catalog.served_resources(registry, plugins):
         yield from _resource_routes(resource)
         if "tags" in resource.fields:
@@ -69,6 +70,14 @@ def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
 
 def _to_endpoint(endpoint: Endpoint, parts: Parts) -> Responder:
     return endpoints.Responder(parts.runner, endpoint).respond
+
+
+def _purge_routes() -> Iterator[Route]:
+    def to(responder: Responder) -> Callable[[Parts], Responder]:
+        return lambda parts: partial(responder, parts.runner)
+
+    yield Route("GET", purges.PATH, to(purges.show), purges.SHOW_RULE)
+    yield Route("DELETE", purges.PATH, to(purges.delete), purges.DELETE_RULE)
 
 
 def _quota_routes(registry: Registry) -> Iterator[Route]:

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from deuteron.core.cluster.roles import Role
 from deuteron.core.config import parsers as p
 from deuteron.core.config.options import option
+
+if TYPE_CHECKING:
+    from keystoneauth1.adapter import Adapter
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class TokenFilter:
     # keystonemiddleware, around an application that only says yes.
     wsgi: WsgiApplication
     cache_seconds: int
+    # Keystone, with the middleware's own credentials.
+    identity_api: "Adapter"
 
 
 _CORS_HEADERS = (

@@ -87,7 +87,8 @@ def token_filter(files: ConfigFiles) -> TokenFilter:
         overrides["cache"] = OWN_TOKEN_CACHE
     with _reading_credentials(files, _AUTHTOKEN):
         wsgi = auth_token.AuthProtocol(_admit, {"oslo_config_config": _unread(files, overrides)})
-    return TokenFilter(wsgi, chosen.token_cache_time)
+    # Its options for the session have other names than any loader of keystoneauth knows.
+    return TokenFilter(wsgi, chosen.token_cache_time, wsgi._identity_server._adapter)
 
 
 def _never_wait_for_the_clock() -> None:

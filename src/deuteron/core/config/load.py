@@ -18,6 +18,7 @@ from deuteron.core.config.ovsdb import read_ovsdb
 from deuteron.core.config.paste import read_paste
 from deuteron.core.config.plugins import Plugins
 from deuteron.core.config.policy_files import policy_files
+from deuteron.core.config.retention import Retention
 from deuteron.core.config.services import Designate, Nova
 from deuteron.core.config.settings import Reconciling, ServerSettings
 from deuteron.core.registry import Registry
@@ -72,6 +73,7 @@ def _read_server(files: ConfigFiles, registry: Registry) -> ServerSettings:
         database=database,
         ovsdb=read_ovsdb(files),
         reconciling=files.read(Reconciling),
+        retention=files.read(Retention),
         rows=row_settings(groups.values()),
         registry=registry,
         plugins=enabled,

@@ -14,6 +14,7 @@ from deuteron.core.config.options import option
 from deuteron.core.config.ovsdb import Ovsdb
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.config.policy_files import PolicyFiles
+from deuteron.core.config.retention import Retention
 from deuteron.core.config.services import Designate, Nova
 from deuteron.core.registry import Registry
 
@@ -44,6 +45,7 @@ class ServerSettings:
     database: Database
     ovsdb: Ovsdb
     reconciling: Reconciling
+    retention: Retention
     rows: RowSettings
     registry: Registry
     plugins: frozenset[Plugin]

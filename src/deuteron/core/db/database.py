@@ -107,6 +107,8 @@ def transact(engine: sa.Engine, work: Callable[[Tx], T]) -> Committed[T]:
                 connection.begin()
                 tx = Tx(executor := Executor(connection), is_retry=attempt > 1)
                 result = work(tx)
+                for step in tx.before_commit:
+                    step()
                 _store_usage(tx)
                 pending.store_marks(tx)
                 executor.commit()

@@ -100,6 +100,18 @@ class OutboxMessage(TableRow, table="outbox"):
     holder: Column[str | None] = column(ID, null=True, index=True)
 
 
+class IdempotencyKey(TableRow, table="idempotency_keys"):
+    """See `api/idempotency.py`."""
+
+    # Digests: of the caller and the key, and of the request.
+    id: Column[str] = column(WORD, primary_key=True)
+    request: Column[str] = column(WORD)
+    created_at: Column[float] = column(sa.Double, index=True)
+    reply: Column[Json] = json_object()
+    # The keys whose NB rows the create has changed.
+    marked: Column[list[str]] = json_list()
+
+
 class SharedSettings(TableRow, table="published_settings"):
     """See `reconcile/shared_settings.py`."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 import zlib
 from collections import Counter
-from collections.abc import Generator, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
@@ -56,6 +56,8 @@ class Tx:
         self.usage_changes: Counter[tuple[str, str]] = Counter()
         # What a service has worked out under a lock, for its later calls in this transaction.
         self.notes: dict[Hashable, Any] = {}
+        # These run once the work has returned.
+        self.before_commit: list[Callable[[], None]] = []
         self._executor = executor
         self._locked: set[tuple[sa.Table, Hashable]] = set()
 

@@ -75,6 +75,7 @@ _OF_THE_CORE = PolicyRules(
         "admin_or_owner": "rule:context_is_admin or rule:owner",
         **allow("get_explanation"),
         **allow("get_quota", MANAGER),
+        **allow("get_project_resources delete_project_resources"),
         **allow("update_quota delete_quota"),
     }
 )

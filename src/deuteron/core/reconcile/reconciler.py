@@ -6,7 +6,7 @@ until the bad key stands alone; that key stays pending in SQL and is tried again
 
 import asyncio
 import logging
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -48,8 +48,15 @@ class _Waiter:
 
 class Reconciler:
     def __init__(
-        self, database: Database, client: Client, nb: Northbound, restore_guard: RestoreGuard
+        self,
+        database: Database,
+        client: Client,
+        nb: Northbound,
+        restore_guard: RestoreGuard,
+        record_repairs: Callable[[Mapping[Key, str]], Awaitable[None]],
     ) -> None:
+        # It gets what had differed for each key.
+        self.record_repairs = record_repairs
         self._restore_guard = restore_guard
         self._database = database
         self._client = client
@@ -159,14 +166,17 @@ class Reconciler:
         await self._post_messages(batch)
         if batch:
             await self._client.transact(transaction(batch.values()))
+        repaired = {}
         for key, edits in batch.items():
             target = plan.targets[key]
             self.applied.add(key, target, edits.is_unguarded)
             if target.is_pending:
                 self._restore_guard.note_write()
             elif edits.differences:
-                log.warning("Repaired %s: %s", key, summary(edits.differences))
+                repaired[key] = summary(edits.differences)
+                log.warning("Repaired %s: %s", key, repaired[key])
                 metrics.REPAIRS.labels(key.kind).inc()
+        await self.record_repairs(repaired)
         if plan.ahead:
             await self._database.write(partial(pending.freeze, in_nb=plan.ahead))
             self._restore_guard.has_frozen_keys = True

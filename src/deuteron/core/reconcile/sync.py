@@ -89,6 +89,12 @@ class Sync:
                     progress(done, len(keys))
         await self.reconciler.applied.flush()
 
+    async def record_repairs(self, findings: Iterable[Finding]) -> None:
+        """The reconciler takes the keys of `repair` for pending ones, and so records nothing."""
+        for batch in chunks((each for each in findings if each.state != PENDING), _BATCH):
+            texts = {each.key: each.reason or summary(each.differences) for each in batch}
+            await self.reconciler.record_repairs(texts)
+
     async def at_start(self, mode: str) -> None:
         await self.restore_guard.is_judged.wait()
         # The servers are at work on those, as after a changed option.
@@ -108,6 +114,7 @@ class Sync:
             )
         else:
             await self.repair([finding.key for finding in findings])
+            await self.record_repairs(findings)
             log.info("Sync: repaired")
 
     async def _compare(self, keys: Collection[Key], progress: Progress | None) -> list[Finding]:

@@ -32,6 +32,8 @@ async def run(
         differing = [finding.key for finding in found]
         await writer.sync.repair(differing, partial(progress, "Repairing"))
         left = await writer.sync.compare(differing)
+        unrepaired = {finding.key for finding in left}
+        await writer.sync.record_repairs(each for each in found if each.key not in unrepaired)
         if not (id_prefix or left):
             await writer.restore_guard.claim()
     return Outcome([*map(_fit_for_json, found)], [*map(_fit_for_json, left)], doubt)

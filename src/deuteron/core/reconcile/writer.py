@@ -1,9 +1,11 @@
 """What it takes to bring NB up to date. Workers and `deuteron sync` each have one."""
 
 from collections.abc import Collection
+from functools import partial
 
 from deuteron.core.config.settings import ServerSettings
 from deuteron.core.db.database import Database
+from deuteron.core.history import repairs
 from deuteron.core.keys import Key
 from deuteron.core.ovn import endpoints
 from deuteron.core.ovsdb.client import Client
@@ -21,7 +23,10 @@ class NorthWriter:
             endpoints.NORTHBOUND, endpoints.northbound(settings.ovsdb), self.nb.replica, lock
         )
         self.restore_guard = RestoreGuard(self.database, self.north, self.nb)
-        self.reconciler = Reconciler(self.database, self.north, self.nb, self.restore_guard)
+        record_repairs = partial(repairs.record, self.database, settings)
+        self.reconciler = Reconciler(
+            self.database, self.north, self.nb, self.restore_guard, record_repairs
+        )
         self.sync = Sync(self.database, self.nb, self.reconciler, self.restore_guard)
 
     # The rest is for a `Notifier`.

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import chain
 
 from deuteron.core.config.plugins import Plugin
+from deuteron.core.json import Json
 from deuteron.core.registry import Registry
 from deuteron.core.resources.declaration import AnyResource, ExtraFields, Resource
 from deuteron.core.resources.endpoint import Endpoint
@@ -41,6 +42,8 @@ def served_endpoints(registry: Registry, plugins: Collection[Plugin]) -> list[En
 @cache
 def secret_names(registry: Registry) -> frozenset[str]:
     fields = (field for resource in resources(registry).values() for field in resource.declared)
-    return frozenset(
-        field.name for field in fields if field.type.schema.get("format") == "password"
-    )
+    return frozenset(field.name for field in fields if _is_secret(field.type.schema))
+
+
+def _is_secret(schema: Json) -> bool:
+    return schema.get("format") == "password" or any(map(_is_secret, schema.get("anyOf", ())))

@@ -2,13 +2,24 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.hosts import Hosts
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.declaration import Resource
+from deuteron.core.resources.reading import Visibility
 from deuteron.core.resources.values import Type
+
+
+class Rights(Protocol):
+    """What policy lets the caller do."""
+
+    def allows(self, rule: str, target: Mapping[str, Any]) -> bool: ...
+
+    def require(self, rule: str, target: Mapping[str, Any]) -> None: ...
+
+    def visibility(self, resource: Resource[Any, Any]) -> Visibility: ...
 
 
 class Call(NamedTuple):
@@ -16,6 +27,7 @@ class Call(NamedTuple):
     args: Mapping[str, Any]
     body: Any
     query: Mapping[str, Sequence[str]]
+    rights: Rights
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Every write to a resource's row goes through here.
 
-That keeps its revision, its timestamps, its project's usage and its pending keys true.
+That keeps its revision, its timestamps, its project's usage, its pending keys and its history true.
 """
 
 import time
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from deuteron.core.db.common_statements import in_list
 from deuteron.core.db.rows import IdentifiedRow, LockableRow, OwnedRow, StandardRow
+from deuteron.core.history import recording
 from deuteron.core.reconcile import fanout
 from deuteron.core.reconcile.fanout import Aspect
 from deuteron.core.resources import usage
@@ -78,6 +79,7 @@ def add(ctx: Context, kind: Kind[R, Id], row: R, *, free: bool = False) -> R:
     ctx.tx.insert(row)
     ctx.tx.note_locked(kind.table, [row.id], is_new=True)
     _mark(ctx, kind, [row], None)
+    recording.added(ctx, kind, row)
     return row
 
 
@@ -102,6 +104,7 @@ def change(
         after = after.updated_from({"revision_number": revision, "updated_at": _timestamp(ctx)})
     ctx.tx.update(before, after)
     _mark(ctx, kind, [before, after], {*differing, *also})
+    recording.changed(ctx, kind, before, after)
     return after
 
 
@@ -122,8 +125,10 @@ def touch(ctx: Context, kind: Kind[R, Id], row: R, *aspects: Aspect) -> None:
 
 def remove(ctx: Context, kind: Kind[R, Id], row: R) -> None:
     _mark(ctx, kind, [row], None)
-    if ctx.tx.count(_delete(kind.table), the_id=row.id) and isinstance(row, OwnedRow):
-        usage.give_back(ctx, kind.name, row.project_id)
+    if ctx.tx.count(_delete(kind.table), the_id=row.id):
+        recording.removed(ctx, kind, row)
+        if isinstance(row, OwnedRow):
+            usage.give_back(ctx, kind.name, row.project_id)
 
 
 _OTHER = Aspect("something on which no other key depends")

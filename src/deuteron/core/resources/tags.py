@@ -5,6 +5,7 @@ from typing import Any
 
 from deuteron.core.db.rows import IdentifiedRow
 from deuteron.core.errors import invalid_input
+from deuteron.core.history import recording
 from deuteron.core.resources import records
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.kind import Kind
@@ -31,4 +32,5 @@ def edit(
     if (new := change(old)) != old:
         ctx.tx.delete(kind.tags.resource_id, [row.id])
         attach(ctx, kind, row.id, new)
+        recording.note_items(ctx, kind, row, "tags", sorted(old), sorted(new))
         records.revise(ctx, kind, row)

@@ -14,7 +14,7 @@ from deuteron.core.resources.context import Context
 from deuteron.features.ids import NetworkId, PortId, SegmentId, SubnetId
 from deuteron.features.networks.options import SEGMENTS_PLUGIN
 from deuteron.features.networks.tables import NETWORK, Segment
-from deuteron.features.ports import events, related
+from deuteron.features.ports import address_history, events, related
 from deuteron.features.ports.extension_points import PortHooks
 from deuteron.features.ports.requests import FixedIp
 from deuteron.features.ports.tables import PORT, Port
@@ -145,7 +145,7 @@ def _reassign(ctx: Context, port: Port, requested: Sequence[FixedIp] | None) -> 
         else:
             is_dropped = requested is not None and address in spare
         if is_dropped:
-            ipam.release(ctx.tx, subnet, address)
+            address_history.release(ctx, subnet, port, address)
     subnets = _subnets_for(ctx, port, is_explicit=True)
     if any(subnet.segment_id for subnet in subnets):
         held = [FixedIp(subnet_id=subnet_id) for subnet_id in _addresses(ctx, port.id).values()]
@@ -167,7 +167,7 @@ def release_all(ctx: Context, port: Port) -> None:
     addresses = _addresses(ctx, port.id)
     subnets = {s.id: s for s in ctx.tx.select(Subnet.id, set(addresses.values()))}
     for address, subnet_id in addresses.items():
-        ipam.release(ctx.tx, subnets[subnet_id], address)
+        address_history.release(ctx, subnets[subnet_id], port, address)
 
 
 def spread(ctx: Context, subnet: Subnet) -> None:
@@ -220,7 +220,7 @@ def _assign_requested(
                     f"{subnet.id} as the subnet is configured for automatic addresses",
                 )
         elif address:
-            ipam.assign(ctx.tx, subnet, port.id, address)
+            address_history.assign(ctx, subnet, port, address)
         else:
             _assign_any(ctx, port, [subnet])
 
@@ -265,7 +265,7 @@ def _fits(port: Port, subnet: Subnet, text: str) -> bool:
 
 
 def _assign_any(ctx: Context, port: Port, subnets: Sequence[Subnet]) -> None:
-    if not any(ipam.assign_any(ctx.tx, subnet, port.id) for subnet in subnets):
+    if not any(address_history.assign_any(ctx, subnet, port) for subnet in subnets):
         raise Conflict(
             "IpAddressGenerationFailure",
             f"No more IP addresses available on network {port.network_id}.",
@@ -286,7 +286,7 @@ def _assign_automatic(ctx: Context, port: Port, subnets: Sequence[Subnet]) -> bo
         if _configures_itself(port, subnet):
             address = _automatic_address(port, subnet)
             if ipam.holder(ctx.tx, subnet.id, address) != port.id:
-                ipam.assign(ctx.tx, subnet, port.id, address)
+                address_history.assign(ctx, subnet, port, address)
                 assigned = True
     return assigned
 

@@ -9,7 +9,7 @@ from deuteron.core.resources.context import Context
 from deuteron.core.resources.derived import DerivedState
 from deuteron.core.resources.lifecycle import Lifecycle, RowChange
 from deuteron.features.networks.tables import NETWORK, Network
-from deuteron.features.ports import addressing, events, metadata_port, service
+from deuteron.features.ports import address_history, addressing, events, metadata_port, service
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.rbac.extension_points import OBJECT, UsedBy, used_through
 from deuteron.features.security_groups.tables import SECURITY_GROUP, PortSecurityGroup
@@ -79,12 +79,15 @@ def _empty_subnet(ctx: Context, subnet: Subnet) -> None:
             "One or more ports have an IP allocation from this subnet.",
         )
     ports = [records.lock(ctx, PORT, id_) for id_ in ctx.tx.values(_IN_SUBNET, subnet=subnet.id)]
+    held = ctx.tx.grouped(PortAddress.port_id, [port.id for port in ports])
     ctx.tx.delete(PortAddress.subnet_id, [subnet.id])
     for port in ports:
+        address_history.note_lost(ctx, port, (r for r in held[port.id] if r.subnet_id == subnet.id))
         events.note_readdressed(ctx, port)
 
 
 HOOKS = (
+    *address_history.HOOKS,
     Lifecycle(NETWORK, after_write=_add_metadata_port, before_delete=_empty_network),
     Lifecycle(SUBNET, after_write=_give_addresses, before_delete=_empty_subnet),
     used_through(NETWORK, Port.network_id),

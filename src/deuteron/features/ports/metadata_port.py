@@ -10,11 +10,10 @@ from deuteron.core.resources.context import Context
 from deuteron.core.resources.derived import Gap
 from deuteron.features.ids import NetworkId
 from deuteron.features.networks.tables import NETWORK, NETWORK_KEY, Network
-from deuteron.features.ports import related, service
+from deuteron.features.ports import address_history, related, service
 from deuteron.features.ports.options import SwitchPortOptions
 from deuteron.features.ports.requests import PortRequest
 from deuteron.features.ports.tables import METADATA_ADDRESS, PORT, Port
-from deuteron.features.subnets import ipam
 from deuteron.features.subnets.tables import SUBNET, SUBNET_KEY, PortAddress, Subnet
 
 
@@ -101,11 +100,11 @@ def follow(ctx: Context, network: Network, changed: Subnet | None = None) -> Non
         Subnet, _SUBNETS_OF_NETWORK_WITHOUT, network=network.id, port=port.id
     ):
         is_subject = changed and subnet.id == changed.id and not subnet.is_automatic
-        if (is_subject or subnet.ip_version == 4) and ipam.assign_any(ctx.tx, subnet, port.id):
+        if (is_subject or subnet.ip_version == 4) and address_history.assign_any(ctx, subnet, port):
             readdressed.append(subnet)
     if changed and not (changed.enable_dhcp or changed.is_automatic):
         for address in ctx.tx.values(_HELD, port=port.id, subnet=changed.id):
-            ipam.release(ctx.tx, changed, address)
+            address_history.release(ctx, changed, port, address)
             readdressed.append(changed)
     for subnet in readdressed:
         records.touch(ctx, SUBNET, subnet, METADATA_ADDRESS)

@@ -98,7 +98,7 @@ def readdress(ctx: Context, port: Port, fixed_ips: Sequence[FixedIp]) -> None:
 
 
 def delete(ctx: Context, port: Port) -> None:
-    if _is_held(ctx, port):
+    if is_held(ctx, port):
         raise in_service(port, "deleted")
     remove(ctx, port)
 
@@ -155,7 +155,7 @@ def _as_requested(ctx: Context, port: Port, request: PortRequest) -> Port:
         wanted = replace(wanted, trusted=port.trusted)
     binding.check_update(port, wanted)
     is_reassigned = (wanted.device_id, wanted.device_owner) != (port.device_id, port.device_owner)
-    if is_reassigned and _is_held(ctx, port):
+    if is_reassigned and is_held(ctx, port):
         raise in_service(port, "given to another device")
     for hooks in ctx.registered(PortHooks):
         if hooks.check_update:
@@ -212,7 +212,7 @@ def _bind_to_segment(ctx: Context, port: Port) -> Port:
     return port
 
 
-def _is_held(ctx: Context, port: Port) -> bool:
+def is_held(ctx: Context, port: Port) -> bool:
     return any(hooks.holds and hooks.holds(ctx, port) for hooks in ctx.registered(PortHooks))
 
 

@@ -21,9 +21,17 @@ from deuteron.core.keys import KeyKind
 from deuteron.core.ovn import tables as nb_tables
 from deuteron.core.reconcile.fanout import Aspect
 from deuteron.core.resources.kind import Kind, is_in_own, is_own
-from deuteron.features.ids import NetworkId, PortId, QosPolicyId, RouterId, SegmentId, TrunkId
+from deuteron.features.ids import (
+    NetworkId,
+    PortId,
+    QosPolicyId,
+    RouterId,
+    SegmentId,
+    SubnetId,
+    TrunkId,
+)
 from deuteron.features.networks.tables import Network
-from deuteron.store.columns import text
+from deuteron.store.columns import SERIAL, text
 
 UNBOUND = "unbound"
 FAILED = "binding_failed"
@@ -127,6 +135,24 @@ class AddressPair(TableRow, table="address_pairs"):
     port_id: Column[PortId] = reference("ports", cascade=True, primary_key=True)
     mac_address: Column[str] = column(MAC, primary_key=True)
     ip_address: Column[str] = column(ADDRESS, primary_key=True, index=True)
+
+
+class PastAddress(
+    TableRow,
+    table="past_addresses",
+    constraints=[sa.Index("ix_past_addresses_address", "address", "held_until", "held_since")],
+):
+    """An IP address or a MAC that a port has given up. It outlives the port."""
+
+    id: Column[int] = column(SERIAL, primary_key=True, autoincrement=True)
+    address: Column[str] = column(ADDRESS)
+    # For a MAC, the port's creation.
+    held_since: Column[float] = column(sa.Double)
+    held_until: Column[float] = column(sa.Double)
+    port_id: Column[PortId] = column(ID)
+    project_id: Column[str] = column(NAME)
+    network_id: Column[NetworkId] = column(ID)
+    subnet_id: Column[SubnetId | None] = column(ID, null=True)
 
 
 class ProvisioningBlock(TableRow, table="provisioning_blocks"):

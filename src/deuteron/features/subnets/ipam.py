@@ -6,6 +6,7 @@ still have it cached. Its cursor may lag behind over addresses in use, and catch
 of them is freed.
 """
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
@@ -99,7 +100,9 @@ def release(tx: Tx, subnet: Subnet, address: str) -> None:
 
 
 def _give(tx: Tx, subnet_id: SubnetId, address: str, port_id: PortId) -> None:
-    tx.insert(PortAddress(subnet_id=subnet_id, ip_address=address, port_id=port_id))
+    # Not the start of the transaction, when the last holder may still have had it.
+    now = time.time()
+    tx.insert(PortAddress(subnet_id=subnet_id, ip_address=address, port_id=port_id, held_since=now))
 
 
 def _next_free(tx: Tx, subnet_id: SubnetId) -> tuple[int, tuple[int, int]] | None:

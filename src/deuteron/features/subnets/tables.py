@@ -105,6 +105,8 @@ class PortAddress(TableRow, table="port_addresses"):
     subnet_id: Column[SubnetId] = reference("subnets", primary_key=True)
     ip_address: Column[str] = column(ADDRESS, primary_key=True, index=True)
     port_id: Column[PortId] = reference("ports", index=True)
+    # Null if it was adopted, or given by an older release. The port's creation then stands for it.
+    held_since: Column[float | None] = column(sa.Double, null=True)
 
 
 def address_order(row: PortAddress) -> str:

@@ -4,9 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from deuteron.agent_protocol.vpn import Report, TunnelState
+from deuteron.core.history import recording
 from deuteron.core.resources.context import Context
 from deuteron.features.ids import RouterId
-from deuteron.features.vpn.tables import PENDING, SiteConnection, VpnGateway, VpnService
+from deuteron.features.vpn.tables import (
+    PENDING,
+    SITE_CONNECTION,
+    VPN_SERVICE,
+    SiteConnection,
+    VpnGateway,
+    VpnService,
+)
 
 ACTIVE, DOWN = "ACTIVE", "DOWN"
 
@@ -32,12 +40,13 @@ def _store(ctx: Context, router_ids: Sequence[RouterId], report: Report) -> None
         for connection in connections[service.id]:
             state = states[connection.id]
             shown = _status(connection.status, state is not None, state is TunnelState.UP)
-            ctx.tx.update(
-                connection, replace(connection, status=shown, tunnel_state=state and state.value)
-            )
+            reported = replace(connection, status=shown, tunnel_state=state and state.value)
+            ctx.tx.update(connection, reported)
+            recording.changed(ctx, SITE_CONNECTION, connection, reported)
         runs = any(state not in (None, TunnelState.FAILED) for state in states.values())
         shown = _status(service.status, any(states.values()), runs and service.admin_state_up)
-        ctx.tx.update(service, replace(service, status=shown))
+        ctx.tx.update(service, reported_service := replace(service, status=shown))
+        recording.changed(ctx, VPN_SERVICE, service, reported_service)
 
 
 def _status(former: str, is_reported: bool, is_up: bool) -> str:

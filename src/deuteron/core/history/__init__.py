@@ -1,0 +1,1 @@
+"""Who changed what, and when. Entries commit with their change, and outlive the resource."""
