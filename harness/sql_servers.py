@@ -67,6 +67,10 @@ class _Daemonized(SqlServer):
         self.execute(f"CREATE DATABASE {name} {self.database_options}")
         return self.url(name)
 
+    @property
+    def pid(self):
+        return self._daemon.process.pid
+
     def execute(self, statement):
         url = self.url(self.first_database)
         engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)

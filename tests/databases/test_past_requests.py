@@ -28,7 +28,9 @@ def test_concurrent_repeats_create_once_and_get_the_same_reply(lab, project):
 
 
 def test_a_key_belongs_to_one_project_and_one_request(lab, project):
-    assert create(project, "k", "networks", network={"mtu": 1}).status == 400
+    assert (
+        create(project, "k", "networks", network={"qos_policy_id": str(uuid.uuid4())}).status == 404
+    )
     first = create(project, "k", "networks", networks=[{"name": "a", "mtu": 1300}, {}])
     assert first.status == 201
     again = create(project, "k", "networks", networks=[{"mtu": 1300, "name": "a"}, {}])

@@ -9,6 +9,7 @@ BENCHMARKS = (
     "gateways",
     "firewalls",
     "vpns",
+    "history",
     "metadata",
     "scrapes",
 )

@@ -42,9 +42,8 @@ def test_ports_trunks_and_interfaces_go_and_what_is_elsewhere_stays(project, mem
     assert member.get(f"floatingips/{floating_ip['id']}")["port_id"] is None
     assert [(each["id"], each["sub_ports"]) for each in member.get("trunks")] == [(kept["id"], [])]
     assert member.get(f"ports/{freed['id']}")["device_owner"] == ""
-    assert [port["network_id"] for port in member.get("ports", device_id=router["id"])] == [
-        other["id"]
-    ]
+    attached = {port["network_id"] for port in project.get("ports", device_id=router["id"])}
+    assert attached == {other["id"], public["id"]}
     assert member.get("extensions/network-cascade-delete")["alias"] == "network-cascade-delete"
 
 

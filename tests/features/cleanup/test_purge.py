@@ -37,7 +37,7 @@ def test_a_resource_of_every_kind_goes_and_is_in_the_history(lab, new_world):
     subport = {"port_id": world.subport, "segmentation_type": "vlan", "segmentation_id": 5}
     api.call("PUT", f"trunks/{world.trunk}/add_subports", {"sub_ports": [subport]})
     api.update(f"trunks/{world.trunk}", admin_state_up=False)
-    api.update(f"networks/{world.network}", qos_policy_id=world.policy)
+    api.update(f"networks/{world.network}", qos_policy_id=api.create("qos/policies")["id"])
     policy_path = f"fwaas/firewall_policies/{world.firewall_policy}"
     api.call("PUT", policy_path, {"firewall_policy": {"firewall_rules": [world.firewall_rule]}})
     guarding = {"ports": [world.interface], "ingress_firewall_policy_id": world.firewall_policy}
