@@ -14,7 +14,9 @@ from deuteron.features import (
     firewalls,
     floating_ips,
     history,
+    load_balancers,
     logs,
+    metering,
     networks,
     port_forwarding,
     ports,
@@ -27,6 +29,7 @@ from deuteron.features import (
     sriov,
     subnets,
     tap_mirrors,
+    traffic,
     trunks,
     vpn,
 )
@@ -57,6 +60,9 @@ FEATURES = (
     bare_metal.FEATURE,
     vpn.FEATURE,
     bgp_speakers.FEATURE,
+    load_balancers.FEATURE,
+    traffic.FEATURE,
+    metering.FEATURE,
     history.FEATURE,
     cleanup.FEATURE,
 )

@@ -71,19 +71,23 @@ def _questions(seeded):
     def find(address):
         return lambda n: f"address-holders/{address(n)}?at={times.shown(seeded.alive_at(n))}"
 
-    common_name, common_address = (
-        (lambda _: seeding.COMMON_NAME),
-        (lambda _: seeding.COMMON_ADDRESS),
-    )
+    common = history(lambda _: seeding.COMMON_NAME)
     return {
         "history, by id": (False, history(seeding.port_id)),
         "history, by a deleted port's name": (False, history(seeding.name)),
-        "history, by a name that 4% had": (False, history(common_name)),
-        "history, by that name, as a member": (True, history(common_name)),
+        "history, by a name that 4% had": (False, common),
+        "history, by that name, as a member": (True, common),
+        "history, by that name, in a small project": (
+            False,
+            lambda n: f"{common(n)}&project_id={seeding.SMALL_PROJECT}",
+        ),
         "history, a member's newest 100": (True, lambda _: "history"),
         "find --at, an address": (False, find(seeding.address)),
         "find --at, a MAC": (False, find(seeding.mac)),
-        "find --at, an address that 4% had": (False, find(common_address)),
+        "find --at, an address that 4% had": (
+            False,
+            lambda n: find(lambda _: seeding.COMMON_ADDRESS)(n - n % seeding.COMMON),
+        ),
         "find, now": (True, lambda _: f"address-holders/{seeding.COMMON_ADDRESS}"),
     }
 

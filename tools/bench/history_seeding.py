@@ -14,9 +14,9 @@ from deuteron.core.history.tables import Entry
 from deuteron.features.ports.tables import PastAddress
 
 # Of every 25th port.
-COMMON_NAME, COMMON_ADDRESS, _COMMON = "web-1", "10.0.0.5", 25
-# It has every other port, and 500 projects share the rest.
-LARGE_PROJECT = "0-" + "f" * 29
+COMMON_NAME, COMMON_ADDRESS, COMMON = "web-1", "10.0.0.5", 25
+# The large one has every other port, and 500 small ones share the rest.
+LARGE_PROJECT, SMALL_PROJECT = (f"{number}-{'f' * 29}" for number in (0, 25))
 
 _PERIOD, _LIFE = 80 * DAY, 3600
 # An odd factor scatters the ids over their index.
@@ -54,7 +54,7 @@ class Seeded(NamedTuple):
 
     def sample(self, count, shift):
         """Numbers of ports from all of the period, of which none has the common name."""
-        step = self.ports // count // _COMMON * _COMMON
+        step = self.ports // count // COMMON * COMMON
         return [n * step + 1 + shift for n in range(count)]
 
 
@@ -102,7 +102,7 @@ def seed(url, entries):
 
 def _rows(n, seeded):
     """The same as the functions above, in SQL."""
-    is_common, born = n % _COMMON == 0, seeded.start + n * (_PERIOD / seeded.ports)
+    is_common, born = n % COMMON == 0, seeded.start + n * (_PERIOD / seeded.ports)
     id_ = _text(n * _SCATTER % 2**32, _ID_END)
     project_id = _text(n % 2 * (n % 1000), LARGE_PROJECT[1:])
     name_ = sa.case((is_common, COMMON_NAME), else_=_text("port-", n))

@@ -8,9 +8,9 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from deuteron.core.db.rows import IdentifiedRow, OwnedRow
+from deuteron.core.db.rows import IdentifiedRow, OwnedRow, RowColumn
 from deuteron.core.history.layout import Layout, layouts
 from deuteron.core.history.tables import Action, Entry
 from deuteron.core.json import Json
@@ -131,8 +131,11 @@ def name_of(layout: Layout, row: IdentifiedRow) -> str:
 
 
 def owner_of(ctx: Context, layout: Layout, row: IdentifiedRow) -> str:
-    if not isinstance(row, OwnedRow) and (parent := layout.resource.parent):
-        row = ctx.tx.find(parent.kind.id, getattr(row, f"{parent.kind.name}_id")) or row
+    """A row without a project has that of its parent."""
+    if not isinstance(row, OwnedRow) and (column := layout.parent_column):
+        for key in row.table.c[column].foreign_keys:
+            parent_id = cast(RowColumn[IdentifiedRow, str], key.column)
+            row = ctx.tx.find(parent_id, getattr(row, column)) or row
     return (row.project_id or "") if isinstance(row, OwnedRow) else ""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,6 +19,7 @@ from deuteron.core.resources.reading import Select
 
 # Of the living with one name, and of the deleted.
 MOST_NAMESAKES = 50
+_MOST_SEARCHED = 10_000
 
 _OLDEST = sa.select(Entry.at).order_by(Entry.id).limit(1)
 _CHANGES_OF = (
@@ -31,32 +32,46 @@ _CHANGES_OF = (
 @dataclass(frozen=True)
 class Query:
     limit: int
-    # None: of any project, of any kind, of any resource.
+    # None: of any project, of any kind, of any resource. With ids, the kind is not looked at.
     project_id: str | None = None
-    kinds: Collection[str] | None = None
+    kind: str | None = None
     ids: Collection[str] | None = None
     # Only entries that are older than this one.
     marker: int | None = None
 
 
-def entries(ctx: Context, query: Query) -> list[Entry]:
-    """The newest first. Those of a resource include those of its parts."""
-    statement = sa.select(Entry.table).order_by(Entry.id.desc()).limit(query.limit)
-    if query.kinds is not None:
-        statement = statement.where(Entry.kind.in_(sorted(query.kinds)))
+class Page(NamedTuple):
+    entries: list[Entry]
+    # None: nothing follows.
+    next_marker: int | None
+
+
+def page(ctx: Context, query: Query) -> Page:
+    """The newest first. The entries of a resource include those of its parts."""
+    statement: Select = sa.select(Entry.table).order_by(Entry.id.desc())
     if query.marker is not None:
         statement = statement.where(Entry.id < query.marker)
-    if query.ids is None:
-        if query.project_id is not None:
-            statement = statement.where(Entry.project_id == query.project_id)
-        return ctx.tx.rows(Entry, statement)
-    statement = _of_project(statement, query.project_id)
-    found = {
-        entry.id: entry
-        for column in (Entry.resource_id, Entry.parent_id)
-        for entry in ctx.tx.rows_in(Entry, statement.where(in_list(column)), query.ids)
-    }
-    return [found[id_] for id_ in sorted(found, reverse=True)[: query.limit]]
+    if query.ids is not None:
+        statement = _of_project(statement, query.project_id).limit(query.limit + 1)
+        found = {
+            entry.id: entry
+            for column in (Entry.resource_id, Entry.parent_id)
+            for entry in ctx.tx.rows_in(Entry, statement.where(in_list(column)), query.ids)
+        }
+        return _cut([found[id_] for id_ in sorted(found, reverse=True)], query.limit, None)
+    if query.project_id is not None:
+        statement = statement.where(Entry.project_id == query.project_id)
+    floor = None
+    if query.kind:
+        # No index leads to a kind, so a page for a rare one ends early.
+        last = statement.with_only_columns(Entry.id).offset(_MOST_SEARCHED).limit(1)
+        floor = next(iter(ctx.tx.values(last)), None)
+        statement = statement.where(Entry.kind == query.kind, Entry.id >= (floor or 0))
+    return _cut(ctx.tx.rows(Entry, statement.limit(query.limit + 1)), query.limit, floor)
+
+
+def _cut(found: list[Entry], limit: int, next_marker: int | None) -> Page:
+    return Page(found[:limit], found[limit - 1].id if len(found) > limit else next_marker)
 
 
 def ids_named(ctx: Context, kind: Kind[Any, Any], name: str, project_id: str | None) -> set[str]:

@@ -17,10 +17,12 @@ class Action(StrEnum):
     REPAIR = auto()
 
 
-def _where_set(name: str) -> sa.Index:
+def _where_set(name: str, *more: str) -> sa.Index:
     """Most entries have no value here, so most inserts need not touch the index."""
     is_set = sa.text(f"{name} IS NOT NULL")
-    return sa.Index(f"ix_history_{name}", name, "id", sqlite_where=is_set, postgresql_where=is_set)
+    return sa.Index(
+        f"ix_history_{name}", name, "id", *more, sqlite_where=is_set, postgresql_where=is_set
+    )
 
 
 class Entry(
@@ -30,7 +32,8 @@ class Entry(
         sa.Index("ix_history_resource_id", "resource_id", "id"),
         sa.Index("ix_history_project_id", "project_id", "id"),
         _where_set("parent_id"),
-        _where_set("deleted_name"),
+        # With all that a search reads: thousands of ports may have had one name.
+        _where_set("deleted_name", "project_id", "kind", "resource_id"),
     ],
 ):
     """What one transaction did to one resource. The ids give the order; clocks may differ."""

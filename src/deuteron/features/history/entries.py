@@ -33,19 +33,17 @@ def answer(ctx: Context, question: Question, member: Rights | None = None) -> Js
     if question.resource is not None and question.kind is None:
         raise invalid_input("A resource needs its kind")
     project_id = ctx.caller.project_id if member else question.project_id
-    ids, kinds = None, {question.kind} if question.kind else None
+    ids = None
     if question.kind and question.resource is not None:
-        kind, kinds = known[question.kind].resource.kind, None
+        kind = known[question.kind].resource.kind
         ids = search.ids_named(ctx, kind, question.resource, project_id)
-    query = search.Query(question.limit + 1, project_id, kinds, ids, question.marker)
-    found = search.entries(ctx, query)
-    # A later release may have recorded kinds that this one lacks, and so cannot judge.
-    page = [entry for entry in found[: question.limit] if entry.kind in known or not member]
+    query = search.Query(question.limit, project_id, question.kind, ids, question.marker)
+    page, marker = search.page(ctx, query)
     if member:
-        shown = [_for_member(ctx, member, known[entry.kind], entry) for entry in page]
+        # A later release may have recorded kinds that this one lacks, and so cannot judge.
+        shown = [_for_member(ctx, member, known[e.kind], e) for e in page if e.kind in known]
     else:
         shown = [_whole(entry) for entry in page]
-    marker = found[question.limit - 1].id if len(found) > question.limit else None
     return {"history": [each for each in shown if each], "next_marker": marker}
 
 

@@ -6,7 +6,7 @@ from alembic import op
 from deuteron.store.columns import SERIAL, text
 
 revision = "0011"
-down_revision = "0008"
+down_revision = "0009"
 
 
 def upgrade() -> None:
@@ -28,12 +28,12 @@ def upgrade() -> None:
     )
     for name in ("resource_id", "project_id"):
         op.create_index(f"ix_history_{name}", "history", [name, "id"])
-    for name in ("parent_id", "deleted_name"):
+    for name, more in (("parent_id", ()), ("deleted_name", ("project_id", "kind", "resource_id"))):
         is_set = sa.text(f"{name} IS NOT NULL")
         op.create_index(
             f"ix_history_{name}",
             "history",
-            [name, "id"],
+            [name, "id", *more],
             sqlite_where=is_set,
             postgresql_where=is_set,
         )
