@@ -304,6 +304,10 @@ CALLS = {
     "GET explanations/{kind}/{name:path}": Call(
         READERS, before=lambda w: {"kind": "port", "name": w.port}
     ),
+    "GET history": Call(ANY_READER),
+    "GET address-holders/{address}": Call(ANY_READER, before=_only(address="10.0.0.5")),
+    "GET project-resources/{project_id}": Call(ADMINS, before=lambda w: w.port),
+    "DELETE project-resources/{project_id}": Call(ADMINS, before=lambda w: w.port),
     "POST traces": Call(READERS, lambda w: {"trace": {"source": w.port, "target": "198.51.100.7"}}),
     "GET checks": Call(ADMINS),
     **{f"GET {path}/{{id}}/traffic": Call(READERS) for path in ("ports", "floatingips", "routers")},

@@ -7,11 +7,13 @@ from deuteron.features import (
     auto_allocation,
     bare_metal,
     bgp_speakers,
+    cleanup,
     dhcp,
     dns,
     external_ports,
     firewalls,
     floating_ips,
+    history,
     load_balancers,
     logs,
     metering,
@@ -61,6 +63,8 @@ FEATURES = (
     load_balancers.FEATURE,
     traffic.FEATURE,
     metering.FEATURE,
+    history.FEATURE,
+    cleanup.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -76,6 +76,7 @@ _OF_THE_CORE = PolicyRules(
         **allow("get_explanation create_trace get_checks"),
         **allow("get_own_explanation create_own_trace", READER),
         **allow("get_quota", MANAGER),
+        **allow("get_project_resources delete_project_resources"),
         **allow("update_quota delete_quota"),
     }
 )
