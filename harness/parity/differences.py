@@ -35,6 +35,11 @@ def comparable(entries, scenario):
             if scenario == "bare_metal" and entry["ask"].startswith("GET"):
                 # Neutron also waits for a chassis to claim the port. We wait only for the switch.
                 del entry["answer"]["body"]["port"]["status"]
+            if "vpn-agents?fields=host" in entry["ask"]:
+                # Neutron ignores `fields` here.
+                entry["answer"] = [agent["host"] for agent in entry["answer"]["body"]["agents"]]
+                yield entry
+                continue
             if "fwaas/" in entry["ask"]:
                 _firewall_reply(entry["ask"], entry["answer"]["body"])
             if scenario != "core":
@@ -53,6 +58,9 @@ def _row(name, row):
     if name.startswith("Logical_Switch_Port ovnmeta-"):
         # When the network's MTU changes, Neutron leaves the metadata port's as it was.
         del ids["neutron:mtu"]
+    if name.startswith("Logical_Switch_Port network:vpn"):
+        # We bind these ports in a revision of their own.
+        del ids["neutron:revision_number"]
     if name.startswith("DNS "):
         # Neutron writes the same, but OVN 23.03, on which it was recorded, has no such column.
         assert row.pop("options", None) in (None, {"ovn-owned": "false"})

@@ -1,3 +1,6 @@
+from ipaddress import ip_network
+from typing import Any
+
 from deuteron.core.resources import values as v
 from deuteron.core.resources.declaration import ON_CREATE, REQUIRED, Field, Resource
 from deuteron.core.resources.extensions import Extension
@@ -5,6 +8,15 @@ from deuteron.core.resources.standard import owned, unowned
 from deuteron.features.metering import service
 from deuteron.features.metering.tables import LABEL, RULE
 from deuteron.features.traffic.options import METERING_PLUGIN
+
+
+def _prefix(value: Any) -> str:
+    """An address stands for itself alone."""
+    is_address = isinstance(value, str) and "/" not in value
+    return str(ip_network(v.ADDRESS.parse(value)) if is_address else v.PREFIX.parse(value))
+
+
+_PREFIX = v.Type(_prefix, v.PREFIX.schema, _prefix)
 
 LABELS = Resource(
     LABEL,
@@ -31,7 +43,7 @@ RULES = Resource(
         Field("direction", v.one_of("ingress", "egress"), ON_CREATE, REQUIRED),
         Field("excluded", v.BOOLEAN, ON_CREATE, False),
         *(
-            Field(f"{end}_ip_prefix", v.optional(v.PREFIX), ON_CREATE, None)
+            Field(f"{end}_ip_prefix", v.optional(_PREFIX), ON_CREATE, None)
             for end in ("remote", "source", "destination")
         ),
     ),

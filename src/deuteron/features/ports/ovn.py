@@ -136,6 +136,8 @@ def _addresses(state: PortState, type_: str) -> set[str]:
     port = state.port
     if is_balancers_address(port):
         return set()
+    if port.device_owner == names.VPN_GATEWAY_OWNER and takes_unknown_macs(state):
+        return {identity(state), "unknown"}
     if type_ == "vtep" or takes_unknown_macs(state):
         return {"unknown"}
     other_macs = (mac for mac, _ in state.pairs if mac != port.mac_address and _is_secured(port))

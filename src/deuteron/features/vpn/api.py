@@ -154,6 +154,7 @@ VPN_SERVICES = Resource(
         Field("admin_state_up", v.BOOLEAN, ALWAYS, True),
         Field("external_v4_ip", v.optional(v.ADDRESS), source=_outer_address(ipv6=False)),
         Field("external_v6_ip", v.optional(v.ADDRESS), source=_outer_address(ipv6=True)),
+        constant("flavor_id", v.optional(v.UUID), None),
         Field("status", v.TEXT),
     ),
     create=service.create,
