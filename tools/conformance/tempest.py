@@ -8,6 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+from deuteron.cli.terminal import progress_bars
 from deuteron.lab.processes import LabError, environment, wait_for
 from deuteron.lab.server import write_config
 from harness.keystone import REGION
@@ -80,8 +81,11 @@ def _run_tests(python, home, order, verdicts):
         start_new_session=True,
     ) as runner:
         try:
-            for line in runner.stdout:
-                verdicts.add(*json.loads(line))
+            with progress_bars() as progress:
+                task = progress.add_task("Starting Tempest", total=len(order["only"]) or None)
+                for done, line in enumerate(runner.stdout, 1):
+                    verdicts.add(*json.loads(line))
+                    progress.update(task, completed=done, description=f"{done} tests have run")
         except BaseException:
             os.killpg(runner.pid, signal.SIGKILL)
             raise

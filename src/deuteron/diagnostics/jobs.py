@@ -6,6 +6,7 @@ from deuteron.core.cluster.jobs import Handler, Progress
 from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.errors import CannotStart, Unavailable
 from deuteron.core.json import Json
+from deuteron.core.ovn.tables import SWITCH_PORT
 from deuteron.diagnostics import doctor
 from deuteron.diagnostics.explain import explain
 from deuteron.diagnostics.trace.connection import Trace, trace
@@ -13,6 +14,8 @@ from deuteron.diagnostics.trace.program import Program
 
 # ovn-trace loads all of SB. Members have places of their own, so that they hold up no admin.
 _MOST_TRACES_AT_ONCE = 2
+# SB answers nobody while it is loaded, so a member's place then stays taken for a while.
+_PORTS_FOR_A_SECOND_OF_PAUSE = 500
 
 
 def handlers(context: DiagnosticContext) -> dict[str, Handler]:
@@ -22,18 +25,22 @@ def handlers(context: DiagnosticContext) -> dict[str, Handler]:
         project_id = job["project_id"]
         if (place := places[project_id is None]).locked():
             raise Unavailable("ServiceUnavailable", "Other traces are running. Try again soon.")
+        ports = 0 if project_id is None else len(context.nb.replica.tables[SWITCH_PORT])
+        await place.acquire()
         try:
-            async with place:
-                return await trace(
-                    context,
-                    Program(context.settings.ovsdb),
-                    *(job[name] for name in ("source", "target", "protocol", "port")),
-                    is_live=job["live"],
-                    project_id=project_id,
-                )
+            return await trace(
+                context,
+                Program(context.settings.ovsdb),
+                *(job[name] for name in ("source", "target", "protocol", "port")),
+                is_live=job["live"],
+                project_id=project_id,
+            )
         except CannotStart as error:
             reason = str(error) if project_id is None else "The cloud cannot trace this now."
             raise Unavailable("ServiceUnavailable", reason) from None
+        finally:
+            pause = ports // _PORTS_FOR_A_SECOND_OF_PAUSE
+            asyncio.get_running_loop().call_later(pause, place.release)
 
     return {
         "explain": lambda job, _: explain(context, job["kind"], job["name"]),

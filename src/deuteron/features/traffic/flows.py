@@ -1,6 +1,8 @@
 """Fetches a port's logged flows from its host, and names their ends and their causes."""
 
+import asyncio
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
@@ -16,6 +18,10 @@ from deuteron.features.ports.tables import Port
 from deuteron.features.security_groups.tables import PortSecurityGroup, SecurityGroup
 from deuteron.features.subnets.tables import PortAddress
 
+# Each fetch writes to SB, so a project's come one after the other.
+_TURNS: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_SECONDS_BETWEEN_FETCHES = 0.25
+
 _HOLDERS = (
     sa.select(PortAddress.ip_address, Port.id, Port.name, Port.network_id)
     .join_from(PortAddress.table, Port.table)
@@ -26,7 +32,12 @@ _HOLDERS = (
 async def fetch(hosts: Hosts, port: Port) -> list[SeenFlow]:
     if (host := hosts.view().by_name.get(port.up_on_host or port.host)) is None:
         return []
-    return await monitors.ask(hosts, host, ListFlows(port.id), list[SeenFlow])
+    turn = _TURNS.setdefault(port.project_id, asyncio.Lock())
+    await turn.acquire()
+    try:
+        return await monitors.ask(hosts, host, ListFlows(port.id), list[SeenFlow])
+    finally:
+        asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_FETCHES, turn.release)
 
 
 def named(ctx: Context, port: Port, seen: Sequence[SeenFlow]) -> list[Json]:
