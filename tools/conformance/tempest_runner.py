@@ -22,7 +22,10 @@ PACKAGES = (
     "neutron_tempest_plugin.api",
     "neutron_tempest_plugin.fwaas.api",
     "neutron_tempest_plugin.tap_as_a_service.api",
+    "neutron_tempest_plugin.neutron_dynamic_routing.api",
 )
+# They run only on request, because their agent's host would disturb other tests.
+OF_VPNS = "neutron_tempest_plugin.vpnaas.api"
 # Filled before the workers fork.
 CLASSES = {}
 
@@ -31,8 +34,8 @@ def name_of(test):
     return re.sub(r"\[.*\]$", "", test.id())
 
 
-def discover():
-    for package in PACKAGES:
+def discover(regex):
+    for package in (*PACKAGES, *[OF_VPNS] * ("vpn" in regex.lower())):
         folder = Path(importlib.import_module(package).__file__).parent
         loader = unittest.TestLoader()
         suite = loader.discover(str(folder), top_level_dir=str(folder.parents[package.count(".")]))
@@ -78,7 +81,7 @@ def main(order):
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     only = set(order["only"])
-    for test in discover():
+    for test in discover(order["regex"]):
         if name_of(test) in only if only else re.search(order["regex"], test.id()):
             kind = type(test)
             CLASSES.setdefault(f"{kind.__module__}.{kind.__qualname__}", []).append(test)
