@@ -20,7 +20,7 @@ def statements(lab, paths, headers):
         runner = ApiWorker(read_settings([lab.server.file]), {Role.API}, "none").runner
         seen, counts = [], {}
         listen(runner.database, seen.append)
-        async with ASGIConductor(create_app(runner, explain=None), headers) as api:
+        async with ASGIConductor(create_app(runner, diagnose=None), headers) as api:
             for path in paths:
                 seen.clear()
                 assert (await api.simulate_get(f"/v2.0/{path}")).status_code == 200, path

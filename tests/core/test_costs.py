@@ -57,7 +57,7 @@ def statements_and_transactions(lab, method, path, body=None, *, project_id):
         statements.clear()
         recorded.clear()
         async with ASGIConductor(
-            create_app(runner, explain=None), {"X-Project-Id": project_id, "X-Roles": "admin"}
+            create_app(runner, diagnose=None), {"X-Project-Id": project_id, "X-Roles": "admin"}
         ) as api:
             reply = await api.simulate_request(method, f"/v2.0/{path}", json=body)
         assert reply.status_code < 300
@@ -111,7 +111,7 @@ def rows_read(lab, project, method, path, body):
         settings = read_settings([lab.server.file])
         settings = replace(settings, reconciling=replace(settings.reconciling, ovn_wait=0))
         runner = ApiWorker(settings, {Role.API}, "none").runner
-        async with ASGIConductor(create_app(runner, explain=None), project.headers) as api:
+        async with ASGIConductor(create_app(runner, diagnose=None), project.headers) as api:
             reply = await api.simulate_request(method, f"/v2.0/{path}", json=body)
         runner.database.close()
         assert reply.status_code < 300, reply.text

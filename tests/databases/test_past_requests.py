@@ -4,6 +4,8 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+from deuteron.admin.database import opened
+from deuteron.core.db.tables import IdempotencyKey
 from harness.project import Project, addresses
 
 
@@ -46,6 +48,17 @@ def test_a_key_belongs_to_one_project_and_one_request(lab, project):
     assert len(project.get("networks", project_id=project.id)) == 2
     with Project(lab) as other:
         assert create(other, "k", "networks", network={}).body["network"]["project_id"] == other.id
+
+
+def test_an_expired_key_creates_again(lab, project):
+    first = create(project, "k", "networks", network={})
+    with opened([lab.server.file]) as database:
+        database.commit(
+            lambda ctx: ctx.tx.run(IdempotencyKey.table.update().values(created_at=1.0))
+        )
+    second, third = (create(project, "k", "networks", network={}) for _ in range(2))
+    assert first.body["network"]["id"] != second.body["network"]["id"]
+    assert third.body == second.body
 
 
 def test_a_purged_port_is_found_by_its_name_and_its_address(lab, project):

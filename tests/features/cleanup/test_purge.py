@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from deuteron.admin import purge as admin_purge
+from deuteron.admin.database import opened
 from deuteron.core.db.tables import IdempotencyKey
 from deuteron.core.history.tables import Entry
 from deuteron.core.resources import purge
@@ -95,6 +97,21 @@ def test_what_another_project_uses_stays_whole_until_it_is_free(lab, project):
         assert project.request("GET", f"networks/{unused['id']}").status == 404
         assert other.call("DELETE", f"project-resources/{other.id}")["remaining"] == 0
     assert project.call("DELETE", f"project-resources/{project.id}")["remaining"] == 0
+
+
+def test_an_interrupted_purge_goes_on_where_it_stopped(lab, project):
+    network = project.network("10.0.0.0/24")
+    ports = {project.port(network)["id"] for _ in range(3)}
+
+    def interrupt(_done, _total):
+        raise InterruptedError
+
+    with opened([lab.server.file]) as database:
+        with pytest.raises(InterruptedError):
+            admin_purge.run(database, project.id, interrupt)
+        assert len(ports & {each["id"] for each in resources(project)}) == 2
+        assert admin_purge.run(database, project.id, lambda *_: None).remaining == 0
+    assert resources(project) == []
 
 
 def test_it_asks_first_and_shows_progress_on_a_terminal(lab, project):

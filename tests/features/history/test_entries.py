@@ -157,6 +157,17 @@ def test_the_command_prints_users_text_as_text(lab, project):
     assert deuteron_json(lab, "history", "network", "'; --")["history"] == []
 
 
+def test_a_repair_by_sync_is_recorded(own_lab):
+    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    with Project(own_lab) as project:
+        port = project.port(project.network())
+        northbound.assert_in_sync(own_lab)
+        own_lab.central.nbctl("lsp-set-enabled", port["id"], "disabled")
+        assert deuteron(own_lab, "sync", "--mode", "repair").returncode == 0
+        _, repair = history(project, "port", port["id"])
+    assert "enabled" in changes(repair)["ovn"][1]
+
+
 def test_the_leader_deletes_what_has_expired(own_lab):
     own_lab.start_server({"deuteron": {"tombstone_lifetime": 1, "history_days": 2}})
     with Project(own_lab) as project:
