@@ -4,6 +4,7 @@ import json
 import uuid
 
 import pytest
+from aiohttp import web
 
 from deuteron.lab.processes import wait_for
 from harness.command import deuteron, deuteron_json
@@ -113,6 +114,9 @@ def test_a_member_learns_nothing_of_hosts_or_of_other_projects(lab, project, pai
         assert refusal(traced, member, stranger["id"], db.port_id).status == 404
         assert refusal(traced, member, "10.9.9.8", "10.9.9.9").status == 404
         assert refusal(traced, member, "web-1", db.port_id, live=True).status == 403
+
+        # The stranger's address is also that of an own port, which opens no way to the stranger.
+        assert stranger["id"] not in json.dumps(traced(member, "198.51.100.7", web.ip))
 
         neighbour = project.port(network, project_id=other.id, name="secret")
         settle()

@@ -4,7 +4,7 @@ import json
 import time
 import traceback
 
-from deuteron.agent import processes
+from deuteron.lab import processes
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import LabError, wait_for
 from deuteron.lab.server import write_config

@@ -6,7 +6,7 @@ import time
 import traceback
 from pathlib import Path
 
-from deuteron.agent import processes
+from deuteron.lab import processes
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
 from deuteron.lab.processes import LabError, wait_for
@@ -70,7 +70,7 @@ class Checks:
         self._api = api = lab.stack.enter_context(Project(lab))
         wait_for(
             "the agents",
-            lambda: len(api.get("agents", agent_type="VPN Agent", alive=True)) == 2,
+            lambda: sum(each["alive"] for each in api.get("agents", agent_type="VPN Agent")) == 2,
             120,
         )
         public, self._compute = api.public_network(), Compute(api, lab.nova, lab.central)

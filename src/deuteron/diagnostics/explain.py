@@ -40,6 +40,10 @@ async def explain(
         explainers = context.settings.registry.all(Explainer)
         *_, explainer = (each for each in explainers if each.kind is of and each.applies(row))
         links = await chain.walk(context, await explainer.links(context, row))
+        if project_id not in (None, getattr(row, "project_id", "")):
+            faults = [members.of_another_project(e) for e in links if e.state is State.BROKEN]
+            chains += [Chain(of.name, "", "", faults)] if faults else []
+            continue
         if project_id is not None:
             links = [*map(members.of_a_link, links)]
         chains.append(Chain(of.name, row.id, getattr(row, of.named_by), links))
@@ -53,7 +57,8 @@ def _subjects(ctx: Context, kind: str, name: str) -> list[Subject]:
             ctx, [Subject(_KINDS[kind], lookup.named(ctx, _KINDS[kind], name))]
         )
     if kind == "address":
-        return _with_dependencies(ctx, holders.subjects(ctx, name))
+        own = (each for each in holders.subjects(ctx, name) if lookup.is_callers(ctx, each.row))
+        return _with_dependencies(ctx, own)
     if kind != "server":
         raise NotFound("HTTPNotFound", f"{kind} is none of {', '.join(EXPLAINED_KINDS)}.")
     found = subjects(ctx, PORT, Port.device_id, name)
@@ -73,4 +78,4 @@ def _with_dependencies(ctx: Context, given: Iterable[Subject]) -> list[Subject]:
                     ctx, dependency.find(ctx, subject.row)
                 )
         found += places["instead"] or [*places["before"], subject, *places["after"]]
-    return [subject for subject in found if lookup.is_callers(ctx, subject.row)]
+    return found

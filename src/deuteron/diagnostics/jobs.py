@@ -21,12 +21,19 @@ _PORTS_FOR_A_SECOND_OF_PAUSE = 500
 def handlers(context: DiagnosticContext) -> dict[str, Handler]:
     places = {is_admin: asyncio.Semaphore(_MOST_TRACES_AT_ONCE) for is_admin in (True, False)}
 
+    busy_projects: set[str] = set()
+
+    def release(project_id: str | None) -> None:
+        places[project_id is None].release()
+        busy_projects.discard(project_id)
+
     async def run_trace(job: Json, _progress: Progress) -> Trace:
         project_id = job["project_id"]
-        if (place := places[project_id is None]).locked():
+        if (place := places[project_id is None]).locked() or project_id in busy_projects:
             raise Unavailable("ServiceUnavailable", "Other traces are running. Try again soon.")
         ports = 0 if project_id is None else len(context.nb.replica.tables[SWITCH_PORT])
         await place.acquire()
+        busy_projects.update(filter(None, [project_id]))
         try:
             return await trace(
                 context,
@@ -40,7 +47,7 @@ def handlers(context: DiagnosticContext) -> dict[str, Handler]:
             raise Unavailable("ServiceUnavailable", reason) from None
         finally:
             pause = ports // _PORTS_FOR_A_SECOND_OF_PAUSE
-            asyncio.get_running_loop().call_later(pause, place.release)
+            asyncio.get_running_loop().call_later(pause, release, project_id)
 
     return {
         "explain": lambda job, _: explain(context, job["kind"], job["name"]),

@@ -16,7 +16,7 @@ _OWN_CAUSES = (
 )
 _TEXTS = {
     State.OK: "it works",
-    State.SKIPPED: "there is nothing to check",
+    State.SKIPPED: "it was not checked",
     State.NOT_REACHED: "",
     State.WARNING: "the cloud's operator should look at this",
     State.BROKEN: "it fails in a part that only the cloud's operator can see",

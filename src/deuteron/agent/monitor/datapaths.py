@@ -6,9 +6,6 @@ from typing import NamedTuple
 from deuteron.core import names
 from deuteron.core.ovsdb.client import Client
 
-# The server scans its table for each question. OVN takes far longer to use a key again.
-_SECONDS_KEPT = 3600
-
 
 class Datapath(NamedTuple):
     uuid: str
@@ -19,20 +16,19 @@ class Datapath(NamedTuple):
 class Datapaths:
     def __init__(self, south: Client) -> None:
         self._south = south
-        self._known: dict[int, Datapath] = {}
-        self._since = time.monotonic()
+        # The server scans its table for each question, so the answers are kept, with their times.
+        self._known: dict[int, tuple[float, Datapath | None]] = {}
         south.on_load.append(self._known.clear)
 
-    async def find(self, tunnel_key: int) -> Datapath | None:
-        if time.monotonic() - self._since > _SECONDS_KEPT:
-            self._known.clear()
-            self._since = time.monotonic()
-        if tunnel_key not in self._known:
+    async def find(self, tunnel_key: int, max_age: float) -> Datapath | None:
+        """OVN uses a free key again at once, so the caller says how old the answer may be."""
+        now = time.monotonic()
+        if tunnel_key not in self._known or now - self._known[tunnel_key][0] > max_age:
+            found = None
             where = [("tunnel_key", "==", tunnel_key)]
             columns = "_uuid", "external_ids"
             for row in await self._south.select("Datapath_Binding", where, columns):
                 name = row["external_ids"].get("name", "")
-                self._known[tunnel_key] = Datapath(
-                    row["_uuid"], name.removeprefix(names.SWITCH_PREFIX)
-                )
-        return self._known.get(tunnel_key)
+                found = Datapath(row["_uuid"], name.removeprefix(names.SWITCH_PREFIX))
+            self._known[tunnel_key] = now, found
+        return self._known[tunnel_key][1]

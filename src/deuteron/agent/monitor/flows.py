@@ -5,6 +5,7 @@ a copy to whoever else asks.
 """
 
 import asyncio
+import math
 import time
 from collections import OrderedDict
 
@@ -14,6 +15,7 @@ from deuteron.agent.monitor.datapaths import Datapaths
 from deuteron.agent_protocol.monitor import Flow, SeenFlow
 
 MOST_OF_A_PORT = 100
+_SECONDS_BETWEEN_LOOKUPS = 2.0
 # The start of the data that OVN's `log` action attaches. A byte with the direction in its highest
 # two bits, and the verdict in the others, follows.
 _LOG_ACTION = "userdata=00.00.00.07.00.00.00.00."
@@ -54,6 +56,14 @@ class Flows:
                 process.kill()
             await process.wait()
 
+    async def _port(self, network_key: int, port_key: int) -> str | None:
+        """A network that is gone has no ports, so only a miss calls for a newer answer."""
+        for max_age in (math.inf, _SECONDS_BETWEEN_LOOKUPS):
+            network = await self._datapaths.find(network_key, max_age)
+            if port_id := network and self._host.bindings.port_with_key(network.uuid, port_key):
+                return port_id
+        return None
+
     async def _note(self, metadata: dict[str, str], userdata: str, packet: str) -> None:
         direction, verdict = divmod(int(userdata[len(_LOG_ACTION) :][:2], 16), 64)
         is_egress, fields = direction == _FROM_THE_PORT, ofctl.fields(packet)
@@ -61,9 +71,10 @@ class Flows:
         target = fields.get("nw_dst") or fields.get("ipv6_dst")
         if "rpl" in metadata.get("ct_state", "") or not (source and target):
             return
-        network = await self._datapaths.find(int(metadata.get("metadata", "0"), 16))
-        key = int(metadata.get("reg14" if is_egress else "reg15", "0"), 16)
-        if not (port_id := network and self._host.bindings.port_with_key(network.uuid, key)):
+        keys = (
+            int(metadata.get(n, "0"), 16) for n in ("metadata", "reg14" if is_egress else "reg15")
+        )
+        if not (port_id := await self._port(*keys)):
             return
         flow = Flow(
             verdict == _ALLOWED,

@@ -46,13 +46,14 @@ async def of_routers(switch: Switch, datapaths: Datapaths) -> AsyncIterator[Read
             continue
         if not re.search(r",(ip|ipv6),", match) or int(flow["priority"]) > _HIGHEST_PRIORITY:
             continue
-        if router := await datapaths.find(int(flow["metadata"], 16)):
+        age = float(flow["duration"].removesuffix("s"))
+        if router := await datapaths.find(int(flow["metadata"], 16), age):
             family, anywhere = ("ipv6", "::/0") if ",ipv6," in match else ("nw", "0.0.0.0/0")
             source, target = (flow.get(f"{family}_{end}", anywhere) for end in ("src", "dst"))
             pair = int(flow["n_bytes"]), int(flow["n_packets"])
             yield Reading(
                 f"{router.resource_id} {match.rpartition(' ')[2]}",
-                float(flow["duration"].removesuffix("s")),
+                age,
                 Subject(
                     router.resource_id, *((target, source) if is_ingress else (source, target))
                 ),

@@ -90,7 +90,7 @@ class GatewayRunner:
         applied, at = self._applied or (None, 0.0)
         is_due = applied != gateway or time.monotonic() - at > _SECONDS_BETWEEN_AUDITS
         has_charon = not gateway.connections or await asyncio.to_thread(self._charon.answers)
-        if is_due or not (is_plugged and has_charon):
+        if is_due or self._tunnels.resolver.has_news or not (is_plugged and has_charon):
             await self._wire(gateway)
             if gateway.connections:
                 await asyncio.to_thread(self._start, gateway, has_charon)

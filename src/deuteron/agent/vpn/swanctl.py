@@ -74,4 +74,7 @@ def _identity(text: str) -> str:
     try:
         return str(ip_address(text))
     except ValueError:
-        return f"fqdn:#{text.encode().hex()}"
+        type_, value = "rfc822" if "@" in text[1:] else "fqdn", text.removeprefix("@")
+    if text.startswith("keyid:"):
+        type_, value = text.split(":", 1)
+    return f"{type_}:#{value.encode().hex()}"

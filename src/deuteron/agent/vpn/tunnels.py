@@ -9,7 +9,6 @@ import contextlib
 import hmac
 import random
 import re
-import socket
 import time
 from collections.abc import Callable, Container, Iterable, Mapping
 from ipaddress import ip_address, ip_interface
@@ -20,7 +19,8 @@ from vici.exception import CommandException
 
 from deuteron.agent.vpn import swanctl, wiring
 from deuteron.agent.vpn.charon import Charon
-from deuteron.agent_protocol.vpn import Connection, Gateway, Ike, Report, TunnelState
+from deuteron.agent.vpn.resolver import Resolver
+from deuteron.agent_protocol.vpn import Connection, Gateway, Report, TunnelState
 from deuteron.core.json import Json
 
 _LOG_LINE = re.compile(r"\[[A-Z]{3}\] <(\w+)\|\d+> (.*)")
@@ -51,6 +51,7 @@ class _Loaded(NamedTuple):
 class Tunnels:
     def __init__(self, charon: Charon, secret: str, *, strict: bool) -> None:
         self._charon, self._secret, self._strict = charon, secret.encode(), strict
+        self.resolver = Resolver()
         self._loaded: list[_Loaded] = []
         # The states of the connections that are not loaded.
         self._others: Report = {}
@@ -62,11 +63,12 @@ class Tunnels:
         self._loaded, self._others = [], {}
         sessions: dict[str, Json] = {}
         keys: dict[str, str] = {}
+        peers = self.resolver.addresses_of({each.ike.peer_address for each in gateway.connections})
         for connection in gateway.connections:
             ike = connection.ike
             if not connection.is_enabled:
                 self._others[connection.id] = TunnelState.DISABLED
-            elif not (ends := _ends(gateway, ike)):
+            elif not (ends := _ends(gateway, peers[ike.peer_address])):
                 self._others[connection.id] = TunnelState.UNRESOLVED
             else:
                 settings = swanctl.session(ike, *ends, strict=self._strict)
@@ -150,7 +152,10 @@ class Tunnels:
                     self._faults[name] = state
 
     def _state(self, loaded: _Loaded, up: Container[tuple[str, str]]) -> TunnelState:
-        if any((loaded.session, child) in up for child in loaded.children):
+        are_up = [(loaded.session, child) in up for child in loaded.children]
+        # With IKEv1 the peer may accept only some pairs of subnets.
+        is_refused = self._faults.get(loaded.session) is TunnelState.WRONG_SUBNETS
+        if all(are_up) or (any(are_up) and not is_refused):
             return TunnelState.UP
         idle = TunnelState.CONNECTING if loaded.connection.initiates else TunnelState.WAITING
         return self._faults.get(loaded.session, idle)
@@ -166,13 +171,12 @@ def _ask(command: Callable[[Json], Iterable[object]], arguments: Json) -> None:
         list(command(arguments | _AT_ONCE))
 
 
-def _ends(gateway: Gateway, ike: Ike) -> tuple[str, str] | None:
-    """Our address and the peer's, of one IP version. A name is resolved as the host would."""
+def _ends(gateway: Gateway, peers: Iterable[str]) -> tuple[str, str] | None:
+    """Our address and the peer's, of one IP version."""
     own = {
         ip_interface(each).version: each.partition("/")[0] for each in gateway.external.addresses
     }
-    with contextlib.suppress(OSError, UnicodeError):
-        for found in sorted(str(each[4][0]) for each in socket.getaddrinfo(ike.peer_address, None)):
-            if local := own.get(ip_address(found).version):
-                return local, found
+    for found in peers:
+        if local := own.get(ip_address(found).version):
+            return local, found
     return None

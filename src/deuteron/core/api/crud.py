@@ -58,6 +58,10 @@ class Crud:
             recording.watch(ctx, resource.kind, row, body[resource.name])
             resource.update(ctx, row, values)
             done = {resource.name: replies(ctx, authority, resource, [own])[own]}
+            for name in values.keys() & resource.echoed:
+                done[resource.name][name] = done[resource.name][name] | (
+                    body[resource.name][name] or {}
+                )
             if notifications.are_wanted(ctx):
                 asked = {**body, "id": own}
                 notifications.post_pair(ctx, own, f"{resource.name}.update", asked, done)

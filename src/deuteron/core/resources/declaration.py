@@ -159,6 +159,8 @@ class Resource(Generic[R, Q]):
     # What services receive for the fields of plug-ins that are off.
     implied: Mapping[str, Any] = field(default_factory=dict)
     actions: tuple[Action[R], ...] = ()
+    # Fields with an object, whose values an update's reply spells as the client did.
+    echoed: tuple[str, ...] = ()
     first_use: FirstUse | None = None
     # A long list is built this many items at a time. Lower it where one item can be large.
     items_in_a_part: int = 256

@@ -58,7 +58,7 @@ async def trace(
     packet = Packet(sender.address, wanted.address, protocol, port and CLIENT_PORT, port)
     there = Hops(context, program, packet, project_id)
     there.tell("from", ok(f"{_describe(sender)} sends {packet} to {packet.target}"))
-    if vip := await context.read(partial(ends.balanced_port, end=wanted)):
+    if vip := await context.read(partial(ends.balanced_port, sender=sender.port, end=wanted)):
         wanted = End(None, wanted.address)
         await _name_balancer(there, vip)
     if not there.is_stopped:
@@ -96,7 +96,7 @@ async def _name_balancer(there: Hops, vip: Port) -> None:
         text = f"load balancer {found[0].name} has no listener with a member for {packet}"
         finding = broken("no_listener", text, "Trace a listener's protocol and port.")
     there.tell("balancer", finding)
-    there.owner = None
+    there.owner, there.is_hidden = None, there.viewer not in (None, vip.project_id)
 
 
 async def _to_member(
@@ -156,10 +156,12 @@ def _describe(end: End) -> str:
 async def _send(journey: Hops, sender: End, wanted: End, states: list[str] = _NEW) -> None:
     port = sender.port
     try:
-        entry = await journey.context.read(
+        entry = await journey.context.read_as(
+            # A reply from outside is no member's choice.
+            None if port or journey.packet.is_reply else journey.viewer,
             lambda c: (
                 ends.from_port(c, port, wanted.address) if port else ends.from_outside(c, wanted)
-            )
+            ),
         )
     except NoWay as error:
         journey.tell("route", broken("no_route", str(error), error.advice))

@@ -17,6 +17,7 @@ from deuteron.features.networks import segments
 from deuteron.features.networks.tables import Segment
 from deuteron.features.ports import related
 from deuteron.features.ports.tables import PORT, Port
+from deuteron.features.routers import router_ports
 from deuteron.features.routers.tables import Router
 from deuteron.features.subnets.tables import PortAddress, Subnet, address_order
 
@@ -128,6 +129,10 @@ def towards(ctx: Context, port: Port, hop: Address, *, is_target: bool) -> Entry
 def from_outside(ctx: Context, target: End) -> Entry:
     """On the wire that has the address, or else through a router of the target's network."""
     holders = holders_of(ctx, target.address)
+    # A member must not try other projects' rules with any source address.
+    floating = ctx.tx.select(FloatingIp.floating_port_id, (port.id for port in holders))
+    own = {row.floating_port_id for row in floating if lookup.is_callers(ctx, row)}
+    holders = [port for port in holders if port.id in own or lookup.is_callers(ctx, port)]
     if target.port:
         # Other networks may use the same address.
         holders = [
@@ -163,10 +168,15 @@ def _mac_of(ctx: Context, network_id: NetworkId, address: Address) -> str | None
     return port.mac_address if port else None
 
 
-def balanced_port(ctx: Context, end: End) -> Port | None:
+def balanced_port(ctx: Context, sender: Port | None, end: End) -> Port | None:
     """The port that reserves a load balancer's address, if the end is that or its floating IP."""
     ports = [end.port] if end.port else holders_of(ctx, end.address)
     floating = ctx.tx.select(FloatingIp.floating_port_id, (port.id for port in ports))
+    if not end.port:
+        # Any other network may use the same address.
+        near = router_ports.routed_networks(ctx, sender.network_id) if sender else set()
+        near |= {port.network_id for port in ports if _localnet_port(ctx, port.network_id)}
+        ports = [port for port in ports if port.network_id in near]
     ports += ctx.tx.select(Port.id, filter(None, (row.port_id for row in floating)))
     candidates = [port for port in ports if port.device_owner != names.FLOATING_IP_OWNER]
     return candidates[0] if len(candidates) == 1 and is_vip(candidates[0]) else None

@@ -43,6 +43,8 @@ class Hops:
     steps: list[Finding] = field(default_factory=list)
     # The project of the port or the router at which the packet is.
     owner: str | None = None
+    # It goes to another project's load balancer, which the sender's own switch may apply.
+    is_hidden: bool = False
     # OVN's rules stop the packet itself, and not only its reply.
     is_dropped: bool = False
     # The hosts of the gateways that it has crossed.
@@ -64,7 +66,8 @@ class Hops:
 
     def tell(self, name: str, finding: Finding) -> None:
         finding = msgspec.structs.replace(finding, name=name)
-        if self.viewer is not None and self.owner not in (None, self.viewer):
+        is_others = self.owner not in (None, self.viewer) or (self.is_hidden and name != "egress")
+        if self.viewer is not None and is_others:
             finding = members.of_another_project(finding)
         elif self.viewer is not None and (name in _OPERATORS or finding.cause == "foreign_acl"):
             finding = members.without_details(finding)
@@ -168,7 +171,7 @@ class Hops:
         for port in filter(None, (way_in, way_out)):
             is_gateway = port.device_owner == names.ROUTER_GATEWAY_OWNER
             host = self.context.sb.host_of_gateway(port.id) if is_gateway else None
-            if host and not self._has_distributed_address():
+            if host and not self._has_distributed_address(router.id):
                 self.gateway_hosts.append(host)
             if is_gateway and not host:
                 text = f"no host carries the gateway of {lookup.label(router)}"
@@ -177,10 +180,11 @@ class Hops:
                 )
         self.tell("router", finding)
 
-    def _has_distributed_address(self) -> bool:
+    def _has_distributed_address(self, router_id: str) -> bool:
         """Such a floating IP is translated on its port's own host."""
         ends_ = str(self.packet.source), str(self.packet.target)
-        rules = self.context.nb.replica.tables[NAT].values()
+        router = self.context.nb.find(ROUTER_KEY.anchor(router_id)) or {"nat": ()}
+        rules = filter(None, map(self.context.nb.replica.tables[NAT].get, router["nat"]))
         return any(
             r["external_mac"] and {r["logical_ip"], r["external_ip"]} & {*ends_} for r in rules
         )
@@ -231,5 +235,6 @@ class Hops:
                 ends.beyond_the_wire, localnet=last.outport or "", address=self.packet.target
             )
             self.receiver = await self.context.read(find)
+            self.owner = self.receiver.project_id if self.receiver else self.owner
         else:
             self.receiver = port

@@ -89,6 +89,7 @@ def _without_unset_flags(request: Mapping[str, object]) -> dict[str, object]:
 
 
 def _within_quota(ctx: Context, router: Router, routes: Sequence[Route]) -> list[Route]:
-    if 0 <= quotas.limits(ctx, router.project_id)["router_route"] < len(routes):
+    has_grown = len(routes) > len(router.routes)
+    if has_grown and 0 <= quotas.limits(ctx, router.project_id)["router_route"] < len(routes):
         raise Conflict("OverQuota", "Quota exceeded for resources: ['router_route'].")
     return sorted(routes, key=lambda route: (route["destination"], route["nexthop"]))

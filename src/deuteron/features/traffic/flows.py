@@ -15,6 +15,7 @@ from deuteron.core.resources.context import Context
 from deuteron.core.text import listed
 from deuteron.features.agents import monitors
 from deuteron.features.ports.tables import Port
+from deuteron.features.routers import router_ports
 from deuteron.features.security_groups.tables import PortSecurityGroup, SecurityGroup
 from deuteron.features.subnets.tables import PortAddress
 
@@ -45,6 +46,8 @@ def named(ctx: Context, port: Port, seen: Sequence[SeenFlow]) -> list[Json]:
     holders = ctx.tx.all_in(
         _HOLDERS, {_other_end(each.flow) for each in seen}, project=port.project_id
     )
+    near = router_ports.routed_networks(ctx, port.network_id)
+    holders = [row for row in holders if row[3] in near]
     memberships = ctx.tx.select(PortSecurityGroup.port_id, [port.id])
     groups = ctx.tx.select(SecurityGroup.id, (each.security_group_id for each in memberships))
     items = []

@@ -103,6 +103,7 @@ IKE_POLICIES = Resource(
     create=policies.IKE.create,
     update=policies.IKE.update,
     delete=policies.IKE.delete,
+    echoed=("lifetime",),
     plugin=VPN_PLUGIN,
 )
 
@@ -119,6 +120,7 @@ IPSEC_POLICIES = Resource(
     create=policies.IPSEC.create,
     update=policies.IPSEC.update,
     delete=policies.IPSEC.delete,
+    echoed=("lifetime",),
     plugin=VPN_PLUGIN,
 )
 
