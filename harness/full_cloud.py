@@ -249,9 +249,10 @@ class FullCloud:
         self.make(firewalls.GROUPS, name="unused")
 
     def _vpn_and_bgp(self):
+        (inner,) = self._api.get("subnets", network_id=self.west["id"], ip_version=4)
         vpn.connect(
             self._api,
-            vpn.service(self._api, self.router, self._api.get(f"networks/{self.west['id']}")),
+            vpn.service(self._api, self.router, {"subnets": [inner["id"]]}),
             "198.51.100.7",
             ["10.99.0.0/24"],
         )

@@ -2,9 +2,7 @@ import asyncio
 import time
 
 from deuteron.agent.bindings import CHASSIS_PRIVATE, Bindings
-from deuteron.agent.heartbeat import Heartbeat
-from deuteron.agent.switch import Switch
-from deuteron.core.config.agent import Liveness, LocalSwitch
+from deuteron.agent.heartbeat import PING, Heartbeat
 from deuteron.core.names import METADATA_AGENT_KEYS
 from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.cloud import Lab
@@ -34,7 +32,8 @@ def test_hosts_answer_a_ping_at_different_times():
     async def answer_time(lab, name, all_ready):
         bindings = Bindings(Endpoint([lab.central.sb.remote]))
         south = bindings.client
-        heartbeat = Heartbeat(Liveness(agent_down_time=4), bindings, Switch(LocalSwitch()))
+        heartbeat = Heartbeat(south, agent_down_time=4)
+        heartbeat.sources.append(lambda _row: {METADATA_AGENT_KEYS.last_ping_answered: PING})
         south.on_change.append(lambda _: heartbeat.changed.set())
         tasks = [asyncio.create_task(each.run()) for each in (south, heartbeat)]
         changed = asyncio.Event()

@@ -37,6 +37,9 @@ def refusals(route, persona):
         # Naming another project is a malformed request. A parent may be out of sight.
         is_posing = not persona.is_of_the_project and persona not in SERVICES
         return {400} if is_posing else {403, 404} if subject else {403}
+    if "_own_" in (route.rule or ""):
+        # Another project may ask, and does not find ours.
+        return {403} if persona.is_of_the_project else {403, 404}
     if subject is None:
         return {403}
     return {403} if persona in sample_of(subject).read else {404}

@@ -9,6 +9,7 @@ from deuteron.core.db.tables import OutboxMessage
 from deuteron.core.resources import notifications
 from deuteron.core.resources.context import SYSTEM, Context
 from deuteron.lab.processes import wait_for
+from deuteron.settings import read_settings
 from harness.chassis import FakeChassis
 from harness.fleet import in_sql
 from harness.project import refusal
@@ -61,7 +62,8 @@ def test_each_delivery_has_the_id_and_the_time_of_the_change(lab, project):
     def post_twice(tx):
         tx.now = datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC).timestamp()
         caller = replace(SYSTEM, project_id=project.id)
-        notifications.post(Context(tx, None, None, caller), "twice", "port.update.end", {})
+        settings = read_settings([lab.server.file])
+        notifications.post(Context(tx, settings, None, caller), "twice", "port.update.end", {})
         (stored,) = tx.select(OutboxMessage.subject, ["twice"])
         outbox.post(tx, stored.recipient, stored.subject, stored.body)
         # As the first release stored them.
@@ -103,8 +105,12 @@ def test_ironic_hears_of_its_ports_even_after_an_outage(lab, project):
         project.delete(f"ports/{each['id']}")
     wait_for("a try", lambda: "Cannot tell Ironic" in lab.server.log.read_text())
     lab.peers.outage = None
-    wait_for("three events", lambda: len(lab.peers.ironic_events) >= 3)
-    assert [(e["event"], e["status"], e["port_id"]) for e in lab.peers.ironic_events] == [
+
+    def events():
+        return [e for e in lab.peers.ironic_events if e["port_id"] in (port["id"], ordinary["id"])]
+
+    wait_for("three events", lambda: len(events()) >= 3)
+    assert [(e["event"], e["status"], e["port_id"]) for e in events()] == [
         ("network.bind_port", "ACTIVE", port["id"]),
         ("network.unbind_port", "DOWN", port["id"]),
         ("network.delete_port", "DELETED", port["id"]),

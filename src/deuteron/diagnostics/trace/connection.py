@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from deuteron.core import names
 from deuteron.core.diagnostics.context import DiagnosticContext, outage_of
 from deuteron.core.diagnostics.lookup import label
-from deuteron.core.errors import CannotStart
+from deuteron.core.errors import CannotStart, Conflict
 from deuteron.core.findings import Finding, State, broken, ok, skipped, warning
 from deuteron.diagnostics import members
 from deuteron.diagnostics.trace import ends, live, tunnels
@@ -115,7 +115,7 @@ async def _to_member(
 async def _probe(ways: list[Hops], sender: End, packet: Packet) -> Finding:
     context, port = ways[0].context, sender.port
     if not (port and (first := tunnels.host_of(context, port))):
-        raise CannotStart("A probe needs a source port that is up on a host")
+        raise Conflict("NoProbe", "A probe needs a source port that is up on a host.")
     try:
         entry = await context.read(partial(ends.from_port, port=port, target=packet.target))
     except NoWay:
