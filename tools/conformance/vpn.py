@@ -42,6 +42,13 @@ def run(args):
     return int(not verdicts.conclude())
 
 
+class _NamedProject(Project):
+    """Without Keystone, Neutron wants the project in each body."""
+
+    def create(self, path, values=None, **more):
+        return super().create(path, {"project_id": self.id, **(values or {})}, **more)
+
+
 class Checks:
     STEPS = ("build_on_neutron", "adopt", "packets", "client", "failover")
 
@@ -67,7 +74,7 @@ class Checks:
         self._neutron.start()
         for host in lab.gateways:
             host.start_vpn_agent(lab.central)
-        self._api = api = lab.stack.enter_context(Project(lab))
+        self._api = api = lab.stack.enter_context(_NamedProject(lab))
         wait_for(
             "the agents",
             lambda: sum(each["alive"] for each in api.get("agents", agent_type="VPN Agent")) == 2,
