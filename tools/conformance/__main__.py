@@ -6,6 +6,7 @@ import sys
 
 from deuteron.core.errors import CannotStart
 from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
+from tools.conformance.clients import opentofu
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -16,6 +17,7 @@ SUITES = {
     "ironic": ironic,
     "node": node,
     "upgrade": upgrade,
+    "opentofu": opentofu,
 }
 
 

@@ -1,6 +1,8 @@
 """Writes a suite's results down as they come, and sums them up."""
 
 import collections
+import time
+import traceback
 
 
 class Verdicts:
@@ -22,6 +24,18 @@ class Verdicts:
                 file.write(f"=== {test}\n{detail}\n")
         if verdict == "fail":
             print(f"fail  {test}", flush=True)
+
+    def run_in_order(self, checks, stage):
+        """Each builds on the one before, so a failure leaves the rest as `not-run`."""
+        for check in checks:
+            started = time.monotonic()
+            try:
+                check(stage)
+            except Exception:
+                self.add(check.__name__, "fail", traceback.format_exc())
+                return
+            self.add(check.__name__, "success", "")
+            print(f"ok    {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
 
     def conclude(self):
         """Whether the run has passed."""

@@ -1,7 +1,5 @@
 """Real Ironic and ironic-neutron-agent deploy a lab machine behind a switch"""
 
-import traceback
-
 from deuteron.lab.cloud import Lab
 from harness.keystone import Keystone
 from tools import arguments
@@ -22,14 +20,5 @@ def run(args):
     verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
     print("Starting Keystone, RabbitMQ and Ironic", flush=True)
     with Keystone() as keystone, Lab() as lab:
-        stage = Stage(lab, keystone, out)
-        # Each builds on the one before.
-        for check in checks.ALL:
-            try:
-                check(stage)
-            except Exception:
-                verdicts.add(check.__name__, "fail", traceback.format_exc())
-                break
-            verdicts.add(check.__name__, "success", "")
-            print(f"ok    {check.__name__}", flush=True)
+        verdicts.run_in_order(checks.ALL, Stage(lab, keystone, out))
     return 0 if verdicts.conclude() else 1
