@@ -6,7 +6,7 @@ import sys
 
 from deuteron.core.errors import CannotStart
 from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
-from tools.conformance.clients import opentofu
+from tools.conformance.clients import ansible, opentofu
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -18,6 +18,7 @@ SUITES = {
     "node": node,
     "upgrade": upgrade,
     "opentofu": opentofu,
+    "ansible": ansible,
 }
 
 
