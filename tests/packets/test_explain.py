@@ -209,6 +209,9 @@ def test_a_floating_ip_leads_through_its_router_to_its_port(
     blames(floating_ip, "SQL", "admin_down", "floatingip")
 
 
-def test_a_load_balancers_address_needs_no_host(project, network, heals):
-    (chain,) = heals(project.port(network, name=f"ovn-lb-vip-{uuid.uuid4()}"))["chains"]
+# Older releases of Octavia's OVN provider name no owner.
+@pytest.mark.parametrize("owner", ["", "ovn-lb:vip"])
+def test_a_load_balancers_address_needs_no_host(project, network, heals, owner):
+    port = project.port(network, name=f"ovn-lb-vip-{uuid.uuid4()}", device_owner=owner)
+    (chain,) = heals(port)["chains"]
     assert {link["name"]: link["state"] for link in chain["links"]}["binding"] == "skipped"

@@ -19,6 +19,8 @@ METADATA_IPV6 = "fe80::a9fe:a9fe"
 METADATA_OWNER = "network:distributed"
 # Octavia's OVN provider checks its members from such a port.
 HEALTH_MONITOR_OWNER = "ovn-lb-hm:distributed"
+# It reserves a load balancer's address with such a port, which no host ever has.
+BALANCER_VIP_OWNER = "ovn-lb:vip"
 FLOATING_IP_OWNER = "network:floatingip"
 COMPUTE_OWNER_PREFIX = "compute:"
 ROUTER_INTERFACE_OWNERS = (

@@ -42,7 +42,9 @@ class PortLinks:
 
     @property
     def type(self) -> str:
-        return "load balancer" if is_balancers_address(self.port) else str(self._in_nb["type"])
+        if is_balancers_address(self.port) or self.port.device_owner == names.BALANCER_VIP_OWNER:
+            return "load balancer"
+        return str(self._in_nb["type"])
 
     @property
     def _host(self) -> str:
