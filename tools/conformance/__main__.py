@@ -6,7 +6,7 @@ import sys
 
 from deuteron.core.errors import CannotStart
 from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
-from tools.conformance.clients import ansible, opentofu
+from tools.conformance.clients import ansible, octavia, opentofu
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -19,6 +19,7 @@ SUITES = {
     "upgrade": upgrade,
     "opentofu": opentofu,
     "ansible": ansible,
+    "octavia": octavia,
 }
 
 
