@@ -6,8 +6,8 @@ from deuteron.lab.processes import LabError
 from harness.keystone import TOOLS
 
 
-def install(name):
-    """Returns that environment's Python."""
-    if subprocess.run([TOOLS.with_name("scripts") / "setup", "--dev", name]).returncode:
+def install(name, *more):
+    """Returns that environment's Python. `more` has further arguments for `scripts/setup`."""
+    if subprocess.run([TOOLS.with_name("scripts") / "setup", "--dev", name, *more]).returncode:
         raise LabError(f"Cannot install {name}")
     return TOOLS / name / "bin/python"

@@ -1,4 +1,4 @@
-"""Serves one of Nova's or Placement's WSGI modules on loopback: MODULE PORT."""
+"""Serves an OpenStack service's WSGI module on loopback: MODULE PORT."""
 
 import importlib
 import socketserver
