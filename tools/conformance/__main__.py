@@ -6,7 +6,7 @@ import sys
 
 from deuteron.core.errors import CannotStart
 from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
-from tools.conformance.clients import ansible, designate, octavia, opentofu
+from tools.conformance.clients import ansible, designate, horizon, octavia, opentofu
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -21,6 +21,7 @@ SUITES = {
     "ansible": ansible,
     "octavia": octavia,
     "designate": designate,
+    "horizon": horizon,
 }
 
 
