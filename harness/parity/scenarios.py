@@ -7,12 +7,14 @@ from harness import snapshots
 from harness.parity import (
     bare_metal,
     firewalls,
+    metering,
     port_kinds,
     routing,
     scenario,
     services,
     tap_mirrors,
     transcript,
+    vpns,
 )
 from harness.parity.differences import comparable
 
@@ -43,6 +45,15 @@ SCENARIOS = {
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,firewall_v2"}}),
     ),
     "bare_metal": (bare_metal.play, merged(scenario.CONFIG, bare_metal.CONFIG)),
+    "vpns": (
+        vpns.play,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,ovn-vpnaas"}}),
+    ),
+    "metering": (metering.play, {"DEFAULT": {"service_plugins": "ovn-router,metering"}}),
+    "speakers": (
+        vpns.play_speakers,
+        merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,bgp"}}),
+    ),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -6,12 +6,17 @@ from deuteron.features import (
     agents,
     auto_allocation,
     bare_metal,
+    bgp_speakers,
+    cleanup,
     dhcp,
     dns,
     external_ports,
     firewalls,
     floating_ips,
+    history,
+    load_balancers,
     logs,
+    metering,
     networks,
     port_forwarding,
     ports,
@@ -24,6 +29,7 @@ from deuteron.features import (
     sriov,
     subnets,
     tap_mirrors,
+    traffic,
     trunks,
     vpn,
 )
@@ -53,6 +59,12 @@ FEATURES = (
     firewalls.FEATURE,
     bare_metal.FEATURE,
     vpn.FEATURE,
+    bgp_speakers.FEATURE,
+    load_balancers.FEATURE,
+    traffic.FEATURE,
+    metering.FEATURE,
+    history.FEATURE,
+    cleanup.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -8,6 +8,8 @@ BENCHMARKS = (
     "ports",
     "gateways",
     "firewalls",
+    "vpns",
+    "history",
     "metadata",
     "scrapes",
 )

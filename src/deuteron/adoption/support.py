@@ -10,13 +10,11 @@ from deuteron.core.resources import extensions
 
 # By extension, the collections of Neutron and its companions that have no counterpart here.
 _LACKING = {
-    "bgp": ("bgp-speakers", "bgp-peers"),
     "bgpvpn": ("bgpvpn/bgpvpns",),
     "flow_classifier": ("sfc/flow_classifiers",),
     "l2-gateway": ("l2-gateways",),
     "l3-ndp-proxy": ("ndp_proxies",),
     "local_ip": ("local_ips",),
-    "metering": ("metering/metering-labels",),
     "sfc": ("sfc/port_pairs", "sfc/port_chains"),
     "taas": ("taas/tap_services", "taas/tap_flows"),
 }

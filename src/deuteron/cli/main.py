@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gc
 import importlib
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,9 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from deuteron.cli import history_arguments
 from deuteron.core.cluster.roles import Role
 from deuteron.core.errors import CannotStart
-from deuteron.core.findings import EXPLAINED_KINDS
 
 _DAEMONS = ("serve:serve", "agent:agent")
 # Rows and replicas hold no cycles, and Python's 700 has it search them again and again.
@@ -37,6 +38,9 @@ def execute(args: argparse.Namespace) -> NoReturn:
     try:
         sys.exit(getattr(importlib.import_module(f"deuteron.cli.{module}"), function)(args))
     except CannotStart as error:
+        # A fault that was found has the same exit status.
+        if getattr(args, "json", False):
+            print(json.dumps({"error": {"message": str(error)}}))
         sys.exit(f"deuteron: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -79,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     launchers.add_argument("folder", type=Path, metavar="DIR", help="one that has no real Neutron")
 
     _looking_commands(commands)
+    _history_commands(commands)
     _gateway_commands(_command(commands, "gateways", "", "Manage the hosts that carry gateways."))
 
     demo = _command(commands, "demo", "demo:demo", "Boot two guests on a private OVN, and time it.")
@@ -94,8 +99,7 @@ def _looking_commands(commands: Any) -> None:
         "broken link and says what to do. The exit status is 1 if a link is broken. "
         "Example: deuteron explain port web-1 --config-file neutron.conf"
     )
-    explain.add_argument("kind", choices=EXPLAINED_KINDS)
-    explain.add_argument("name", metavar="NAME", help="its id, name or address; a server's id")
+    history_arguments.explain_subject(explain)
     doctor = _command(commands, "doctor", "doctor:run", "Check the whole cloud.")
     doctor.epilog = (
         "It checks the files, the databases, ovn-northd, the workers and their backlog, the hosts, "
@@ -104,7 +108,7 @@ def _looking_commands(commands: Any) -> None:
     trace = _command(commands, "trace", "trace:run", "Say whether traffic passes, and why.")
     trace.epilog = (
         "It asks ovn-trace about a new connection and its reply, and names the routers, NAT and "
-        "security group rules on the way. No packet is sent. The exit status is 1 if it does not "
+        "security group rules on the way. The exit status is 1 if it does not "
         "pass. Example: deuteron trace web-1 db-1 --tcp 5432 --config-file neutron.conf"
     )
     ends = "a port's name or id, or an address"
@@ -114,8 +118,25 @@ def _looking_commands(commands: Any) -> None:
     for protocol in ("tcp", "udp"):
         protocols.add_argument(f"--{protocol}", type=_port, metavar="N", help="to this port")
     protocols.add_argument("--icmp", action="store_true", help="a ping (the default)")
+    trace.add_argument("--live", action="store_true", help="also send one real packet")
     _ovn_prefix_option(trace)
-    for command in (explain, doctor, trace):
+    traffic = _command(commands, "traffic", "traffic:show", "Show the bytes that were counted.")
+    traffic.add_argument("kind", choices=("port", "floatingip", "router"))
+    traffic.add_argument("name", metavar="NAME", help="its id, name or address")
+    flows = _command(commands, "flows", "traffic:show_flows", "Show dropped and accepted flows.")
+    flows.add_argument("name", metavar="PORT", help="its id or name")
+    for command in (explain, doctor, trace, traffic, flows):
+        add_config_options(command)
+        _json_option(command)
+
+
+def _history_commands(commands: Any) -> None:
+    for name, summary, add_options in (
+        ("history", "Show who changed a resource.", history_arguments.history_options),
+        ("find", "Say who has an address, or had it.", history_arguments.find_options),
+        ("purge", "Delete all of a project's resources.", history_arguments.purge_options),
+    ):
+        add_options(command := _command(commands, name, f"{name}:run", summary))
         add_config_options(command)
         _json_option(command)
 
@@ -193,6 +214,16 @@ def _dev_commands(dev: argparse.ArgumentParser) -> None:
     dev.add_argument("--hosts", type=int, default=2, choices=range(9), metavar="N", help=hosts)
     data_help = "where the cloud is kept (default: ~/.local/share/deuteron/dev)"
     dev.add_argument("--data", type=Path, metavar="DIR", help=data_help)
+    sample = "build a small cloud with traffic and faults, which is not kept"
+    dev.add_argument("--sample", action="store_true", help=sample)
+    dev.add_argument(
+        "--keystone",
+        type=Path,
+        nargs="?",
+        const=Path(".tools/keystone"),
+        metavar="DIR",
+        help="sign in through the Keystone of this Python environment (default: .tools/keystone)",
+    )
     commands = dev.add_subparsers(metavar="COMMAND")
     boot = _command(commands, "boot", "dev:boot", "Boot a guest on a port of the running cloud.")
     run = _command(commands, "exec", "dev:execute", "Run a command in a port's guest.")

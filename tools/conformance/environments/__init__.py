@@ -7,7 +7,7 @@ from harness.keystone import TOOLS
 
 
 def install(name, *more):
-    """Returns that environment's Python. `more` has further arguments for `scripts/setup`."""
+    """Returns that environment's Python. `more` is as for `scripts/setup`."""
     if subprocess.run([TOOLS.with_name("scripts") / "setup", "--dev", name, *more]).returncode:
         raise LabError(f"Cannot install {name}")
     return TOOLS / name / "bin/python"

@@ -45,7 +45,7 @@ class Responder:
             elif about:
                 records.get(ctx, about.kind, args["id"])
                 authority.check_change(ctx, about, args["id"], endpoint.rule)
-            reply = endpoint.run(ctx, Call(args, body, params))
+            reply = endpoint.run(ctx, Call(args, body, params, authority))
             return {endpoint.lists: _chosen(reply, params)} if endpoint.lists else reply
 
         if writes:
@@ -54,6 +54,8 @@ class Responder:
             result = await self.runner.read(authority.caller, work)
         if endpoint.then:
             result = await endpoint.then(self.runner.hosts, result)
+        if callable(result):
+            result = await self.runner.read(authority.caller, result)
         if endpoint.status == 204:
             resp.status = 204
         else:

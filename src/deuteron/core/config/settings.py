@@ -14,6 +14,7 @@ from deuteron.core.config.options import option
 from deuteron.core.config.ovsdb import Ovsdb
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.config.policy_files import PolicyFiles
+from deuteron.core.config.retention import Retention
 from deuteron.core.config.services import Designate, Nova
 from deuteron.core.registry import Registry
 
@@ -25,10 +26,20 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Reconciling:
     ovn_wait: float = option("deuteron", p.seconds, 2.0)
+    """Seconds that a write waits for its rows to reach OVN. After that, it succeeds with the header
+    `X-Deuteron-OVN-Pending: true`, and the rows follow."""
     heal_drift: bool = option("deuteron", p.boolean, True)
+    """If true, Deuteron restores its Northbound rows when something else changes them. If false,
+    such changes stay until a repair."""
     neutron_sync_mode: str = option("ovn", p.one_of("off", "log", "repair", "migrate"), "log")
+    """What a worker does when it first becomes the leader: nothing, log how OVN differs from SQL,
+    repair that, or convert from ML2/OVS and repair. See [Sync](backup.md#sync)."""
     tombstone_lifetime: int = option("deuteron", p.integer(1), 7 * 24 * 3600)
+    """Seconds for which SQL remembers a deleted resource. If its rows reappear in OVN within that
+    time, as from a backup, they are removed without a repair."""
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
+    """Seconds without an answer after which a host or an agent counts as dead. No port is bound to
+    a dead host. Hosts are pinged once in half this time."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class ServerSettings:
     database: Database
     ovsdb: Ovsdb
     reconciling: Reconciling
+    retention: Retention
     rows: RowSettings
     registry: Registry
     plugins: frozenset[Plugin]

@@ -2,13 +2,24 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.hosts import Hosts
 from deuteron.core.resources.context import Context
 from deuteron.core.resources.declaration import Resource
+from deuteron.core.resources.reading import Visibility
 from deuteron.core.resources.values import Type
+
+
+class Rights(Protocol):
+    """What policy lets the caller do."""
+
+    def allows(self, rule: str, target: Mapping[str, Any]) -> bool: ...
+
+    def require(self, rule: str, target: Mapping[str, Any]) -> None: ...
+
+    def visibility(self, resource: Resource[Any, Any]) -> Visibility: ...
 
 
 class Call(NamedTuple):
@@ -16,6 +27,7 @@ class Call(NamedTuple):
     args: Mapping[str, Any]
     body: Any
     query: Mapping[str, Sequence[str]]
+    rights: Rights
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class Endpoint:
     lists: str = ""
     # Though it is a GET.
     writes: bool = False
-    # Turns what `run` returned into the reply, for changes that go to the hosts and not to SQL.
+    # Turns what `run` returned into the reply, where that needs the hosts. It may also return a
+    # function that makes the reply from a new `Context`.
     then: Callable[[Hosts, Any], Awaitable[object]] | None = None
     plugin: Plugin | None = None
