@@ -92,6 +92,8 @@ class Checks:
                 self._services[own],
                 self._services[1 - own]["external_v4_ip"],
                 [f"10.{2 - own}.0.0/24"],
+                # Neutron's default is one that its own database refuses.
+                *[{"auth_algorithm": "sha256"}] * 2,
             )
             for own in (0, 1)
         ]

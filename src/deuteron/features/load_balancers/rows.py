@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+from deuteron.core import names
 from deuteron.core.ovn.tables import LOAD_BALANCER
 from deuteron.core.ovsdb.client import Client
 from deuteron.core.ovsdb.replica import Row
 from deuteron.features.ports.tables import Port
 
 # Older releases give the port no owner.
-_OWNER, _NAME = "ovn-lb:vip", "ovn-lb-vip-"
+_OWNER, _NAME = names.BALANCER_VIP_OWNER, "ovn-lb-vip-"
 _PORT_KEYS = ("neutron:vip_port_id", "neutron:additional_vip_port_ids")
 
 IS_VIP = (Port.device_owner == _OWNER) | (
