@@ -17,13 +17,12 @@ from deuteron.features.networks import segments
 from deuteron.features.networks.tables import NETWORK_KEY
 from deuteron.features.ports import binding, status
 from deuteron.features.ports.extension_points import PortHooks
-from deuteron.features.ports.ovn import is_balancers_address
 from deuteron.features.ports.tables import PORT_KEY, Port, ProvisioningBlock
 from deuteron.features.subnets.tables import PortAddress
 
 UNSEEN = "OVN does not see a port on such a card"
 
-_ON_NO_HOST = ("localport", "vtep", "load balancer")
+_ON_NO_HOST = ("localport", "vtep")
 _BIND_AGAIN = "Then update the port, or boot the server again."
 
 
@@ -42,8 +41,7 @@ class PortLinks:
 
     @property
     def type(self) -> str:
-        if is_balancers_address(self.port) or self.port.device_owner == names.BALANCER_VIP_OWNER:
-            return "load balancer"
+
         return str(self._in_nb["type"])
 
     @property
