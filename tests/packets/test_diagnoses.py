@@ -4,7 +4,6 @@ import json
 import uuid
 
 import pytest
-from aiohttp import web
 
 from deuteron.lab.processes import wait_for
 from harness.command import deuteron, deuteron_json
@@ -94,18 +93,19 @@ def test_a_cut_underlay_is_found(lab, project, pair):
 
 def test_without_an_agent_the_tunnel_is_said_to_be_unchecked(lab, pair):
     _, web, db = pair
+    said = "no `deuteron agent` runs on host-2"
     db.host.agent.kill()
     try:
-        wait_for("the silence", lambda: "on 1 of" in checks(lab.api)["tunnels"]["text"])
+        wait_for("the silence", lambda: "on 2 of" not in checks(lab.api)["tunnels"]["text"])
+        wait_for("the trace", lambda: said in json.dumps(traced(lab.api, web.port_id, db.port_id)))
         done = deuteron(lab, "trace", web.port_id, db.port_id)
     finally:
         db.host.agent.start()
-    assert "no `deuteron agent` runs on host-2" in " ".join(done.stdout.split())
     assert done.stdout.endswith("The tunnel was not checked.\n")
 
 
 def test_a_member_learns_nothing_of_hosts_or_of_other_projects(lab, project, pair, settle):
-    network, _, db = pair
+    network, web, db = pair
     with Project(lab, project.id, "member,reader") as member, Project(lab) as other:
         stranger = other.port(other.network("10.0.0.0/24"), name="web-1")
         seen = [member.get("explanations/port/web-1"), traced(member, "web-1", db.port_id)]

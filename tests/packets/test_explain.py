@@ -55,10 +55,7 @@ def paused(daemon):
 def test_a_working_port_has_a_whole_chain_by_command_and_by_api(lab, network, boot, explain, heals):
     name = f"[red]web {uuid.uuid4()}"
     port = boot(network, name=name).port
-    found = project.get(f"explanations/port/{port['id']}")
-    project.delete(f"ports/{port['id']}")
-    (chain,) = found["chains"]
-    assert found["cause"] == "no_load_balancer"
+    (chain,) = heals(port)["chains"]
     assert {link["name"]: (link["state"], bool(link["time"])) for link in chain["links"]} == {
         **dict.fromkeys(("SQL", "NB", "binding", "claim", "status", "Nova"), ("ok", True)),
         **dict.fromkeys(("SB", "DHCP", "metadata"), ("ok", False)),
@@ -216,5 +213,8 @@ def test_a_floating_ip_leads_through_its_router_to_its_port(
 @pytest.mark.parametrize("owner", ["", "ovn-lb:vip"])
 def test_a_load_balancers_address_needs_its_balancer_and_no_host(project, network, owner):
     port = project.port(network, name=f"ovn-lb-vip-{uuid.uuid4()}", device_owner=owner)
-    (chain,) = heals(port)["chains"]
+    found = project.get(f"explanations/port/{port['id']}")
+    project.delete(f"ports/{port['id']}")
+    (chain,) = found["chains"]
+    assert found["cause"] == "no_load_balancer"
     assert {link["name"]: link["state"] for link in chain["links"]}["binding"] == "skipped"

@@ -3,6 +3,8 @@
 import json
 import sys
 import time
+from contextlib import closing
+from deuteron.lab.client import ApiClient
 import traceback
 from pathlib import Path
 
@@ -104,6 +106,9 @@ class Checks:
         config = merged(self._config, {"database": {"connection": self._sql.new_database()}})
         write_config(file := lab.home / "deuteron.conf", config)
         env = {"OS_AUTH_TYPE": "none", "OS_ENDPOINT": f"http://127.0.0.1:{self._neutron.port}"}
+        # The first listing makes the caller's default group, which `adopt` refuses to cause.
+        with closing(ApiClient(self._neutron.port)) as admin:
+            admin.get("security-groups")
         done = deuteron(lab, "adopt", "--json", file=file, env=env)
         assert done.returncode == 0, done.stdout + done.stderr
         assert (report := json.loads(done.stdout))["rows"] == [], report
