@@ -40,7 +40,7 @@ class Explanation(Struct, frozen=True):
     chains: list[Chain]
 
 
-EXPLAINED_KINDS = ("port", "router", "floatingip", "server", "vpn")
+EXPLAINED_KINDS = ("port", "router", "floatingip", "server", "vpn", "address")
 
 
 def ok(text: str, at: float | None = None) -> Finding:
