@@ -310,6 +310,18 @@ CALLS = {
     "DELETE project-resources/{project_id}": Call(ADMINS, before=lambda w: w.port),
     "POST traces": Call(READERS, lambda w: {"trace": {"source": w.port, "target": "198.51.100.7"}}),
     "GET checks": Call(ADMINS),
+    "GET ovn-rows/{kind}/{name}": Call(ADMINS, before=lambda w: {"kind": "port", "name": w.port}),
+    "GET status": Call(ADMINS),
+    **{f"GET {path}": Call(ANY_READER) for path in ("boots", "faulty-ports", "topology")},
+    "GET search": Call(ANY_READER, status=400),
+    "GET hosts": Call(ADMINS, before=lambda w: w.agent),
+    "GET hosts/{host}/routers": Call(ADMINS, before=lambda w: w.hosted_router),
+    **{
+        f"PUT hosts/{{host}}/{verb}": Call(
+            ADMINS, lambda w: {"dry_run": True}, lambda w: w.hosted_router
+        )
+        for verb in ("drain", "undrain")
+    },
     **{f"GET {path}/{{id}}/traffic": Call(READERS) for path in ("ports", "floatingips", "routers")},
     "GET ports/{id}/flows": Call(READERS),
     "GET agents": Call(ADMINS, before=lambda w: w.agent),

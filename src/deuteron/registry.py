@@ -18,6 +18,7 @@ from deuteron.features import (
     logs,
     metering,
     networks,
+    overview,
     port_forwarding,
     ports,
     pvlan,
@@ -65,6 +66,7 @@ FEATURES = (
     metering.FEATURE,
     history.FEATURE,
     cleanup.FEATURE,
+    overview.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

@@ -6,7 +6,7 @@ from deuteron.core.cluster.jobs import Handler, Progress
 from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.errors import CannotStart, Unavailable
 from deuteron.core.json import Json
-from deuteron.diagnostics import doctor
+from deuteron.diagnostics import doctor, ovn_rows
 from deuteron.diagnostics.explain import explain
 from deuteron.diagnostics.trace.connection import Trace, trace
 from deuteron.diagnostics.trace.program import Program
@@ -39,5 +39,6 @@ def handlers(context: DiagnosticContext) -> dict[str, Handler]:
         "explain": lambda job, _: explain(context, job["kind"], job["name"]),
         "explain own": lambda job, _: explain(context, job["kind"], job["name"], job["project_id"]),
         "trace": run_trace,
+        "ovn rows": lambda job, _: ovn_rows.of(context, job["kind"], job["name"]),
         "doctor": lambda _job, _: doctor.examine(context),
     }

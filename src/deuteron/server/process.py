@@ -13,7 +13,7 @@ import uvicorn
 import uvloop
 
 from deuteron.core import loops
-from deuteron.core.api.app import create_app
+from deuteron.core.api.app import Mount, create_app
 from deuteron.core.api.audit import Auditor
 from deuteron.core.api.protocol import limited_protocol
 from deuteron.core.config.api import Api
@@ -93,7 +93,7 @@ async def work(
     worker, servers, auditor = build(), {}, None
     if isinstance(worker, ApiWorker) and (listeners.api or with_api):
         auditor = Auditor(settings.audit_filter) if settings.audit_filter else None
-        app = create_app(worker.runner, worker.diagnose, auditor)
+        app = create_app(worker.runner, worker.diagnose, auditor, _console(settings))
         worker.health.add_routes(app)
         if with_api:
             with_api(app)
@@ -140,3 +140,12 @@ def _server(app: Any, api: Api, **options: Any) -> _Server:
         **options,
     )
     return _Server(config)
+
+
+def _console(settings: ServerSettings) -> Mount | None:
+    if not settings.api.console:
+        return None
+    # It imports Keystone's library, which is slow.
+    from deuteron.console.mount import Console
+
+    return Console(settings)

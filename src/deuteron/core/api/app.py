@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import falcon.asgi
 from falcon.asgi import Request, Response
@@ -41,6 +41,15 @@ _ON_END = "deuteron.on_end"
 _OPEN_TO_ALL = ("/", "/openapi", *health.PATHS)
 
 
+class Mount(Protocol):
+    """Pages beside the API, such as the console."""
+
+    def add_routes(self, app: falcon.asgi.App[Request, Response]) -> None: ...
+
+    def prepare(self, req: Request, resp: Response) -> bool:
+        """Sees each request first, and may change its location. True: it needs no token."""
+
+
 class _App(falcon.asgi.App[Request, Response]):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:  # type: ignore[override]
         """Middleware has ended before a long list is sent, or a client leaves."""
@@ -53,9 +62,12 @@ class _App(falcon.asgi.App[Request, Response]):
 
 
 def create_app(
-    runner: TransactionRunner, diagnose: Diagnose, auditor: Auditor | None = None
+    runner: TransactionRunner,
+    diagnose: Diagnose,
+    auditor: Auditor | None = None,
+    mount: Mount | None = None,
 ) -> falcon.asgi.App[Request, Response]:
-    app = _App(middleware=[_Middleware(runner.settings, auditor)])
+    app = _App(middleware=[_Middleware(runner.settings, auditor, mount)])
     for error_type in (Exception, falcon.HTTPError):
         app.add_error_handler(error_type, errors.respond)
     parts = Parts(runner, Lister(runner), Diagnoses(diagnose, runner.settings.api))
@@ -67,6 +79,8 @@ def create_app(
         responders[route.path][f"on_{route.method.lower()}"] = partial(_respond, route.bind(parts))
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))
+    if mount:
+        mount.add_routes(app)
     return app
 
 
@@ -86,7 +100,10 @@ async def _openapi(
 class _Middleware:
     """What happens before and after every route."""
 
-    def __init__(self, settings: ServerSettings, auditor: Auditor | None) -> None:
+    def __init__(
+        self, settings: ServerSettings, auditor: Auditor | None, mount: Mount | None
+    ) -> None:
+        self._mount = mount
         self._auditor = auditor
         self._settings = settings
         self._rulebook = LiveRulebook(settings.policy_files, settings.registry)
@@ -112,9 +129,10 @@ class _Middleware:
             raise malformed("The path cannot hold a NUL character")
         req.context.location = location = locations.locate(self._settings.api, req)
         req.context.root, req.context.url = location.root, location.root + location.path
-        path = self._paths.canonical(location.path)
+        is_open = self._mount and self._mount.prepare(req, resp)
+        path = self._paths.canonical(req.context.location.path)
         # A browser's preflight request carries no token, and learns only which methods exist.
-        if path not in _OPEN_TO_ALL and req.method != "OPTIONS":
+        if not (is_open or path in _OPEN_TO_ALL or req.method == "OPTIONS"):
             req.context.identity = caller = await self._identify(req)
             REQUESTER.set(Requester(caller.user_id, caller.project_id, client))
             req.context.authority = authority = await self._authority(caller)

@@ -72,7 +72,7 @@ def _environ(req: Request, location: Location, identity: Identity) -> _Environ:
         "HTTP_HOST": host,
         "HTTP_USER_AGENT": req.user_agent,
         "HTTP_X_FORWARDED_FOR": req.get_header("X-Forwarded-For"),
-        "HTTP_X_AUTH_TOKEN": req.get_header("X-Auth-Token"),
+        "HTTP_X_AUTH_TOKEN": req.context.get("token") or req.get_header("X-Auth-Token"),
         "HTTP_X_IDENTITY_STATUS": "Confirmed",
         "HTTP_X_USER_ID": identity.user_id,
         "HTTP_X_USER_NAME": identity.user_name,

@@ -52,6 +52,10 @@ class Diagnoses:
         req.context.authority.require("get_checks", {})
         json_io.send(resp, {"checks": await self._ask(None, job="doctor")})
 
+    async def ovn_rows(self, req: Request, resp: Response, kind: str, name: str) -> None:
+        req.context.authority.require("get_ovn_rows", {})
+        json_io.send(resp, await self._ask(None, job="ovn rows", kind=kind, name=name))
+
     async def _ask(self, project_id: str | None, **job: object) -> object:
         if project_id is None:
             return await self._diagnose({**job, "project_id": None})

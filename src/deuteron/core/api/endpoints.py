@@ -10,7 +10,7 @@ from deuteron.core.api.crud import claim
 from deuteron.core.json import Json
 from deuteron.core.resources import records
 from deuteron.core.resources.context import Context
-from deuteron.core.resources.endpoint import Call, Endpoint
+from deuteron.core.resources.endpoint import Call, DryRun, Endpoint
 from deuteron.core.runner import TransactionRunner
 
 
@@ -49,7 +49,10 @@ class Responder:
             return {endpoint.lists: _chosen(reply, params)} if endpoint.lists else reply
 
         if writes:
-            result = json_io.result_of(resp, await self.runner.write(authority.caller, work))
+            try:
+                result = json_io.result_of(resp, await self.runner.write(authority.caller, work))
+            except DryRun as undone:
+                result = undone.reply
         else:
             result = await self.runner.read(authority.caller, work)
         if endpoint.then:

@@ -60,6 +60,9 @@ def routes(registry: Registry, plugins: Collection[Plugin]) -> Iterator[Route]:
         "POST", "/v2.0/traces", lambda p: p.diagnoses.trace, "create_own_trace", body=TRACE_BODY
     )
     yield Route("GET", "/v2.0/checks", lambda parts: parts.diagnoses.checks, "get_checks")
+    yield Route(
+        "GET", "/v2.0/ovn-rows/{kind}/{name}", lambda p: p.diagnoses.ovn_rows, "get_ovn_rows"
+    )
     yield from _quota_routes(registry)
     yield from _purge_routes()
     for resource in catalog.served_resources(registry, plugins):

@@ -9,6 +9,7 @@ import socket
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from importlib import metadata
 from typing import NoReturn
 
 import sqlalchemy as sa
@@ -36,6 +37,7 @@ WITHOUT_OVN_WORKER = "without-ovn-worker"
 # It reaches OVN. Workers of the first release say so by having any role.
 CONNECTED = "connected"
 _VERSION_PREFIX = "projection-"
+_RELEASE_PREFIX = "release-"
 
 _ALL = sa.select(Node.table).order_by(Node.host, Node.pid)
 _RENEW = Node.table.update().where(Node.id == sa.bindparam("node"))
@@ -67,6 +69,12 @@ def projection_version(labels: Sequence[str]) -> int:
     return int(next(versions, "1").removeprefix(_VERSION_PREFIX))
 
 
+def release(labels: Sequence[str]) -> str | None:
+    """Early releases name none."""
+    found = (label for label in labels if label.startswith(_RELEASE_PREFIX))
+    return next(found, "").removeprefix(_RELEASE_PREFIX) or None
+
+
 class Presence:
     """A worker that cannot reach OVN offers no role, so that others take its share."""
 
@@ -87,6 +95,7 @@ class Presence:
         self._roles = sorted(roles)
         self._connections = connections
         self._labels = labels
+        self._release = _RELEASE_PREFIX + metadata.version("deuteron")
         self._connected_at = -math.inf
         self._has_left = False
 
@@ -108,6 +117,7 @@ class Presence:
             *([*self._roles, CONNECTED] if is_connected else ()),
             *self._labels(),
             version,
+            self._release,
         ]
         await self._database.write(self._renew)
         if self.offered != before:

@@ -23,6 +23,8 @@ class Api:
     processor, up to 8. It has no effect under a WSGI server."""
     auth_strategy: str = option("DEFAULT", p.one_of("keystone", "noauth"), "keystone")
     """How callers are identified. With `noauth`, anyone who reaches the API can act as an admin."""
+    console: bool = option("deuteron", p.boolean, False)
+    """If true, the API's port also serves the [console](console.md), at `/console/`."""
     use_ssl: bool = option("DEFAULT", p.boolean, False)
     """If true, the API speaks HTTPS with the files in `[ssl]`. It has no effect under a WSGI
     server."""

@@ -91,6 +91,24 @@ def token_filter(files: ConfigFiles) -> TokenFilter:
     return TokenFilter(wsgi, chosen.token_cache_time, wsgi._identity_server._adapter)
 
 
+def identity_api(files: ConfigFiles) -> "Adapter":
+    """The Keystone that checks tokens. It gets users' own credentials, and none of ours."""
+    from keystoneauth1 import adapter, loading, session
+
+    chosen = _unread(files, {})[_AUTHTOKEN]
+    conf = files.for_a_library([(_AUTHTOKEN, loading.get_auth_common_conf_options())])
+    with _reading_credentials(files, _AUTHTOKEN):
+        auth = loading.load_auth_from_conf_options(conf, _AUTHTOKEN)
+    if not (url := getattr(auth, "auth_url", None) or chosen.www_authenticate_uri):
+        raise files.refusal(_AUTHTOKEN, "auth_url", "is required by [deuteron] console")
+    client = session.Session(
+        verify=False if chosen.insecure else chosen.cafile or True,
+        cert=(chosen.certfile, chosen.keyfile) if chosen.keyfile else chosen.certfile,
+        timeout=chosen.http_connect_timeout or _PEER_TIMEOUT,
+    )
+    return adapter.Adapter(client, endpoint_override=f"{url.rstrip('/').removesuffix('/v3')}/v3")
+
+
 def _never_wait_for_the_clock() -> None:
     """Even without a rate limit, an adapter sleeps until the wall clock is past the moment when it
     was built. keystonemiddleware builds its own adapters, so no argument would reach them all."""

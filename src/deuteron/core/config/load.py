@@ -63,10 +63,12 @@ def _read_server(files: ConfigFiles, registry: Registry) -> ServerSettings:
         raise files.refusal("DEFAULT", "use_ssl", "needs [ssl] cert_file")
     designate = files.read(Designate)
     others = integrations.read(files, asked, enabled)
+    has_keystone = api.auth_strategy == "keystone"
     return ServerSettings(
         logging=read_logging(files),
         api=api,
-        token_filter=keystone.token_filter(files) if api.auth_strategy == "keystone" else None,
+        token_filter=keystone.token_filter(files) if has_keystone else None,
+        identity_api=keystone.identity_api(files) if has_keystone and api.console else None,
         audit_filter=None if audit is None else audit_filter(files, audit),
         policy_files=policy_files(files),
         cors=files.read(Cors),

@@ -48,6 +48,8 @@ class ServerSettings:
     api: Api
     # None: callers are taken at their word.
     token_filter: TokenFilter | None
+    # Where the console's users sign in. None: there is no console, or no sign-in.
+    identity_api: "Adapter | None"
     # None: requests are not audited.
     audit_filter: WsgiFilter | None
     policy_files: PolicyFiles

@@ -73,7 +73,7 @@ _OF_THE_CORE = PolicyRules(
         "ext_parent_owner": "project_id:%(ext_parent:project_id)s",
         "admin_or_ext_parent_owner": "rule:context_is_admin or rule:ext_parent_owner",
         "admin_or_owner": "rule:context_is_admin or rule:owner",
-        **allow("get_explanation create_trace get_checks"),
+        **allow("get_explanation create_trace get_checks get_ovn_rows"),
         **allow("get_own_explanation create_own_trace", READER),
         **allow("get_quota", MANAGER),
         **allow("get_project_resources delete_project_resources"),

@@ -75,7 +75,9 @@ class Keystone:
         self._verdicts: dict[tuple[str | None, ...], _Verdict] = {}
 
     async def identify(self, req: Request) -> Identity:
-        tokens = req.get_header("X-Auth-Token"), req.get_header("X-Service-Token")
+        # The console has it in a cookie.
+        token = req.context.get("token") or req.get_header("X-Auth-Token")
+        tokens = token, req.get_header("X-Service-Token")
         verdict = self._verdicts.get(tokens)
         if verdict is None or time.monotonic() >= verdict.remember_until:
             verdict = await self._check(req, tokens, is_known=verdict is not None)

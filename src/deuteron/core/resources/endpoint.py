@@ -30,6 +30,13 @@ class Call(NamedTuple):
     rights: Rights
 
 
+class DryRun(Exception):
+    """Undoes an endpoint's transaction, and gives the reply all the same."""
+
+    def __init__(self, reply: object) -> None:
+        self.reply = reply
+
+
 @dataclass(frozen=True)
 class Endpoint:
     method: str

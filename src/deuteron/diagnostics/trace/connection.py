@@ -14,7 +14,7 @@ from deuteron.core.findings import Finding, State, broken, ok, skipped, warning
 from deuteron.diagnostics import members
 from deuteron.diagnostics.trace import ends, live, tunnels
 from deuteron.diagnostics.trace.ends import End, NoWay
-from deuteron.diagnostics.trace.hops import FIREWALL, Hops
+from deuteron.diagnostics.trace.hops import FIREWALL, Hops, Step
 from deuteron.diagnostics.trace.packets import CLIENT_PORT, OUTSIDE_MAC, Entry, Packet
 from deuteron.diagnostics.trace.program import Program
 from deuteron.features.ids import PortId
@@ -33,7 +33,7 @@ _MOST_MEMBERS = 32
 class Trace(Struct, frozen=True):
     passes: bool
     cause: str | None
-    steps: list[Finding]
+    steps: list[Step]
 
 
 async def trace(
@@ -56,7 +56,7 @@ async def trace(
         project_id, partial(ends.both, source=source, target=target)
     )
     packet = Packet(sender.address, wanted.address, protocol, port and CLIENT_PORT, port)
-    there = Hops(context, program, packet, project_id)
+    there = Hops(context, program, packet, project_id, place=sender.port)
     there.tell("from", ok(f"{_describe(sender)} sends {packet} to {packet.target}"))
     if vip := await context.read(partial(ends.balanced_port, end=wanted)):
         wanted = End(None, wanted.address)
@@ -83,7 +83,7 @@ async def trace(
 
 
 async def _name_balancer(there: Hops, vip: Port) -> None:
-    packet, there.owner = there.packet, vip.project_id
+    packet, there.owner, there.place = there.packet, vip.project_id, vip
     found = [b for b in await balancers(there.context.north) if vip.id in b.vip_port_ids]
     address = f"[{packet.target}]" if packet.target.version == 6 else packet.target
     listeners = (b.members for b in found if b.protocol == packet.protocol)
@@ -131,6 +131,8 @@ async def _probe(ways: list[Hops], sender: End, packet: Packet) -> Finding:
 async def _finish(there: Hops, sender: End, wanted: End, packet: Packet) -> None:
     context, there.is_dropped = there.context, there.is_stopped
     if not there.is_stopped:
+        if not (there.receiver and there.receiver.router_id):
+            there.place = there.receiver
         there.tell("to", _arrival(there, wanted))
     if not (there.is_stopped or there.receiver or there.viewer is not None):
         holders = await context.read(partial(ends.holders_of, address=there.packet.target))
@@ -143,6 +145,7 @@ async def _finish(there: Hops, sender: End, wanted: End, packet: Packet) -> None
         has_status = each and not each.router_id and each.device_owner != names.METADATA_OWNER
         if each and has_status and each.status != ACTIVE and not there.is_stopped:
             advice, there.owner = f"See `deuteron explain port {each.id}`.", each.project_id
+            there.place = each
             there.tell("status", broken("port_down", f"port {label(each)} is not up", advice))
     if not there.is_stopped:
         async for finding in tunnels.check(there, sender.port):
@@ -184,7 +187,7 @@ def _arrival(journey: Hops, wanted: End) -> Finding:
 
 async def _reply(there: Hops, sender: End, sent: Packet) -> Finding:
     """ovn-trace keeps no connections, so it is told each end's state, and undoes no NAT."""
-    receiver, legs = there.receiver, []
+    receiver, legs = there.receiver, list[Finding]()
     is_known = bool(receiver and not _keeps_no_state(there, receiver))
     if receiver and not receiver.router_id:
         back = there.of(there.packet.reply())
@@ -211,7 +214,7 @@ def _keeps_no_state(there: Hops, port: Port) -> bool:
 
 def _up_to_the_far_end(back: Hops, sender: End, *, is_translated: bool) -> list[Finding]:
     """Whether the sender lets it in is asked apart. A router that has translated knows the way."""
-    steps = [step for step in back.steps if step.name != "ingress"]
+    steps: list[Finding] = [step for step in back.steps if step.name != "ingress"]
     if is_translated:
         near = takewhile(lambda step: step.name != "router", steps)
         return [step for step in near if step.name in ("route", "egress", FIREWALL)]

@@ -24,12 +24,17 @@ from deuteron.features.firewalls.ovn import decision_of
 from deuteron.features.floating_ips.tables import FloatingIp
 from deuteron.features.ids import NetworkId, PortId
 from deuteron.features.ports.tables import Port
-from deuteron.features.routers.tables import ROUTER, ROUTER_KEY
+from deuteron.features.routers.tables import ROUTER, ROUTER_KEY, Router
 
 FIREWALL = "firewall"
 _MOST_ROUTERS = 16
 # Steps that may be about an operator's firewall, or about hosts.
 _OPERATORS = (FIREWALL, "tunnel")
+
+
+class Step(Finding, frozen=True):
+    # The port or the router at which the packet is. None: outside, or in another project.
+    resource_id: str | None = None
 
 
 @dataclass
@@ -40,9 +45,11 @@ class Hops:
     packet: Packet
     # The project whose member asks. None: an admin does.
     viewer: str | None = None
-    steps: list[Finding] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     # The project of the port or the router at which the packet is.
     owner: str | None = None
+    # That port or router.
+    place: Port | Router | None = None
     # OVN's rules stop the packet itself, and not only its reply.
     is_dropped: bool = False
     # The hosts of the gateways that it has crossed.
@@ -63,12 +70,15 @@ class Hops:
         return any(step.state is State.BROKEN for step in self.steps)
 
     def tell(self, name: str, finding: Finding) -> None:
+        is_seen = self.place and self.viewer in (None, self.place.project_id)
+        where = {"resource_id": self.place.id if self.place and is_seen else None}
         finding = msgspec.structs.replace(finding, name=name)
         if self.viewer is not None and self.owner not in (None, self.viewer):
             finding = members.of_another_project(finding)
         elif self.viewer is not None and (name in _OPERATORS or finding.cause == "foreign_acl"):
             finding = members.without_details(finding)
-        self.steps.append(finding)
+        # A step of the reply keeps its own place.
+        self.steps.append(Step(**where | msgspec.structs.asdict(finding)))
 
     def of(self, packet: Packet) -> "Hops":
         """Another packet's, for the same viewer."""
@@ -140,7 +150,7 @@ class Hops:
         port = await self._port(pipeline.outport or pipeline.inport)
         self.first_stop = self.first_stop or pipeline.outport
         if port and not port.router_id:
-            self.owner = port.project_id
+            self.owner, self.place = port.project_id, port
         if port and pipeline.inport.startswith(names.ROUTER_PORT_PREFIX) and not pipeline.outport:
             await self._enter_router(port, await self._port(pipeline.way_out))
         if len(pipeline.backends) == 1:
@@ -164,7 +174,7 @@ class Hops:
 
     async def _enter_router(self, way_in: Port, way_out: Port | None) -> None:
         router = await self.context.read(partial(lookup.named, kind=ROUTER, name=way_in.device_id))
-        finding, self.owner = ok(lookup.label(router)), router.project_id
+        finding, self.owner, self.place = ok(lookup.label(router)), router.project_id, router
         for port in filter(None, (way_in, way_out)):
             is_gateway = port.device_owner == names.ROUTER_GATEWAY_OWNER
             host = self.context.sb.host_of_gateway(port.id) if is_gateway else None

@@ -47,6 +47,7 @@ class Port(
         sa.Index("ix_ports_network_routers", "network_id", "router_id"),
         sa.Index("ix_ports_network_owners", "network_id", "device_owner"),
         sa.Index("ix_ports_network_externals", "network_id", "is_external"),
+        sa.Index("ix_ports_boots", "status", "bound_at"),
     ],
 ):
     id: Column[PortId] = primary_id()
@@ -76,7 +77,7 @@ class Port(
     is_external: Column[bool] = column(sa.Boolean)
 
     # Its active binding.
-    vif_type: Column[str] = column(WORD, default=lambda: UNBOUND)
+    vif_type: Column[str] = column(WORD, default=lambda: UNBOUND, index=True)
     vif_details: Column[Json] = json_object()
     # The chassis that the binding chose, or why it chose none.
     chassis: Column[str | None] = column(NAME, null=True)
