@@ -68,7 +68,9 @@ def pytest_collection_modifyitems(config, items):
         sql = getattr(item, "callspec", None) and item.callspec.params.get("sql")
         folder = item.path.parent.name
         group = sql or (
-            folder if folder in ("identity", "packets", "agent", "vpn") else item.path.stem
+            folder
+            if folder in ("identity", "packets", "agent", "vpn", "console")
+            else item.path.stem
         )
         item.add_marker(pytest.mark.xdist_group(group))
 

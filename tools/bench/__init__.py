@@ -12,4 +12,5 @@ BENCHMARKS = (
     "history",
     "metadata",
     "scrapes",
+    "console",
 )

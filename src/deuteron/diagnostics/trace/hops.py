@@ -71,7 +71,7 @@ class Hops:
 
     def tell(self, name: str, finding: Finding) -> None:
         is_seen = self.place and self.viewer in (None, self.place.project_id)
-        where = {"resource_id": self.place.id if self.place and is_seen else None}
+        where: dict[str, Any] = {"resource_id": self.place.id if self.place and is_seen else None}
         finding = msgspec.structs.replace(finding, name=name)
         if self.viewer is not None and self.owner not in (None, self.viewer):
             finding = members.of_another_project(finding)
