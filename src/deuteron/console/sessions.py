@@ -1,6 +1,7 @@
 """A session is a Keystone token in a cookie that scripts cannot read. The server keeps nothing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -27,12 +28,14 @@ _RULES = (
     *("get_checks", "get_status", "get_hosts", "drain_host", "undrain_host", "get_ovn_rows"),
     "get_topology:all_projects",
 )
+_LARGEST_BODY = 16 * 1024
 _THREADS, _THREADS_OF_AN_ADDRESS, _MOST_WAITING = 4, 2, 64
 
 
 class Sessions:
     def __init__(self, settings: ServerSettings) -> None:
-        self._limits, self._api = settings.api, settings.identity_api
+        self._limits = replace(settings.api, max_body_size=_LARGEST_BODY)
+        self._api = settings.identity_api
         self._threads = FairThreads(_THREADS, "console")
 
     async def on_get(self, req: Request, resp: Response) -> None:
@@ -54,6 +57,8 @@ class Sessions:
     async def on_post(self, req: Request, resp: Response) -> None:
         if self._api is None:
             raise falcon.HTTPMethodNotAllowed(["GET"])
+        # No project answers for this body yet, so it has a small limit of its own.
+        req.context.count_body_bytes = lambda _size: None
         given = bodies.parse("the body", _SIGN_IN, await json_io.read_json(req, self._limits))
         place = given.get("domain") or "Default", given.get("project", "")
         work = partial(keystone.sign_in, self._api, given["user"], given["password"], *place)
