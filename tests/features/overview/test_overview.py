@@ -43,6 +43,14 @@ def test_a_large_network_is_grouped_and_its_fault_stays_in_sight(project):
         assert project.request("GET", f"topology?{query}", None, READER).status == 403
 
 
+def test_a_load_balancers_address_is_drawn_as_one(project):
+    network = project.network("10.0.0.0/24")
+    vip = project.port(network, device_owner="ovn-lb:vip")
+    found = as_reader(project, "topology")["topology"]
+    assert [node["kind"] for node in found["nodes"]] == ["network", "balancer"]
+    assert found["edges"] == [{"source": network["id"], "target": vip["id"]}]
+
+
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [

@@ -20,7 +20,7 @@ def listed(ctx: Context) -> Json:
         port_health.IS_WAITING,
         (Port.status == ACTIVE) & Port.bound_at.is_not(None),
     )
-    own = port_health.of_the_caller(ctx)
+    own = [Port.router_id.is_(None), *port_health.of_the_caller(ctx)]
     found = [port_health.latest_bound(ctx, [each, *own], _MOST_OF_A_KIND) for each in kinds]
     boots = [_boot(ctx, port) for port in {p.id: p for ports in found for p in ports}.values()]
     return {

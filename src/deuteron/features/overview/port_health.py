@@ -21,11 +21,12 @@ SLOW_AFTER, STUCK_AFTER = 10, 120
 _MOST_LISTED = 50
 _MOST_DEAD_HOSTS = 500
 
-# Without `up_at`, it has not been up since it was bound. A server that is shut off has been.
+# It has not been up since it was bound. Of a server that is shut off, Nova has heard that it was.
 IS_WAITING = sa.and_(
     Port.status == "DOWN",
     Port.bound_at.is_not(None),
     Port.admin_state_up,
+    Port.router_id.is_(None),
     Port.vif_type.not_in([UNBOUND, FAILED]),
     sa.func.coalesce(Port.up_at, Port.nova_asked_at, 0) < Port.bound_at,
 )
@@ -50,7 +51,7 @@ def dead_hosts(ctx: Context) -> set[str]:
 
 def is_waiting(port: Port) -> bool:
     """The same as `IS_WAITING`."""
-    is_due = port.status == "DOWN" and port.admin_state_up and port.is_bound
+    is_due = port.status == "DOWN" and port.admin_state_up and port.is_bound and not port.router_id
     return is_due and (port.up_at or port.nova_asked_at or 0) < (port.bound_at or 0)
 
 

@@ -4,7 +4,7 @@ export const [NODE_WIDTH, NODE_HEIGHT] = [184, 48];
 
 export function layOut({ nodes, edges }) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: 18, ranksep: 52, marginx: 24, marginy: 24 });
+  graph.setGraph({ rankdir: "LR", nodesep: 24, ranksep: 52, marginx: 24, marginy: 24 });
   for (const node of nodes) graph.setNode(node.id, { width: NODE_WIDTH, height: NODE_HEIGHT });
   for (const edge of edges) graph.setEdge(edge.source, edge.target, {});
   dagre.layout(graph);

@@ -41,6 +41,7 @@ export function askToDrain(host, verb, onDone) {
     problem,
     h("footer", {}, h("button", { autofocus: "", onclick: () => dialog.close() }, "Cancel"), confirm),
   );
+  addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
 }
@@ -48,7 +49,7 @@ export function askToDrain(host, verb, onDone) {
 function plan(host, verb, { moves, stranded }) {
   const effect =
     verb === "Drain"
-      ? `${host} will take no new router. Connections that go through SNAT on a router that moves may break.`
+      ? `${host} will take no new router. Moving a router ends the connections that this host was translating.`
       : `${host} will become a standby again, and may take new routers.`;
   const columns = {
     Router: (move) => nameOf({ ...move, id: move.router_id }),

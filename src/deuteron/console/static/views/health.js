@@ -17,12 +17,11 @@ export function health() {
   const ports = card("Ports that need attention", live(() => get("faulty-ports"), faultyPorts, { seconds: 15 }));
   const dropped = card("Recent drops", live(latestDrops, drops), `Of the ${PORTS_ASKED_FOR_DROPS} latest boots`);
   const checks = may("get_checks") && card("Checks", live(() => get("checks"), doctor, { seconds: 60 }), "Worst first");
-  const side = [checks, may("get_status") && card("Workers", status(workers))].filter(Boolean);
-  const main = h("div", { class: "stack" }, ports, dropped);
+  const main = h("div", { class: "stack" }, ports, dropped, may("get_status") && card("Workers", status(workers)));
   return [
     heading("Health", seesAll() ? "What is wrong in the cloud, and what to do about it" : "What is wrong in your project"),
     may("get_status") && status(backlog, "tiles few"),
-    side.length ? h("div", { class: "columns even" }, h("div", { class: "stack" }, side), main) : main,
+    checks ? h("div", { class: "columns even" }, checks, main) : main,
   ];
 }
 
@@ -56,7 +55,7 @@ function backlog({ status }) {
 
 function doctor({ checks }) {
   const [faults, others] = [worstFirst(checks.filter(isFault)), worstFirst(checks.filter((each) => !isFault(each)))];
-  const title = `${count(others.length, faults.length ? "other check" : "check")} found no fault`;
+  const title = count(others.length, faults.length ? "other check" : "check");
   return [findings(faults), h("details", { open: "" }, h("summary", { class: "subheading" }, title), findings(others))];
 }
 

@@ -6,7 +6,9 @@ const MOST_NAMED = 3;
 
 function entry({ time, action, kind, actor, changes }) {
   const names = Object.keys(changes);
-  const what = action === "create" || names.length > MOST_NAMED ? kind : names.join(", ");
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  const updated = names.slice(0, MOST_NAMED).join(", ") + more;
+  const what = { update: updated, status: plain(changes.status?.new) }[action] || kind;
   const who = actor?.user_name ?? actor?.user_id;
   const change = ({ old, new: now }) => (plain(old) ? `${plain(old)} → ${plain(now) || "nothing"}` : plain(now));
   return h(

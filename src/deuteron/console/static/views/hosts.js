@@ -26,8 +26,9 @@ export function hosts({ query }) {
     }
     return [
       card("Gateways", gateways.length ? gatewayTable(gateways, refresh) : empty("No host is a gateway.")),
-      routerList && routers,
+      query.host && routerList && routers,
       card("Compute hosts", others.length ? computeTable(others) : empty("No other host has registered in OVN.")),
+      !query.host && routerList && routers,
     ];
   }
 

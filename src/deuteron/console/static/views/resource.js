@@ -31,6 +31,7 @@ const REFERENCES = {
   security_groups: "security_group",
 };
 const FIRST = ["status", "admin_state_up", "fixed_ips", "mac_address", "cidr", "binding:host_id", ...Object.keys(REFERENCES)];
+const MOST_NAMED = 8;
 const LEFT_OUT = ["id", "name", "tenant_id", "project_id"];
 
 export function resource({ view: kind, id }) {
@@ -51,12 +52,12 @@ function page(kind, item) {
   const main = [
     carriesTraffic && live(() => get(["explanations", kind, id]), explanation, { seconds: 30, className: "stack" }),
     kind === "port" && card("Recent drops", counted("flows", drops)),
+    may("get_ovn_rows") && card("OVN rows", live(() => get(["ovn-rows", kind, id]), ovnRows)),
     card("History", live(() => get("history", { kind, resource: id, limit: 30 }), history), "Newest first"),
   ];
   const side = [
     carriesTraffic && card("Traffic", counted("traffic", traffic)),
     card("State", fields(item)),
-    may("get_ovn_rows") && card("OVN rows", live(() => get(["ovn-rows", kind, id]), ovnRows)),
   ];
   document.title = `${nameOf(item)} · Deuteron`;
   return [
@@ -90,11 +91,18 @@ function fields(item) {
   return facts(names.sort((a, b) => rank(a) - rank(b)).map((name) => [name, value(name, item[name])]));
 }
 
+/** Without a text, it shows the id until the name has arrived. The user may not be able to read that. */
+function linkTo(kind, id, text) {
+  const anchor = h("a", { href: href([kind, id]) }, text || id);
+  const rename = (reply) => (anchor.textContent = reply[kind].name || id);
+  if (!text) get([KINDS[kind].path, id], { fields: "name" }).then(rename, () => {});
+  return h("p", {}, anchor);
+}
+
 function value(name, given) {
-  const linkTo = (kind, id, text = id) => h("p", {}, h("a", { class: "mono", href: href([kind, id]) }, text));
   if (name === "fixed_ips") return given.map((each) => linkTo("subnet", each.subnet_id, each.ip_address));
   if (name === "security_group_rules") return given.map(rule).join("\n");
-  return Object.hasOwn(REFERENCES, name) ? [given].flat().map((id) => linkTo(REFERENCES[name], id)) : plain(given);
+  return Object.hasOwn(REFERENCES, name) ? [given].flat().map((id, at) => linkTo(REFERENCES[name], id, at >= MOST_NAMED && id)) : plain(given);
 }
 
 function rule({ direction, ethertype, protocol, port_range_min: low, port_range_max: high, ...more }) {

@@ -17,7 +17,7 @@ export function topology({ query }) {
     if (found.groups.length) return groups(found, colour);
     if (!found.nodes.length) return h("div", { class: "card" }, empty("There is nothing to draw here yet."));
     const note = found.truncated && footnote("Some networks or routers are left out. The search finds them.");
-    return h("div", { class: "card" }, drawGraph(found, { colourBy: colour, view }), note);
+    return h("div", { class: "card full" }, drawGraph(found, { colourBy: colour, view }), note);
   }
 
   const options = (name, current, values, others) =>
