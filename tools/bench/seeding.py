@@ -18,6 +18,8 @@ from tools.bench.stage import PATIENCE, send
 NETWORKS, PORTS = 10, 100
 
 _OF_THE_SERVER = ("nodes", "outbox", "locks", "lineage", "jobs", "published_settings")
+# The database numbers their rows, and no copy needs them.
+_OF_THE_PAST = ("history", "past_addresses")
 # Each copy's ids start with digits of its own.
 _DIGITS = 6
 _COPIES_AT_ONCE = 100
@@ -91,7 +93,7 @@ class Seeder:
                     for row in connection.execute(sa.select(table))
                 }
                 for table in metadata.sorted_tables
-                if table.name not in _OF_THE_SERVER
+                if table.name not in (*_OF_THE_SERVER, *_OF_THE_PAST)
             }
         selects = ({"op": "select", "table": table, "where": []} for table in northbound.TABLES)
         results = northbound.transact(
