@@ -71,7 +71,7 @@ def test_a_drain_shows_its_moves_and_asks_first(admin, cloud):
 
     host, busy = max(gateways().items(), key=lambda item: item[1]["primary"])
     admin.open("hosts")
-    admin.see("host-3\tdead", "Routers on gateway-1", "1. gateway-")
+    admin.see("host-3", "dead", "none down", "Routers on gateway-1", "2. gateway-")
     admin.click(f"[aria-label='Drain {host}']")
     admin.see(f"{busy['primary']} routers will move", "edge", within="dialog")
     admin.press(Keys.ESCAPE)

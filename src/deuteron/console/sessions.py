@@ -68,7 +68,8 @@ class Sessions:
         token = req.context.token
         if self._api and token and token.isascii() and token.isprintable():
             await self._ask(req, partial(keystone.sign_out, self._api, token.strip()))
-        _set_cookie(req, resp, "")
+        resp.status = 204
+        resp.unset_cookie(COOKIE)
 
     async def _ask(self, req: Request, work: Callable[[], T]) -> T:
         if self._threads.queue.count_waiting() >= _MOST_WAITING:
@@ -79,10 +80,8 @@ class Sessions:
 
 def _set_cookie(req: Request, resp: Response, token: str) -> None:
     """Without a path, a browser sends it only below the console's URL, whatever its prefix."""
-    is_secure = any(
-        url.startswith("https:") for url in (req.context.root, req.get_header("Origin", default=""))
-    )
+    # A proxy that ends TLS may not say so, but the browser does.
+    urls = req.context.root, req.get_header("Origin", default="")
+    is_secure = any(url.startswith("https:") for url in urls)
     resp.status = 204
-    resp.set_cookie(
-        COOKIE, token, max_age=None if token else 0, secure=is_secure, same_site="Strict"
-    )
+    resp.set_cookie(COOKIE, token, secure=is_secure, same_site="Strict")
