@@ -54,7 +54,7 @@ class Console:
         site = req.get_header("Sec-Fetch-Site", default="same-origin")
         if not req.get_header(_GUARD) or site != "same-origin":
             raise Forbidden("ForgedRequest", "Only the console's own page may send this request.")
-        req.context.token = next(iter(req.get_cookie_values(COOKIE) or ()), None)
+        req.context.token = req.cookies.get(COOKIE) or req.get_header("X-Auth-Token")
         if path.startswith("/v2.0/"):
             if req.method != "GET" and not _WRITES.fullmatch(f"{req.method} {path}"):
                 raise Forbidden("ConsoleIsReadOnly", "The console only drains and undrains hosts.")
