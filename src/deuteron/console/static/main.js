@@ -26,7 +26,8 @@ function show() {
   } catch {
     // A URL that cannot be decoded names no view.
   }
-  const view = VIEWS.get(place.view) ?? (Object.hasOwn(KINDS, place.view) && place.id ? resource : notFound);
+  const view =
+    VIEWS.get(place.view) ?? (Object.hasOwn(KINDS, place.view) && place.id ? resource : notFound);
   page?.show(place.view, view(place));
 }
 
@@ -40,7 +41,9 @@ async function start() {
   try {
     await loadSession();
   } catch (error) {
-    return error.status === 401 ? askToSignIn() : fill(document.body, failure(error.message, start));
+    return error.status === 401
+      ? askToSignIn()
+      : fill(document.body, failure(error.message, start));
   }
   page = shell(askToSignIn);
   fill(document.body, page.element);

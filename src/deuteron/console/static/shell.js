@@ -9,7 +9,13 @@ import { failure } from "./lib/live.js";
 import { may, session } from "./lib/session.js";
 
 const THEME = "deuteron-theme";
-const TITLES = { health: "Health", boots: "Boots", topology: "Topology", trace: "Trace", hosts: "Hosts" };
+const TITLES = {
+  health: "Health",
+  boots: "Boots",
+  topology: "Topology",
+  trace: "Trace",
+  hosts: "Hosts",
+};
 
 export function applyTheme() {
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
@@ -17,13 +23,22 @@ export function applyTheme() {
 
 function switchTheme() {
   const ofTheSystem = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  localStorage.setItem(THEME, (localStorage.getItem(THEME) ?? ofTheSystem) === "dark" ? "light" : "dark");
+  localStorage.setItem(
+    THEME,
+    (localStorage.getItem(THEME) ?? ofTheSystem) === "dark" ? "light" : "dark",
+  );
   applyTheme();
 }
 
 function searchBox() {
   const placeholder = "Search by name, id, address or MAC";
-  const input = h("input", { name: "q", placeholder, "aria-label": placeholder, maxlength: 255, autocomplete: "off" });
+  const input = h("input", {
+    name: "q",
+    placeholder,
+    "aria-label": placeholder,
+    maxlength: 255,
+    autocomplete: "off",
+  });
   function onsubmit(event) {
     event.preventDefault();
     go("search", { q: input.value.trim() });
@@ -43,7 +58,9 @@ export function shell(onSignedOut) {
     .filter(([view]) => view !== "hosts" || may("get_hosts"))
     .map(([view, title]) => h("a", { href: href(view) }, icon(view), title));
   const signOut = () =>
-    request("DELETE", "session").then(onSignedOut, (error) => fill(main, failure(error.message, signOut)));
+    request("DELETE", "session").then(onSignedOut, (error) =>
+      fill(main, failure(error.message, signOut)),
+    );
   const element = h(
     "div",
     { class: "shell" },
@@ -58,8 +75,16 @@ export function shell(onSignedOut) {
       "header",
       { class: "top" },
       searchBox(),
-      muted(session.has_sign_in ? `${session.user_name} in ${session.project_name}` : "No authentication"),
-      h("button", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
+      muted(
+        session.has_sign_in
+          ? `${session.user_name} in ${session.project_name}`
+          : "No authentication",
+      ),
+      h(
+        "button",
+        { "aria-label": "Switch between light and dark", onclick: switchTheme },
+        icon("theme"),
+      ),
       session.has_sign_in && h("button", { onclick: signOut }, "Sign out"),
     ),
     main,

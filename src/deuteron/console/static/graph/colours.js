@@ -8,13 +8,18 @@ import { projectName } from "../lib/session.js";
 const SERIES = 8;
 const STATES = { ok: "Works", warning: "Needs a look", broken: "Broken", skipped: "Idle" };
 const legend = (items) =>
-  h("ul", { class: "legend" }, items.map(([tone, shape, text]) => h("li", { class: tone }, icon(shape), text)));
+  h(
+    "ul",
+    { class: "legend" },
+    items.map(([tone, shape, text]) => h("li", { class: tone }, icon(shape), text)),
+  );
 
 export function colouring(nodes, by) {
   if (by !== "project" && by !== "host") {
     return {
       tone: (node) => node.state,
-      caption: (node) => (isFault(node) ? node.text : node.addresses.slice(0, 2).join(", ") || node.text),
+      caption: (node) =>
+        isFault(node) ? node.text : node.addresses.slice(0, 2).join(", ") || node.text,
       legend: legend(Object.entries(STATES).map(([state, text]) => [state, state, text])),
     };
   }

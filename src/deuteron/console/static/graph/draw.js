@@ -10,7 +10,8 @@ import { colouring } from "./colours.js";
 import { NODE_HEIGHT, NODE_WIDTH, curve, layOut } from "./layout.js";
 import { viewport } from "./viewport.js";
 
-const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+const shortened = (text, most) =>
+  [...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text;
 
 function target({ kind, id, host }) {
   if (kind === "ports") return href("topology", { network_id: id.split("/")[0] });
@@ -31,7 +32,12 @@ export function drawGraph(topology, { colourBy, path = [], view = {} }) {
   const nodes = topology.nodes
     .toSorted((a, b) => centre(a.id).x - centre(b.id).x || centre(a.id).y - centre(b.id).y)
     .map((node) => drawNode(node, centre(node.id), colours, path));
-  const drawing = svg("svg", { viewBox: `0 0 ${width} ${height}`, class: path.length > 0 && "has-path" }, edges, nodes);
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, class: path.length > 0 && "has-path" },
+    edges,
+    nodes,
+  );
   return [viewport(drawing, width, height, view), colours.legend];
 }
 
@@ -41,13 +47,23 @@ function drawNode(node, { x, y }, colours, path) {
   const name = node.kind === "router" && owner ? `${nameOf(node)} · ${owner}` : nameOf(node);
   const title = `${node.kind.replace("_", " ")} ${nameOf(node)}: ${node.text}`;
   const classes = [
-    ...["node", colours.tone(node), isFault(node) && "is-faulty", node.kind === "ports" && "is-group"],
+    ...[
+      "node",
+      colours.tone(node),
+      isFault(node) && "is-faulty",
+      node.kind === "ports" && "is-group",
+    ],
     ...[path.includes(node.id) && "on-path", path.at(-1) === node.id && "is-end"],
   ];
   const size = { width: 18, height: 18 };
   return svg(
     "a",
-    { href: target(node), class: classes, "aria-label": title, transform: `translate(${x - NODE_WIDTH / 2} ${y - NODE_HEIGHT / 2})` },
+    {
+      href: target(node),
+      class: classes,
+      "aria-label": title,
+      transform: `translate(${x - NODE_WIDTH / 2} ${y - NODE_HEIGHT / 2})`,
+    },
     svg("title", {}, [title, ...node.addresses, owner, node.host].filter(Boolean).join("\n")),
     svg("rect", { class: "box", width: NODE_WIDTH, height: NODE_HEIGHT, rx: 9 }),
     svg("rect", { class: "plate", x: 8, y: 8, width: 32, height: 32, rx: 7 }),

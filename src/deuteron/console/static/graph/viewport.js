@@ -7,7 +7,11 @@ const SMALLEST_FIT = 0.7;
 
 /** `view` keeps the user's zoom and position from one drawing to the next. */
 export function viewport(drawing, width, height, view) {
-  const pane = h("div", { class: "viewport", tabindex: 0, role: "group", "aria-label": "Topology" }, drawing);
+  const pane = h(
+    "div",
+    { class: "viewport", tabindex: 0, role: "group", "aria-label": "Topology" },
+    drawing,
+  );
   const fitting = () => Math.max(SMALLEST_FIT, Math.min(1.1, (pane.clientWidth - 16) / width));
 
   function resize() {
@@ -25,12 +29,20 @@ export function viewport(drawing, width, height, view) {
     resize();
     pane.scrollTo(view.left ?? 0, view.top ?? 0);
   }).observe(pane);
-  pane.addEventListener("scroll", () => Object.assign(view, { left: pane.scrollLeft, top: pane.scrollTop }));
+  pane.addEventListener("scroll", () =>
+    Object.assign(view, { left: pane.scrollLeft, top: pane.scrollTop }),
+  );
   pane.addEventListener("pointermove", (event) => {
-    if (event.buttons === 1 && event.pointerType === "mouse") pane.scrollBy(-event.movementX, -event.movementY);
+    if (event.buttons === 1 && event.pointerType === "mouse")
+      pane.scrollBy(-event.movementX, -event.movementY);
   });
   drawing.addEventListener("mousedown", (event) => event.preventDefault());
-  const control = (text, label, factor) => h("button", { "aria-label": label, onclick: () => zoom(factor) }, text);
-  const controls = [control("+", "Zoom in", 1.25), control("−", "Zoom out", 0.8), control("Fit", "Fit", null)];
+  const control = (text, label, factor) =>
+    h("button", { "aria-label": label, onclick: () => zoom(factor) }, text);
+  const controls = [
+    control("+", "Zoom in", 1.25),
+    control("−", "Zoom out", 0.8),
+    control("Fit", "Fit", null),
+  ];
   return h("div", { class: "canvas" }, pane, h("div", { class: "zoom" }, controls));
 }

@@ -29,11 +29,15 @@ export async function request(method, url, body) {
 /** A list gives its parameter once for each item. Empty values are left out. */
 export function queryString(query) {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
-    [values].flat().filter(Boolean).map((value) => [name, value]),
+    [values]
+      .flat()
+      .filter(Boolean)
+      .map((value) => [name, value]),
   );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
 
 export const pathOf = (steps) => [steps].flat().map(encodeURIComponent).join("/");
-export const get = (steps, query = {}) => request("GET", `v2.0/${pathOf(steps)}${queryString(query)}`);
+export const get = (steps, query = {}) =>
+  request("GET", `v2.0/${pathOf(steps)}${queryString(query)}`);
 export const send = (method, steps, body) => request(method, `v2.0/${pathOf(steps)}`, body);

@@ -38,5 +38,10 @@ export const verdict = (state, title, ...lines) =>
     "div",
     { class: ["card", "verdict", state], role: "status" },
     icon(state),
-    h("div", {}, h("strong", {}, title), lines.filter(Boolean).map((line) => h("p", {}, prose(line)))),
+    h(
+      "div",
+      {},
+      h("strong", {}, title),
+      lines.filter(Boolean).map((line) => h("p", {}, prose(line))),
+    ),
   );

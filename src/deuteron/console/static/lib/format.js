@@ -1,5 +1,6 @@
 export const nameOf = (item) => item.name || item.floating_ip_address || item.id.slice(0, 8);
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const clock = (time) => new Date(time).toISOString().slice(11, 19);
 export const dateTime = (time) => `${new Date(time).toISOString().slice(0, 10)} ${clock(time)} UTC`;
 
@@ -7,7 +8,9 @@ export function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
+  return seconds < 172800
+    ? `${Math.round(seconds / 3600)} h`
+    : `${Math.round(seconds / 86400)} days`;
 }
 
 export function bytes(number) {
@@ -19,5 +22,7 @@ export function bytes(number) {
 export function plain(value, separator = "\n") {
   if (value === null || typeof value !== "object") return String(value ?? "");
   if (Array.isArray(value)) return value.map((item) => plain(item, ", ")).join(separator);
-  return Object.entries(value).map(([key, item]) => `${key}: ${plain(item, ", ")}`).join(separator);
+  return Object.entries(value)
+    .map(([key, item]) => `${key}: ${plain(item, ", ")}`)
+    .join(separator);
 }

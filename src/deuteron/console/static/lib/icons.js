@@ -33,6 +33,11 @@ const PATHS = {
 export const icon = (name, attributes = {}) =>
   svg(
     "svg",
-    { class: "icon", viewBox: "0 0 24 24", "aria-hidden": !attributes["aria-label"] && "true", ...attributes },
+    {
+      class: "icon",
+      viewBox: "0 0 24 24",
+      "aria-hidden": !attributes["aria-label"] && "true",
+      ...attributes,
+    },
     svg("path", { d: PATHS[name] }),
   );

@@ -16,5 +16,9 @@ export function go(steps, query) {
 export function currentPlace() {
   const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
   const [view, id] = path.split("/").map(decodeURIComponent);
-  return { view: view || "health", id, query: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+  return {
+    view: view || "health",
+    id,
+    query: Object.fromEntries(new URLSearchParams(query.join("?"))),
+  };
 }

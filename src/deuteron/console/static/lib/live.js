@@ -34,7 +34,8 @@ export function live(load, render, { seconds, className } = {}) {
   }
 
   function refreshIfSeen() {
-    if (document.hidden) document.addEventListener("visibilitychange", refreshIfSeen, { once: true });
+    if (document.hidden)
+      document.addEventListener("visibilitychange", refreshIfSeen, { once: true });
     else if (element.isConnected) refresh();
   }
 
@@ -50,5 +51,7 @@ function keepingPlace(element, redraw) {
   const wasOpen = all("details").map((each) => each.open);
   redraw();
   all("details").forEach((each, at) => (each.open = wasOpen[at] ?? each.open));
-  all("a, button, summary").find((each) => identity(each) === focused)?.focus({ preventScroll: true });
+  all("a, button, summary")
+    .find((each) => identity(each) === focused)
+    ?.focus({ preventScroll: true });
 }

@@ -5,7 +5,10 @@ import { bytes, clock } from "./format.js";
 import { icon } from "./icons.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 170, 74, 504, 16, 146];
-const SERIES = [["ingress", "In", "solid"], ["egress", "Out", "dashed"]];
+const SERIES = [
+  ["ingress", "In", "solid"],
+  ["egress", "Out", "dashed"],
+];
 
 /** The API leaves out the intervals without traffic, so each gap gets a zero at both ends. */
 function withGaps({ recent, interval }) {
@@ -13,7 +16,11 @@ function withGaps({ recent, interval }) {
   const quiet = (time) => ({ time, ingress: 0, egress: 0 });
   return recent.flatMap((each, at) => {
     const [time, before] = [each, recent[at - 1]].map((item) => Date.parse(item?.until));
-    const point = { time, ingress: each.ingress_bytes / interval, egress: each.egress_bytes / interval };
+    const point = {
+      time,
+      ingress: each.ingress_bytes / interval,
+      egress: each.egress_bytes / interval,
+    };
     if (!at) return [quiet(time - step), point];
     return time - before > 1.5 * step ? [quiet(before + step), quiet(time - step), point] : [point];
   });
@@ -49,7 +56,12 @@ export function trafficPlot(traffic) {
   });
   const label = `Traffic, with a peak of ${bytes(peak)} a second`;
   const totals = SERIES.map(([key, title, stroke], at) =>
-    h("li", { class: `series-${at}` }, icon(stroke), `${title}: ${bytes(traffic[`${key}_bytes`])} in all`),
+    h(
+      "li",
+      { class: `series-${at}` },
+      icon(stroke),
+      `${title}: ${bytes(traffic[`${key}_bytes`])} in all`,
+    ),
   );
   return [
     svg(

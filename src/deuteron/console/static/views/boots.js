@@ -1,5 +1,15 @@
 import { get } from "../lib/api.js";
-import { badge, button, card, empty, footnote, heading, muted, table, tile } from "../lib/components.js";
+import {
+  badge,
+  button,
+  card,
+  empty,
+  footnote,
+  heading,
+  muted,
+  table,
+  tile,
+} from "../lib/components.js";
 import { h } from "../lib/dom.js";
 import { count, dateTime, duration } from "../lib/format.js";
 import { href, link } from "../lib/links.js";
@@ -7,7 +17,11 @@ import { live } from "../lib/live.js";
 import { projectName, seesAll } from "../lib/session.js";
 
 const SECONDS = 5;
-const STEPS = [["bound_at", "bound"], ["up_at", "up"], ["nova_answered_at", "Nova answered"]];
+const STEPS = [
+  ["bound_at", "bound"],
+  ["up_at", "up"],
+  ["nova_answered_at", "Nova answered"],
+];
 
 export const boots = () => [
   heading("Boots", "Each port's way from its creation to Nova's answer"),
@@ -29,12 +43,19 @@ function render({ boots: items, truncated }) {
   const note = `Bars have a logarithmic scale.${truncated ? " Older boots are left out." : ""}`;
   return [
     summary(items),
-    card("Latest boots", [table(columns, items), footnote(note)], `Stuck and slow first, every ${SECONDS} s`),
+    card(
+      "Latest boots",
+      [table(columns, items), footnote(note)],
+      `Stuck and slow first, every ${SECONDS} s`,
+    ),
   ];
 }
 
 function summary(items) {
-  const times = items.filter((boot) => boot.is_done).map((boot) => boot.seconds).sort((a, b) => a - b);
+  const times = items
+    .filter((boot) => boot.is_done)
+    .map((boot) => boot.seconds)
+    .sort((a, b) => a - b);
   const counted = (title, state, note) => {
     const number = items.filter((boot) => boot.state === state).length;
     return tile(title, number, note, number ? state : "ok");
@@ -44,7 +65,11 @@ function summary(items) {
     { class: "tiles few" },
     counted("Stuck or failed", "broken", "Not done after 2 minutes, or refused"),
     counted("Slow", "warning", "Over 10 seconds"),
-    tile("Median", times.length ? duration(times[times.length >> 1]) : "–", `From the binding, of ${count(times.length, "boot")}`),
+    tile(
+      "Median",
+      times.length ? duration(times[times.length >> 1]) : "–",
+      `From the binding, of ${count(times.length, "boot")}`,
+    ),
   );
 }
 
@@ -58,7 +83,10 @@ function stretches(boot) {
   });
   if (boot.is_done || !boot.bound_at) return found;
   const seconds = Math.max(0, boot.seconds - (last - Date.parse(boot.bound_at)) / 1000);
-  return [...found, { text: boot.up_at ? "no answer from Nova" : "not up", seconds, tone: `open ${boot.state}` }];
+  return [
+    ...found,
+    { text: boot.up_at ? "no answer from Nova" : "not up", seconds, tone: `open ${boot.state}` },
+  ];
 }
 
 // A boot takes milliseconds, and a stuck one may wait for days.
@@ -66,7 +94,9 @@ const widthOf = (parts) => parts.reduce((sum, part) => sum + Math.log10(2 + part
 
 function timeline(boot, longest) {
   const parts = stretches(boot);
-  const bars = parts.map((part) => h("span", { class: part.tone, style: { width: `${(100 * widthOf([part])) / longest}%` } }));
+  const bars = parts.map((part) =>
+    h("span", { class: part.tone, style: { width: `${(100 * widthOf([part])) / longest}%` } }),
+  );
   const words = ["created", ...parts.map((part) => `${part.text} +${duration(part.seconds)}`)];
   return h(
     "div",

@@ -39,7 +39,12 @@ export function askToDrain(host, verb, onDone) {
     h("header", {}, h("h2", {}, `${verb} ${host}?`)),
     preview,
     problem,
-    h("footer", {}, h("button", { autofocus: "", onclick: () => dialog.close() }, "Cancel"), confirm),
+    h(
+      "footer",
+      {},
+      h("button", { autofocus: "", onclick: () => dialog.close() }, "Cancel"),
+      confirm,
+    ),
   );
   addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
@@ -56,11 +61,19 @@ function plan(host, verb, { moves, stranded }) {
     Project: (move) => projectName(move.project_id),
     Part: (move) => move.what,
     From: (move) => move.source,
-    To: (move) => (move.what ? (move.target ?? "nowhere") : badge("warning", "stays: no other host can carry it")),
+    To: (move) =>
+      move.what
+        ? (move.target ?? "nowhere")
+        : badge("warning", "stays: no other host can carry it"),
   };
   const moving = new Set(moves.map((move) => move.router_id)).size;
   return [
-    h("p", { class: "text" }, h("strong", {}, `${moving ? count(moving, "router") : "No router"} will move. `), effect),
+    h(
+      "p",
+      { class: "text" },
+      h("strong", {}, `${moving ? count(moving, "router") : "No router"} will move. `),
+      effect,
+    ),
     moves.length + stranded.length > 0 && table(columns, [...stranded, ...moves]),
   ];
 }

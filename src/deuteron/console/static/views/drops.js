@@ -11,19 +11,30 @@ function traceLink(flow) {
     source: flow.source_port_id ?? flow.source_ip,
     target: flow.destination_port_id ?? flow.destination_ip,
   };
-  return button(href("trace", { ...ends, protocol: flow.protocol, port: flow.destination_port }), "Trace");
+  return button(
+    href("trace", { ...ends, protocol: flow.protocol, port: flow.destination_port }),
+    "Trace",
+  );
 }
 
 export function drops({ flows }) {
   const dropped = flows.filter((flow) => flow.verdict === "dropped");
-  if (!dropped.length) return empty("None is recorded. That takes a network log, and traffic counting.");
+  if (!dropped.length)
+    return empty("None is recorded. That takes a network log, and traffic counting.");
   const columns = {
     Flow: (flow) => [
       h("p", {}, flow.text.replace(/^dropped, /, "")),
-      h("small", {}, muted(`${count(flow.packets, "packet")}, the last at ${clock(flow.last_seen)} UTC`)),
+      h(
+        "small",
+        {},
+        muted(`${count(flow.packets, "packet")}, the last at ${clock(flow.last_seen)} UTC`),
+      ),
     ],
     Verdict: () => badge("broken", "dropped"),
     Path: traceLink,
   };
-  return table(columns, dropped.toSorted((a, b) => b.last_seen.localeCompare(a.last_seen)).slice(0, MOST));
+  return table(
+    columns,
+    dropped.toSorted((a, b) => b.last_seen.localeCompare(a.last_seen)).slice(0, MOST),
+  );
 }

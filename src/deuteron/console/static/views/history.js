@@ -10,16 +10,28 @@ function entry({ time, action, kind, actor, changes }) {
   const updated = names.slice(0, MOST_NAMED).join(", ") + more;
   const what = { update: updated, status: plain(changes.status?.new) }[action] || kind;
   const who = actor?.user_name ?? actor?.user_id;
-  const change = ({ old, new: now }) => (plain(old) ? `${plain(old)} → ${plain(now) || "nothing"}` : plain(now));
+  const change = ({ old, new: now }) =>
+    plain(old) ? `${plain(old)} → ${plain(now) || "nothing"}` : plain(now);
   return h(
     "details",
     {},
-    h("summary", {}, muted(dateTime(time)), " ", h("strong", {}, action), ` ${what}`, who && muted(` by ${who}`)),
+    h(
+      "summary",
+      {},
+      muted(dateTime(time)),
+      " ",
+      h("strong", {}, action),
+      ` ${what}`,
+      who && muted(` by ${who}`),
+    ),
     facts(names.map((name) => [name, change(changes[name])])),
   );
 }
 
 export function history({ history: entries, next_marker: more }) {
   if (!entries.length) return empty("No change is recorded.");
-  return [entries.map(entry), more && footnote("The command deuteron history shows the older entries.")];
+  return [
+    entries.map(entry),
+    more && footnote("The command deuteron history shows the older entries."),
+  ];
 }

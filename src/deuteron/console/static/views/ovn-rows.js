@@ -7,11 +7,21 @@ function row({ database, table, uuid, columns }) {
   return h(
     "details",
     {},
-    h("summary", {}, h("span", { class: "chip" }, database), " ", h("strong", {}, table), " ", muted(uuid.slice(0, 8))),
+    h(
+      "summary",
+      {},
+      h("span", { class: "chip" }, database),
+      " ",
+      h("strong", {}, table),
+      " ",
+      muted(uuid.slice(0, 8)),
+    ),
     facts(pairs.map(([name, value]) => [name, h("span", { class: "mono" }, plain(value))])),
   );
 }
 
 export function ovnRows({ rows, truncated }) {
-  return rows.length ? [rows.map(row), truncated && footnote("It has more rows.")] : empty("It has no row in OVN.");
+  return rows.length
+    ? [rows.map(row), truncated && footnote("It has more rows.")]
+    : empty("It has no row in OVN.");
 }

@@ -30,7 +30,15 @@ const REFERENCES = {
   subnets: "subnet",
   security_groups: "security_group",
 };
-const FIRST = ["status", "admin_state_up", "fixed_ips", "mac_address", "cidr", "binding:host_id", ...Object.keys(REFERENCES)];
+const FIRST = [
+  "status",
+  "admin_state_up",
+  "fixed_ips",
+  "mac_address",
+  "cidr",
+  "binding:host_id",
+  ...Object.keys(REFERENCES),
+];
 const MOST_NAMED = 8;
 const LEFT_OUT = ["id", "name", "tenant_id", "project_id"];
 
@@ -45,15 +53,27 @@ function page(kind, item) {
   const network_id = kind === "network" ? id : item.network_id;
   const counted = (what, render) =>
     live(
-      () => get([path, id, what]).catch((error) => (error.type === "TrafficNotCounted" ? null : Promise.reject(error))),
+      () =>
+        get([path, id, what]).catch((error) =>
+          error.type === "TrafficNotCounted" ? null : Promise.reject(error),
+        ),
       (reply) => (reply ? render(reply) : empty("This cloud does not count traffic.")),
       { seconds: 15 },
     );
   const main = [
-    carriesTraffic && live(() => get(["explanations", kind, id]), explanation, { seconds: 30, className: "stack" }),
+    carriesTraffic &&
+      live(() => get(["explanations", kind, id]), explanation, { seconds: 30, className: "stack" }),
     kind === "port" && card("Recent drops", counted("flows", drops)),
-    may("get_ovn_rows") && card("OVN rows", live(() => get(["ovn-rows", kind, id]), ovnRows)),
-    card("History", live(() => get("history", { kind, resource: id, limit: 30 }), history), "Newest first"),
+    may("get_ovn_rows") &&
+      card(
+        "OVN rows",
+        live(() => get(["ovn-rows", kind, id]), ovnRows),
+      ),
+    card(
+      "History",
+      live(() => get("history", { kind, resource: id, limit: 30 }), history),
+      "Newest first",
+    ),
   ];
   const side = [
     carriesTraffic && card("Traffic", counted("traffic", traffic)),
@@ -64,14 +84,25 @@ function page(kind, item) {
     heading(
       nameOf(item),
       [title, projectName(project_id), id].filter(Boolean).join(" · "),
-      kind === "port" && [button(href("trace", { source: id }), "Trace from here"), button(href("trace", { target: id }), "Trace to here")],
+      kind === "port" && [
+        button(href("trace", { source: id }), "Trace from here"),
+        button(href("trace", { target: id }), "Trace to here"),
+      ],
       button(href("topology", network_id ? { network_id } : { project_id }), "Show in topology"),
     ),
-    h("div", { class: "columns" }, h("div", { class: "stack" }, main), h("div", { class: "stack" }, side)),
+    h(
+      "div",
+      { class: "columns" },
+      h("div", { class: "stack" }, main),
+      h("div", { class: "stack" }, side),
+    ),
   ];
 }
 
-const traffic = (reply) => (reply.traffic.recent.length ? trafficPlot(reply.traffic) : empty("No traffic has been counted yet."));
+const traffic = (reply) =>
+  reply.traffic.recent.length
+    ? trafficPlot(reply.traffic)
+    : empty("No traffic has been counted yet.");
 
 function explanation({ explanation: { chains } }) {
   const fault = chains.flatMap((chain) => chain.links).find((step) => step.state === "broken");
@@ -80,7 +111,9 @@ function explanation({ explanation: { chains } }) {
     findings(chain.links),
   ]);
   return [
-    fault ? verdict("broken", `It fails at the step ${fault.name}`, fault.text) : verdict("ok", "Every step works"),
+    fault
+      ? verdict("broken", `It fails at the step ${fault.name}`, fault.text)
+      : verdict("ok", "Every step works"),
     card("Explanation", steps, "Times are UTC"),
   ];
 }
@@ -88,7 +121,9 @@ function explanation({ explanation: { chains } }) {
 function fields(item) {
   const rank = (name) => (FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length);
   const names = Object.keys(item).filter((name) => !LEFT_OUT.includes(name) && plain(item[name]));
-  return facts(names.sort((a, b) => rank(a) - rank(b)).map((name) => [name, value(name, item[name])]));
+  return facts(
+    names.sort((a, b) => rank(a) - rank(b)).map((name) => [name, value(name, item[name])]),
+  );
 }
 
 /** Without a text, it shows the id until the name has arrived. The user may not be able to read that. */
@@ -100,13 +135,33 @@ function linkTo(kind, id, text) {
 }
 
 function value(name, given) {
-  if (name === "fixed_ips") return given.map((each) => linkTo("subnet", each.subnet_id, each.ip_address));
+  if (name === "fixed_ips")
+    return given.map((each) => linkTo("subnet", each.subnet_id, each.ip_address));
   if (name === "security_group_rules") return given.map(rule).join("\n");
-  return Object.hasOwn(REFERENCES, name) ? [given].flat().map((id, at) => linkTo(REFERENCES[name], id, at >= MOST_NAMED && id)) : plain(given);
+  return Object.hasOwn(REFERENCES, name)
+    ? [given].flat().map((id, at) => linkTo(REFERENCES[name], id, at >= MOST_NAMED && id))
+    : plain(given);
 }
 
-function rule({ direction, ethertype, protocol, port_range_min: low, port_range_max: high, ...more }) {
-  const remote = more.remote_ip_prefix ?? more.remote_group_id ?? more.remote_address_group_id ?? "anywhere";
+function rule({
+  direction,
+  ethertype,
+  protocol,
+  port_range_min: low,
+  port_range_max: high,
+  ...more
+}) {
+  const remote =
+    more.remote_ip_prefix ?? more.remote_group_id ?? more.remote_address_group_id ?? "anywhere";
   const ports = [...new Set([low, high])].filter((port) => port !== null).join("-");
-  return [direction, ethertype, protocol ?? "any", ports, direction === "ingress" ? "from" : "to", remote].filter(Boolean).join(" ");
+  return [
+    direction,
+    ethertype,
+    protocol ?? "any",
+    ports,
+    direction === "ingress" ? "from" : "to",
+    remote,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -24,7 +24,15 @@ export function signIn(onSignedIn) {
     h("h1", { class: "brand" }, h("img", { src: "static/logo.svg", alt: "" }), "Deuteron"),
     h("p", { class: "muted" }, "Sign in with your OpenStack account."),
     field("User", h("input", { name: "user", required: "", autocomplete: "username" })),
-    field("Password", h("input", { name: "password", type: "password", required: "", autocomplete: "current-password" })),
+    field(
+      "Password",
+      h("input", {
+        name: "password",
+        type: "password",
+        required: "",
+        autocomplete: "current-password",
+      }),
+    ),
     field("Domain", h("input", { name: "domain", placeholder: "Default" })),
     field("Project", h("input", { name: "project", placeholder: "Your default project" })),
     submit,

@@ -15,13 +15,19 @@ export function topology({ query }) {
 
   function render({ topology: found }) {
     if (found.groups.length) return groups(found, colour);
-    if (!found.nodes.length) return h("div", { class: "card" }, empty("There is nothing to draw here yet."));
-    const note = found.truncated && footnote("Some networks or routers are left out. The search finds them.");
+    if (!found.nodes.length)
+      return h("div", { class: "card" }, empty("There is nothing to draw here yet."));
+    const note =
+      found.truncated && footnote("Some networks or routers are left out. The search finds them.");
     return h("div", { class: "card full" }, drawGraph(found, { colourBy: colour, view }), note);
   }
 
   const options = (name, current, values, others) =>
-    Object.entries(values).map(([text, value]) => [text, href("topology", { ...others, [name]: value }), value === current]);
+    Object.entries(values).map(([text, value]) => [
+      text,
+      href("topology", { ...others, [name]: value }),
+      value === current,
+    ]);
   const colours = { Health: "health", Project: "project", ...(seesAll() && { Host: "host" }) };
   const groupings = { Auto: undefined, Project: "project", Host: "host" };
   return [
@@ -29,7 +35,9 @@ export function topology({ query }) {
       "Topology",
       subtitle(scope),
       isNarrowed && button(href("topology", { colour }), "Show all"),
-      seesAll() && !isNarrowed && choices("Group by", options("group_by", group_by, groupings, { colour })),
+      seesAll() &&
+        !isNarrowed &&
+        choices("Group by", options("group_by", group_by, groupings, { colour })),
       !group_by && choices("Colour by", options("colour", colour, colours, scope)),
     ),
     live(() => get("topology", scope), render, { seconds: 30 }),
@@ -47,12 +55,17 @@ function groups({ groups: items, truncated }, colour) {
   const tiles = items.map(({ id, kind, state, ports, faulty_ports: faults }) =>
     h(
       "a",
-      { class: "card tile", href: href("topology", { [kind === "host" ? "host" : "project_id"]: id, colour }) },
+      {
+        class: "card tile",
+        href: href("topology", { [kind === "host" ? "host" : "project_id"]: id, colour }),
+      },
       h("strong", {}, kind === "host" ? id : projectName(id)),
       muted(count(ports, "port")),
       badge(state, faults ? count(faults, "fault") : "no fault"),
     ),
   );
-  const note = truncated && footnote(`These are the ${items.length} with the most faults, and then the most ports.`);
+  const note =
+    truncated &&
+    footnote(`These are the ${items.length} with the most faults, and then the most ports.`);
   return [h("div", { class: "tiles" }, tiles), note];
 }
