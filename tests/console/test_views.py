@@ -4,6 +4,7 @@ import pytest
 from selenium.webdriver import Keys
 
 from deuteron.lab.machines import Outside
+from deuteron.lab.processes import LabError
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -157,8 +158,7 @@ def test_signing_out_revokes_a_token_that_scripts_never_saw(visit, cloud):
     member.click("button", "Sign out")
     member.find(".sign-in")
     assert member.driver.get_cookies() == []
-    with cloud.client() as client:
-        token = {"X-Auth-Token": cookie["value"]}
-        member.until("refusal", lambda: client.request("GET", "boots", None, token).status == 401)
+    with pytest.raises(LabError, match="404"):
+        cloud.keystone.request("GET", "auth/tokens", None, {"X-Subject-Token": cookie["value"]})
     member.sign_in("analytics", "wrong")
     member.see("Keystone does not accept", within=".failed")

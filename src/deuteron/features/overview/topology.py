@@ -20,6 +20,7 @@ from deuteron.features.ports.tables import Port
 from deuteron.features.routers.tables import Router
 
 _MOST_GROUPS = 120
+_MOST_FAULTS = 2000
 _MOST_NETWORKS = _MOST_ROUTERS = 30
 _MOST_PORTS = 60
 _MOST_PORTS_BESIDE_A_PATH = 12
@@ -56,17 +57,21 @@ def _is_large(ctx: Context) -> bool:
 def _groups(ctx: Context, kind: str, dead: Collection[str]) -> Json:
     column = Port.table.c["host" if kind == "host" else "project_id"]
     counts = sa.select(column, sa.func.count()).where(column != "").group_by(column)
-    sizes, faults = dict(ctx.tx.all(counts)), Counter[str]()
-    earlier: list[sa.ColumnElement[bool]] = []
-    for fault in port_health.faults(ctx, dead):
-        faults.update(dict(ctx.tx.all(counts.where(fault, *earlier))))
-        earlier.append(~fault)
+    sizes = dict(ctx.tx.all(counts))
+    faulty = {
+        id_: name
+        for fault in port_health.faults(ctx, dead)
+        for id_, name in ctx.tx.all(sa.select(Port.id, column).where(fault).limit(_MOST_FAULTS))
+    }
+    faults = Counter(faulty.values())
+    # Once the counting has stopped, a group without a fault is not known to be well.
+    without_fault = State.OK if len(faulty) < _MOST_FAULTS else State.NOT_REACHED
     worst = sorted(sizes, key=lambda name: (-faults[name], -sizes[name], name))
     groups = [
         {
             "id": name,
             "kind": kind,
-            "state": State.BROKEN if faults[name] else State.OK,
+            "state": State.BROKEN if faults[name] else without_fault,
             "ports": sizes[name],
             "faulty_ports": faults[name],
         }

@@ -61,7 +61,7 @@ function groups({ groups: items, truncated }, colour) {
       },
       h("strong", {}, kind === "host" ? id : projectName(id)),
       muted(count(ports, "port")),
-      badge(state, faults ? count(faults, "fault") : "no fault"),
+      badge(state, faults ? count(faults, "fault") : state === "ok" ? "no fault" : "not counted"),
     ),
   );
   const note =
