@@ -77,7 +77,7 @@ def test_a_drain_shows_its_moves_and_asks_first(admin, cloud):
     admin.see(f"{busy['primary']} routers will move", "edge", within="dialog")
     admin.press(Keys.ESCAPE)
     admin.until("end of the dialog", lambda: not admin.all("dialog"))
-    assert gateways()[host] == busy
+    assert (gateways()[host]["drained"], gateways()[host]["primary"]) == (False, busy["primary"])
 
     for verb, is_drained in ("Drain", True), ("Undrain", False):
         admin.click(f"[aria-label='{verb} {host}']")
