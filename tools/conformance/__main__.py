@@ -16,6 +16,7 @@ from tools.conformance import (
     upgrade,
     vpn,
 )
+from tools.conformance.clients import ansible, designate, horizon, octavia, opentofu
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -28,6 +29,11 @@ SUITES = {
     "upgrade": upgrade,
     "vpn": vpn,
     "speakers": speakers,
+    "opentofu": opentofu,
+    "ansible": ansible,
+    "octavia": octavia,
+    "designate": designate,
+    "horizon": horizon,
 }
 
 
