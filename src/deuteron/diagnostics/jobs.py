@@ -7,7 +7,7 @@ from deuteron.core.diagnostics.context import DiagnosticContext
 from deuteron.core.errors import CannotStart, Unavailable
 from deuteron.core.json import Json
 from deuteron.core.ovn.tables import SWITCH_PORT
-from deuteron.diagnostics import doctor
+from deuteron.diagnostics import doctor, ovn_rows
 from deuteron.diagnostics.explain import explain
 from deuteron.diagnostics.trace.connection import Trace, trace
 from deuteron.diagnostics.trace.program import Program
@@ -53,5 +53,6 @@ def handlers(context: DiagnosticContext) -> dict[str, Handler]:
         "explain": lambda job, _: explain(context, job["kind"], job["name"]),
         "explain own": lambda job, _: explain(context, job["kind"], job["name"], job["project_id"]),
         "trace": run_trace,
+        "ovn rows": lambda job, _: ovn_rows.of(context, job["kind"], job["name"]),
         "doctor": lambda _job, _: doctor.examine(context),
     }
