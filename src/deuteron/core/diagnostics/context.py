@@ -33,8 +33,10 @@ class DiagnosticContext:
 
     async def read(self, work: Callable[[Context], T]) -> T:
         """The hosts are as new as the last `outage_of(south)` has made them."""
-        hosts = self.hosts.view(confirmed=True)
-        return await self.database.read(lambda tx: work(Context(tx, self.settings, hosts)))
+        hosts, schema = self.hosts.view(confirmed=True), self.nb.replica.schema
+        return await self.database.read(
+            lambda tx: work(Context(tx, self.settings, hosts, nb_schema=schema))
+        )
 
 
 async def outage_of(client: Client) -> Finding | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, TypeVar
 
-from deuteron.core.keys import RowId
+from deuteron.core.keys import KeyKind, RowId
 from deuteron.core.ovn import tables as nb_tables
 from deuteron.core.ovn.rows import GENERATION, GLOBAL_ROW, DesiredRow
 from deuteron.core.ovsdb.replica import Row
@@ -45,6 +45,8 @@ class Owned:
     equivalent: Mapping[tuple[str, str], Equivalence] = field(default_factory=dict)
     # Likewise, for differences that span several values. It gets all of a key's rows in the table.
     respell: Respell | None = None
+    # Its columns and map keys are ours only in the rows of these kinds of key. Empty: in all.
+    only_for: Collection[KeyKind] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,15 @@ class Table:
                 self.maps.setdefault(name, set()).update(keys)
         observed = (name for share in shares for name in share.observed)
         self.replicated = [*dict.fromkeys((*self.columns, *self.maps, *self.containers, *observed))]
+        self._by_kind: dict[str, Table] = {}
+
+    def for_kind(self, kind: str) -> "Table":
+        """Without the shares that are only for other kinds of key."""
+        if kind not in self._by_kind:
+            self._by_kind[kind] = Table(
+                [s for s in self.shares if not s.only_for or kind in (k.name for k in s.only_for)]
+            )
+        return self._by_kind[kind]
 
     def identify(self, row: Row) -> RowId | None:
         for identify in self._identifiers:

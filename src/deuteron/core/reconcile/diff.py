@@ -151,7 +151,7 @@ class _KeyDiff:
 
     def _update(self, table: str, actual: Row, values: Mapping[str, Any]) -> None:
         owned, schema, uuid = (
-            self._nb.tables[table],
+            self._nb.tables[table].for_kind(self._anchor.owner.kind),
             self._nb.replica.schema[table],
             actual["_uuid"],
         )

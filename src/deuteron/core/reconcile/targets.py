@@ -56,7 +56,7 @@ def load(tx: Tx, nb: Northbound, keys: Collection[Key]) -> Snapshot:
         try:
             rows = [] if is_gone else _project(loaded[key.kind], key.id, published.settings)
             for row in rows:
-                nb.tables[row.id.table].require_declared(row)
+                nb.tables[row.id.table].for_kind(key.kind).require_declared(row)
         except Exception as error:
             snapshot.failures[key] = f"its projection failed: {error!r}"
         else:
