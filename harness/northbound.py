@@ -12,6 +12,7 @@ from deuteron.core.ovsdb.client import Client, Endpoint
 from deuteron.core.reconcile import planning, rollout
 from deuteron.core.reconcile.diff import transaction
 from deuteron.core.reconcile.northbound import Northbound
+from deuteron.lab.installation import Installation
 from deuteron.lab.processes import environment, run, wait_for
 from deuteron.registry import REGISTRY
 
@@ -19,7 +20,7 @@ TABLES = (
     *("Logical_Switch", "Logical_Switch_Port", "DHCP_Options", "Port_Group", "ACL"),
     *("Address_Set", "Logical_Router", "Logical_Router_Port", "Logical_Router_Static_Route"),
     *("NAT", "BFD", "Load_Balancer", "HA_Chassis_Group", "HA_Chassis"),
-    *("DNS", "QoS", "Meter", "Meter_Band", "Mirror"),
+    *("DNS", "QoS", "Meter", "Meter_Band", "Mirror", "Logical_Router_Policy"),
 )
 # northd's.
 NOT_OURS = ("_version", "up", "tag", "dynamic_addresses", "status", "ipv6_prefix")
@@ -59,6 +60,12 @@ def _columns(lab, table):
 
 def has_column(lab, table, column):
     return column in _columns(lab, table)
+
+
+def has_dynamic_routing():
+    """Whether the OVN that labs use has all of it, as 26.03 does. Known before any lab runs."""
+    schema = json.loads(Path(Installation().schema("ovn/ovn-nb.ovsschema")).read_text())
+    return "output_port" in schema["tables"]["Logical_Router_Policy"]["columns"]
 
 
 def allows(lab, table, column, value):

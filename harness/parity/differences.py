@@ -29,6 +29,8 @@ def comparable(entries, scenario):
                 _later_rows(entry["ask"], entry["answer"])
             if scenario == "firewalls":
                 _firewall_rows(entry["answer"])
+            if scenario == "ovn_bgp":
+                _leaked_rows(entry["answer"])
         elif any(part in entry["ask"] for part in _NEUTRON_FAILS):
             entry["answer"] = entry["answer"]["status"] >= 400
         else:
@@ -45,7 +47,7 @@ def comparable(entries, scenario):
 
 def _row(name, row):
     ids = row.get("external_ids", {})
-    if name.startswith("Logical_Switch "):
+    if name.startswith("Logical_Switch neutron-"):
         # Neutron does not write the switch when a subnet raises the network's revision.
         ids.pop("neutron:revision_number", None)
         if ids["neutron:network_name"] == "once external":
@@ -66,6 +68,15 @@ def _row(name, row):
         # Neutron builds these in several steps, and writes only some of their revisions.
         ids.pop("neutron:revision_number", None)
     return row
+
+
+def _leaked_rows(rows):
+    """Here a leaked network is advertised by its gateway's host, the only one that lets it in."""
+    for name, row in list(rows.items()):
+        if name.startswith("HA_Chassis_Group bgp-leak-hcg-"):
+            del rows[name]
+        elif name.startswith("Logical_Router_Port bgp-lrp-bgp-lr-main-to-neutron-"):
+            _drop(row, "ha_chassis_group", "options")
 
 
 def _firewall_rows(rows):

@@ -7,6 +7,7 @@ from harness import snapshots
 from harness.parity import (
     bare_metal,
     firewalls,
+    ovn_bgp,
     port_kinds,
     routing,
     scenario,
@@ -43,6 +44,7 @@ SCENARIOS = {
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,firewall_v2"}}),
     ),
     "bare_metal": (bare_metal.play, merged(scenario.CONFIG, bare_metal.CONFIG)),
+    "ovn_bgp": (ovn_bgp.play, merged(scenario.CONFIG, ovn_bgp.CONFIG)),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

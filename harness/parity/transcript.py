@@ -5,6 +5,7 @@ import re
 import time
 from pathlib import Path
 
+from deuteron.agent_protocol import ovn_bgp
 from deuteron.lab.client import singular
 from deuteron.lab.processes import run, wait_for
 from harness import northbound
@@ -149,7 +150,9 @@ class Transcript:
             ids.get("port_id"),
             ids.get("ls_name"),
         ]
-        if row.get("type") == "localport":
+        if str(row.get("name")).startswith("bgp-"):
+            parts = [row["name"]]
+        elif row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
         elif table == "Logical_Router_Port":
             parts = [min(northbound.as_list(row["networks"]))]
@@ -168,7 +171,14 @@ class Transcript:
     def _row(self, row, names):
         columns = {}
         for column, value in row.items():
-            if column == "label":
+            if (
+                column == "mac"
+                and str(row.get("name")).startswith("bgp-")
+                and "neutron-" in row["name"]
+            ):
+                # It follows from a name with a random id.
+                value = value == ovn_bgp.mac(row["name"])
+            elif column == "label":
                 value = bool(value)
             elif isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}

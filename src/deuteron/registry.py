@@ -13,6 +13,7 @@ from deuteron.features import (
     floating_ips,
     logs,
     networks,
+    ovn_bgp,
     port_forwarding,
     ports,
     pvlan,
@@ -53,6 +54,7 @@ FEATURES = (
     firewalls.FEATURE,
     bare_metal.FEATURE,
     vpn.FEATURE,
+    ovn_bgp.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

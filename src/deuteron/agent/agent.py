@@ -6,6 +6,7 @@ from typing import Protocol
 from deuteron.agent import metrics
 from deuteron.agent.local_host import LocalHost
 from deuteron.agent.metadata import MetadataAgent
+from deuteron.agent.ovn_bgp.service import OvnBgpAgent
 from deuteron.agent.vpn.service import VpnAgent
 from deuteron.core.config.agent import AgentSettings
 from deuteron.core.ovsdb.client import Endpoint
@@ -22,6 +23,8 @@ async def run(settings: AgentSettings, southbound: Endpoint) -> None:
     metrics.publish(settings.monitor)
     if settings.vpn:
         services.append(VpnAgent(settings.vpn, host))
+    if settings.serves_ovn_bgp:
+        services.append(OvnBgpAgent(settings.switch, host))
     if settings.serves_metadata:
         services.append(metadata := MetadataAgent(settings, host))
         await metadata.start()

@@ -32,7 +32,7 @@ class Switch:
         }
         self._bridges_with = replica.containers("Bridge", "ports")
         self._plugged = replica.index("Interface", _working_interface_id)
-        self.client = Client(_ROOT, _endpoint(settings), replica)
+        self.client = Client(_ROOT, endpoint_of(settings), replica)
 
     @property
     def chassis_name(self) -> str:
@@ -132,7 +132,7 @@ def _working_interface_id(row: Row) -> list[str]:
     return [port_id] if port_id and row["ofport"] != -1 else []
 
 
-def _endpoint(settings: LocalSwitch) -> Endpoint:
+def endpoint_of(settings: LocalSwitch) -> Endpoint:
     files = settings.ssl_key_file, settings.ssl_cert_file, settings.ssl_ca_cert_file
     try:
         tls = context_for(settings.ovsdb_connection, *files)

@@ -114,6 +114,9 @@ class Host:
         database = f"--db={self._database.remote}"
         return self.namespace.run(program, database, "--timeout=25", *args, env=self._env).strip()
 
+    def ofctl(self, *args: str) -> str:
+        return self.namespace.run(self._ovn.program("ovs-ofctl"), *args, env=self._env)
+
     def agent_namespaces(self) -> set[str]:
         return {path.name for path in Path(f"/proc/{self.namespace.pid}/root/run").glob("netns/*")}
 

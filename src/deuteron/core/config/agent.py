@@ -17,6 +17,8 @@ from deuteron.core.config.ovsdb import Ovsdb, Southbound
 
 _RATES = "metadata_rate_limiting"
 _HAPROXY = "metadata_haproxy"
+# Extensions of Neutron's OVN agent that are services of the same name here.
+_ROUTING = ("ovn-bgp",)
 # Neutron's two agents differ in this default.
 _SWITCH_OF_OVN_AGENT = ("tcp:127.0.0.1:6640",)
 _SWITCH_OF_METADATA_AGENT = ("unix:/usr/local/var/run/openvswitch/db.sock",)
@@ -71,7 +73,7 @@ class Serving:
 class Liveness:
     extensions: tuple[str, ...] = option("agent", p.words, ())
     services: tuple[str, ...] = option(
-        "deuteron", p.some_of("metadata", "vpn"), (), "agent_services"
+        "deuteron", p.some_of("metadata", "vpn", "ovn-bgp"), (), "agent_services"
     )
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
 
@@ -116,6 +118,7 @@ class AgentSettings:
     liveness: Liveness
     monitor: Monitor
     serves_metadata: bool
+    serves_ovn_bgp: bool
     # None: it runs no VPNs.
     vpn: vpn_agent.VpnSettings | None
     notices: tuple[str, ...]
@@ -132,7 +135,8 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
     keys = "ssl_key_file", "ssl_cert_file", "ssl_ca_cert_file"
     files.require_ssl_keys(switch, "ovs", "ovsdb_connection", keys)
     if not switch.ovsdb_connection:
-        default = _SWITCH_OF_OVN_AGENT if liveness.is_ovn_agent else _SWITCH_OF_METADATA_AGENT
+        is_ovn_agent = liveness.is_ovn_agent or any(name in _ROUTING for name in services)
+        default = _SWITCH_OF_OVN_AGENT if is_ovn_agent else _SWITCH_OF_METADATA_AGENT
         switch = dataclasses.replace(switch, ovsdb_connection=default)
     return AgentSettings(
         logging=read_logging(files),
@@ -145,6 +149,7 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         liveness=liveness,
         monitor=files.read(Monitor),
         serves_metadata="metadata" in services,
+        serves_ovn_bgp="ovn-bgp" in services,
         vpn=vpn_agent.read(files, serving.state_path) if "vpn" in services else None,
         notices=tuple(files.ignored()),
         warnings=tuple(files.warnings),
@@ -154,8 +159,16 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
 def _services(files: ConfigFiles, liveness: Liveness, serving: Serving) -> list[str]:
     """Those of the agent of Neutron's whose files these are."""
     extensions = liveness.extensions
-    if lacking := [name for name in extensions if name not in ("metadata", "vpnaas")]:
+    if lacking := [name for name in extensions if name not in ("metadata", "vpnaas", *_ROUTING)]:
         files.warn("agent", "extensions", f"not supported, so not run: {', '.join(lacking)}")
+    routing = [name for name in _ROUTING if name in extensions]
+    # A gateway host's agent may have nothing else to do.
+    if routing and {"metadata", "vpnaas"}.isdisjoint(extensions):
+        return routing
+    return [*routing, *_metadata_and_vpn(files, extensions, serving)]
+
+
+def _metadata_and_vpn(files: ConfigFiles, extensions: Sequence[str], serving: Serving) -> list[str]:
     if vpn_agent.is_configured(files):
         return ["vpn", "metadata"] if serving.metadata_proxy_shared_secret else ["vpn"]
     # Some deployment tools write this extension for every host.

@@ -79,6 +79,7 @@ class Subnet(StandardRow, table="subnets"):
     # Other features keep these.
     segment_id: Column[SegmentId | None] = reference("segments", null=True, index=True)
     dns_publish_fixed_ip: Column[bool] = column(sa.Boolean)
+    leak_routes: Column[bool] = column(sa.Boolean, server_default=sa.false(), index=True)
 
     @property
     def is_automatic(self) -> bool:
