@@ -10,4 +10,5 @@ BENCHMARKS = (
     "firewalls",
     "metadata",
     "scrapes",
+    "advertised",
 )

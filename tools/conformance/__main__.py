@@ -5,7 +5,16 @@ import signal
 import sys
 
 from deuteron.core.errors import CannotStart
-from tools.conformance import adopt, ironic, node, openstack, schemathesis, tempest, upgrade
+from tools.conformance import (
+    adopt,
+    ironic,
+    node,
+    openstack,
+    ovn_bgp,
+    schemathesis,
+    tempest,
+    upgrade,
+)
 
 # Each has `add_arguments(parser)` and `run(args)`, which returns the exit status.
 SUITES = {
@@ -15,6 +24,7 @@ SUITES = {
     "openstack": openstack,
     "ironic": ironic,
     "node": node,
+    "bgp": ovn_bgp,
     "upgrade": upgrade,
 }
 
