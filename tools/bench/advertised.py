@@ -1,6 +1,7 @@
 """Times one more floating IP with ovn-bgp: the first, and one among 10,000 advertised addresses."""
 
 import argparse
+import json
 import statistics
 import time
 
@@ -8,7 +9,6 @@ from deuteron.agent_protocol.ovn_bgp import BRIDGES_KEY
 from deuteron.lab.cloud import Lab
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import run
-from harness import northbound
 from harness.chassis import FakeChassis
 from harness.project import Project
 from tools import arguments
@@ -16,7 +16,7 @@ from tools.bench import usage
 from tools.bench.stage import PATIENCE, send
 from tools.bench.timing import Targets
 
-_ROUNDS = 7
+_ROUNDS = 5
 _AT_ONCE = 250
 _OPTIONS = {
     "DEFAULT": {"service_plugins": "ovn-router,ovn-bgp"},
@@ -91,6 +91,8 @@ def _wait_for_sb(lab):
 
 
 def _wait_for_route(lab, address):
-    exists = {"op": "wait", "timeout": 25000, "columns": [], "until": "!=", "rows": []}
+    exists = {"op": "wait", "timeout": PATIENCE * 1000, "columns": [], "until": "!=", "rows": []}
     route = {"table": "Advertised_Route", "where": [["ip_prefix", "==", address]]}
-    northbound.transact(lab.ovn, lab.central.sb.remote, "OVN_Southbound", {**exists, **route})
+    request = json.dumps(["OVN_Southbound", {**exists, **route}])
+    argv = [lab.ovn.program("ovsdb-client"), "transact", lab.central.sb.remote, request]
+    run(argv, timeout=PATIENCE)
