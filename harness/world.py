@@ -10,6 +10,7 @@ import pytest
 from deuteron.core.api.routes import routes
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.resources import catalog
+from deuteron.features.evpn.service import EVPN_PLUGIN
 from deuteron.features.ovn_bgp.options import OVN_BGP_PLUGIN
 from deuteron.lab.processes import wait_for
 from deuteron.registry import REGISTRY
@@ -18,8 +19,8 @@ from harness.personas import SERVICES
 from harness.project import Project
 from harness.samples import CALLS, SAMPLES
 
-# That one allows only one flat network, and each world has its own.
-_PLUGINS = [each for each in REGISTRY.all(Plugin) if each is not OVN_BGP_PLUGIN]
+# These need OVN 26.03. The first also allows only one flat network, and each world has its own.
+_PLUGINS = [each for each in REGISTRY.all(Plugin) if each not in (OVN_BGP_PLUGIN, EVPN_PLUGIN)]
 ROUTES = list(routes(REGISTRY, _PLUGINS))
 RESOURCES = {resource.name: resource for resource in catalog.served_resources(REGISTRY, _PLUGINS)}
 EVERY_FEATURE = {

@@ -1,6 +1,7 @@
 """Where Deuteron differs from Neutron on purpose. docs/compatibility.md gives the reasons."""
 
 import copy
+import re
 
 # It answers these with a 500.
 _NEUTRON_FAILS = (
@@ -37,6 +38,8 @@ def comparable(entries, scenario):
             if scenario == "bare_metal" and entry["ask"].startswith("GET"):
                 # Neutron also waits for a chassis to claim the port. We wait only for the switch.
                 del entry["answer"]["body"]["port"]["status"]
+            if scenario == "evpn" and entry["answer"]["status"] == 409:
+                _unwrap(entry["answer"]["body"]["NeutronError"])
             if "fwaas/" in entry["ask"]:
                 _firewall_reply(entry["ask"], entry["answer"]["body"])
             if scenario != "core":
@@ -55,19 +58,30 @@ def _row(name, row):
     if name.startswith("Logical_Switch_Port ovnmeta-"):
         # When the network's MTU changes, Neutron leaves the metadata port's as it was.
         del ids["neutron:mtu"]
+    if name.startswith("Logical_Router_Port evpn-"):
+        # Ours has a link-local address, without which OVN 26.03.1 drops the routes that it learns.
+        assert row.pop("networks", None) in (None, ["169.254.0.2/32"])
     if name.startswith("DNS "):
         # Neutron writes the same, but OVN 23.03, on which it was recorded, has no such column.
         assert row.pop("options", None) in (None, {"ovn-owned": "false"})
     if name.startswith("HA_Chassis_Group"):
         # Neutron counts the priorities down to 1 here. Only their order means anything.
         row["ha_chassis"] = sorted(row["ha_chassis"], key=row["ha_chassis"].get)
-    if name == "Logical_Router_Port 203.0.113.5/24":
+    if name == "Logical_Router_Port 203.0.113.5/24" and row["options"]["gateway_mtu"] != "1500":
         # It keeps the former MTU when an inner network's changes.
         assert row["options"].pop("gateway_mtu") in ("1400", "1442")
     if name.startswith(_BUILT_IN_STEPS):
         # Neutron builds these in several steps, and writes only some of their revisions.
         ids.pop("neutron:revision_number", None)
     return row
+
+
+def _unwrap(error):
+    """Neutron wraps the cause in the story of the callback that has met it."""
+    if wrapped := re.match(r"HTTP 409 (\w+): (.*)", error["message"]):
+        error["type"], error["message"] = wrapped.groups()
+    elif wrapped := re.search('failed with "(.*)"', error["message"]):
+        error["message"] = wrapped[1]
 
 
 def _leaked_rows(rows):
@@ -77,6 +91,12 @@ def _leaked_rows(rows):
             del rows[name]
         elif name.startswith("Logical_Router_Port bgp-lrp-bgp-lr-main-to-neutron-"):
             _drop(row, "ha_chassis_group", "options")
+        elif name.startswith("DHCP_Options"):
+            # Neutron ends a leak with the interface, and does not write the subnet's revision.
+            _drop(row["external_ids"], "neutron:revision_number")
+        elif name == "HA_Chassis_Group neutron-<network 2>":
+            # It keeps a network's group when the router has left.
+            del rows[name]
 
 
 def _firewall_rows(rows):

@@ -6,6 +6,7 @@ from deuteron.lab.server import merged
 from harness import snapshots
 from harness.parity import (
     bare_metal,
+    evpn,
     firewalls,
     ovn_bgp,
     port_kinds,
@@ -45,6 +46,7 @@ SCENARIOS = {
     ),
     "bare_metal": (bare_metal.play, merged(scenario.CONFIG, bare_metal.CONFIG)),
     "ovn_bgp": (ovn_bgp.play, merged(scenario.CONFIG, ovn_bgp.CONFIG)),
+    "evpn": (evpn.play, merged(scenario.CONFIG, evpn.CONFIG)),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -18,6 +18,7 @@ _RANDOM = {
     re.compile(r"fa:16:3e(:[0-9a-f]{2}){3}"): "<mac>",
     re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
     re.compile(r"(?<=^tm_in_)[0-9a-f]{6}|(?<=^tm_out_)[0-9a-f]{6}"): "<id>",
+    re.compile(r"(?<=evpn-lrp-).{12}|(?<=\d-to-)[0-9a-f]{8}-...$|(?<=^vr)[0-9a-f-]{13}$"): "<id>",
     re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
 }
 # They hold a port's id, which here is also the UUID of its row.
@@ -150,7 +151,7 @@ class Transcript:
             ids.get("port_id"),
             ids.get("ls_name"),
         ]
-        if str(row.get("name")).startswith("bgp-"):
+        if str(row.get("name")).startswith(("bgp-", "evpn-")):
             parts = [row["name"]]
         elif row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]

@@ -8,6 +8,7 @@ from deuteron.features import (
     bare_metal,
     dhcp,
     dns,
+    evpn,
     external_ports,
     firewalls,
     floating_ips,
@@ -55,6 +56,7 @@ FEATURES = (
     bare_metal.FEATURE,
     vpn.FEATURE,
     ovn_bgp.FEATURE,
+    evpn.FEATURE,
 )
 
 REGISTRY = registry_of(FEATURES)

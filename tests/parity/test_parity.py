@@ -3,8 +3,8 @@ import pytest
 from harness.northbound import has_dynamic_routing
 from harness.parity.scenarios import SCENARIOS, assert_as_recorded
 
-# Neutron's rows for ovn-bgp need OVN 26.03.
-_NAMES = [name for name in SCENARIOS if name != "ovn_bgp" or has_dynamic_routing()]
+# Neutron's rows for these need OVN 26.03.
+_NAMES = [name for name in SCENARIOS if name not in ("ovn_bgp", "evpn") or has_dynamic_routing()]
 
 
 # A router can come before its gateway host has been stored, and is scheduled a moment later.

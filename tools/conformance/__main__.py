@@ -7,6 +7,7 @@ import sys
 from deuteron.core.errors import CannotStart
 from tools.conformance import (
     adopt,
+    evpn,
     ironic,
     node,
     openstack,
@@ -25,6 +26,7 @@ SUITES = {
     "ironic": ironic,
     "node": node,
     "bgp": ovn_bgp,
+    "evpn": evpn,
     "upgrade": upgrade,
 }
 

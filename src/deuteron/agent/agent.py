@@ -4,6 +4,7 @@ import asyncio
 from typing import Protocol
 
 from deuteron.agent import metrics
+from deuteron.agent.evpn.service import EvpnAgent
 from deuteron.agent.local_host import LocalHost
 from deuteron.agent.metadata import MetadataAgent
 from deuteron.agent.ovn_bgp.service import OvnBgpAgent
@@ -25,6 +26,8 @@ async def run(settings: AgentSettings, southbound: Endpoint) -> None:
         services.append(VpnAgent(settings.vpn, host))
     if settings.serves_ovn_bgp:
         services.append(OvnBgpAgent(settings.switch, host))
+    if settings.evpn:
+        services.append(EvpnAgent(settings.evpn, host))
     if settings.serves_metadata:
         services.append(metadata := MetadataAgent(settings, host))
         await metadata.start()

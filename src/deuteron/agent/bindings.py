@@ -47,6 +47,7 @@ class Bindings:
         replica.conditions.update({PORT_BINDING: [], CHASSIS: [], CHASSIS_PRIVATE: []})
         self._bound_to = replica.index(PORT_BINDING, _hosts_of_guest)
         self._metadata_ports = replica.index(PORT_BINDING, _network_of_metadata_port)
+        self._gateways = replica.index(PORT_BINDING, _host_of_gateway)
         self.client = Client(SOUTHBOUND, endpoint, replica)
 
     @property
@@ -60,6 +61,10 @@ class Bindings:
     def requested_here(self) -> list[Row]:
         """The ports that the server has placed on this host, wherever they still are."""
         return [row for row in self._guest_rows() if row["requested_chassis"] == self.chassis]
+
+    def gateways_here(self) -> list[Row]:
+        """The routers' ports that are active on this host."""
+        return self._gateways.get(self.chassis or "")
 
     def unclaimed(self) -> list[str]:
         """The ports that are meant for this host, and that ovn-controller has not taken."""
@@ -131,6 +136,10 @@ def _hosts_of_guest(row: Row) -> list[str]:
     hosts = [row["chassis"], *row["additional_chassis"]]
     # An external port has no interface to show where it really is.
     return [*filter(None, hosts if row["type"] else [*hosts, row["requested_chassis"]])]
+
+
+def _host_of_gateway(row: Row) -> list[str]:
+    return [row["chassis"]] if row["type"] == "chassisredirect" and row["chassis"] else []
 
 
 def _network_of_metadata_port(row: Row) -> list[str]:

@@ -36,11 +36,11 @@ class Switch:
 
     @property
     def chassis_name(self) -> str:
-        return self._setting("system-id")
+        return self.setting("system-id")
 
     @property
     def bridge_name(self) -> str:
-        return self._setting("ovn-bridge") or names.DEFAULT_BRIDGE
+        return self.setting("ovn-bridge") or names.DEFAULT_BRIDGE
 
     @property
     def is_userspace(self) -> bool:
@@ -121,7 +121,7 @@ class Switch:
             return found[0]
         raise LookupError(f"Open vSwitch has no bridge {self.bridge_name}")
 
-    def _setting(self, key: str) -> str:
+    def setting(self, key: str) -> str:
         row = self._replica.only_row(_ROOT)
         return str(row["external_ids"].get(key, "")) if row else ""
 

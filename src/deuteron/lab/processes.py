@@ -18,6 +18,8 @@ Argv = Sequence[str | Path]
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Proxies and the machine's own OVN and OpenStack settings stay out of the lab.
 _INHERITED = ("HOME", "LANG", "LC_ALL", "PYTHONPATH", "TERM")
+# Stretches every timeout here, for a lab on an emulated machine.
+slowness = 1.0
 
 
 class LabError(CannotStart):
@@ -57,7 +59,7 @@ def attempt(
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=timeout,
+            timeout=timeout * slowness,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise LabError(str(error)) from None
@@ -65,7 +67,7 @@ def attempt(
 
 def wait_for(what: str, condition: Callable[[], T | None], timeout: float = 20) -> T:
     """The condition's first true value."""
-    deadline, pause = time.monotonic() + timeout, 0.002
+    deadline, pause = time.monotonic() + timeout * slowness, 0.002
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise LabError(f"Waited {timeout:g} s in vain for {what}")

@@ -1,12 +1,9 @@
-import shutil
-
 import pytest
 
 from deuteron.agent_protocol.ovn_bgp import BRIDGES_KEY
-from deuteron.core.ovn.endpoints import NORTHBOUND
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged, write_config
-from harness import northbound
+from harness import northbound, taking_over
 from harness.chassis import FakeChassis
 from harness.command import deuteron, deuteron_json
 from harness.parity.builders import provider
@@ -118,7 +115,7 @@ def test_bridges_chassis_and_the_provider_network_come_and_go(site):
     assert site.public["id"] not in str(northbound.contents(site.lab))
 
 
-@pytest.mark.warns("Repaired", "drift", "changed")
+@pytest.mark.warns("Repaired")
 def test_deleted_rows_come_back_and_an_operators_options_stay(site):
     lab, router = site.lab, f"neutron-{site.router['id']}"
     lab.central.nbctl("set", "Logical_Router", router, "options:dynamic-routing=true")
@@ -139,19 +136,10 @@ def test_without_the_plug_in_its_rows_go(site):
 
 
 @pytest.mark.out_of_sync
-@pytest.mark.warns("")
+@pytest.mark.warns("nowhere")
 def test_rows_without_ids_are_adopted_as_they_are(site, request):
-    lab, config = site.lab, site.lab.server.config
-    lab.api.get("security-groups")
-    lab.server.kill()
-    lab.start_server(merged(CONFIG, {"ovn": {"ovn_nb_connection": f"unix:{lab.home}/nowhere"}}))
-    ours = [["external_ids", "delete", ["set", ["deuteron:generation", "deuteron:database"]]]]
-    tables = (*northbound.TABLES, "NB_Global")
-    edits = ({"op": "mutate", "table": table, "where": [], "mutations": ours} for table in tables)
-    northbound.transact(lab.ovn, lab.central.nb.remote, NORTHBOUND, *edits)
-    northbound.restore(lab, northbound.backup(lab))
-    shutil.copy(request.getfixturevalue("_empty_database"), database := lab.home / "new.db")
-    config = merged(config, {"database": {"connection": f"sqlite:///{database}"}})
+    lab = site.lab
+    config = taking_over.as_neutron(lab, request.getfixturevalue("_empty_database"))
     endpoint, file = f"--endpoint=http://127.0.0.1:{lab.server.port}", lab.home / "new.conf"
 
     write_config(file, merged(config, {"DEFAULT": {"service_plugins": "ovn-router,segments"}}))

@@ -7,7 +7,9 @@ import time
 from deuteron.lab.guests import Guest
 from deuteron.lab.processes import attempt, wait_for
 from harness import frames, northbound
-from tools.conformance.ovn_bgp.stage import BRIDGE, FAR_AWAY, FAR_AWAY_6, PATIENCE
+from tools.conformance.ovn_bgp.stage import BRIDGE, FAR_AWAY, FAR_AWAY_6, PATIENCE, Stage
+
+__all__ = ["ALL", "Stage"]
 
 # From the API's reply until the peer's kernel has the route.
 _SECONDS_TO_LEARN = 2.0
@@ -179,6 +181,16 @@ def _healing(stage):
     _connects(stage.peer, stage.inside, stage.floating_ip, FAR_AWAY)
 
 
+def _centralised(stage):
+    lab, (_, (active, _)) = stage.lab, _gateway(stage)
+    lab.server.kill()
+    lab.start_server({**stage.config, "ovn": {"enable_distributed_floating_ip": False}})
+    stage.api = lab.api
+    wait_for("the new rows", lambda: not northbound.sync_plan(lab), PATIENCE)
+    _learns(stage, "a floating IP has moved to its gateway", stage.floating_ip, active)
+    _connects(stage.peer, stage.inside, stage.floating_ip, FAR_AWAY)
+
+
 def _failover(stage):
     address, (active, standby) = _gateway(stage)
     _connects(stage.plain, stage.peer, FAR_AWAY, address)
@@ -186,6 +198,8 @@ def _failover(stage):
     active.crash()
     # BFD notices after 3 s, and so does the BGP session's hold timer.
     _learns(stage, "a gateway's address follows a crash", address, standby, within=8)
+    _learns(stage, "a floating IP has followed", stage.floating_ip, standby)
+    _connects(stage.peer, stage.inside, stage.floating_ip, FAR_AWAY)
     _learns(stage, "a leaked address has followed", stage.plain.ip, standby)
     _connects(stage.peer, stage.plain, stage.plain.ip, FAR_AWAY)
     _connects(stage.plain, stage.peer, FAR_AWAY, address)
@@ -208,6 +222,7 @@ ALL = {
     "addresses follow a live migration": _migration,
     "a leaked subnet is learnt, reached and lost": _leak,
     "deleted rows and flows come back": _healing,
+    "a floating IP that is not distributed is reached at its gateway": _centralised,
     "a gateway's address follows a failover": _failover,
     "a full sync plans nothing": _sync,
 }

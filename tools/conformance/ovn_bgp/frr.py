@@ -1,6 +1,5 @@
 """FRR in a namespace of the lab. It is Debian 13's, since `table-direct` came with FRR 9.1."""
 
-import json
 from pathlib import Path
 
 from deuteron.lab.processes import Daemon, LabError
@@ -17,6 +16,7 @@ def fetch():
 class Frr:
     def __init__(self, stack, root, namespace, home, config):
         self._root, self._namespace, self.home = root, namespace, home
+        self.vtysh_command = [*self._program("usr/bin/vtysh"), f"--config_dir={home}"]
         home.mkdir()
         (home / "vtysh.conf").touch()
         # It makes these whatever it is told, and the machine's own must stay as they are.
@@ -36,11 +36,7 @@ class Frr:
         self.vtysh("-f", home / "frr.conf")
 
     def vtysh(self, *args):
-        argv = [*self._program("usr/bin/vtysh"), f"--config_dir={self.home}", *args]
-        return self._namespace.run(*argv)
-
-    def show(self, what):
-        return json.loads(self.vtysh("-c", f"show {what} json"))
+        return self._namespace.run(*self.vtysh_command, *args)
 
     def _program(self, path):
         """It needs its own suite's C library."""

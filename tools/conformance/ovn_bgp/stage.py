@@ -5,7 +5,8 @@ import json
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.machines import Machine, Outside
 from deuteron.lab.namespaces import Namespace
-from deuteron.lab.processes import LabError, wait_for
+from deuteron.lab.processes import wait_for
+from tools.conformance.node import user_mode
 from tools.conformance.ovn_bgp.frr import Frr
 
 BRIDGE = "br-bgp"
@@ -108,7 +109,8 @@ class Stage:
         self.lab = lab
         lab.add_hosts(2, gateways=2)
         self.everyone = [*lab.hosts, *lab.gateways]
-        self.has_vrfs = _has_vrfs(lab.hosts[0].fabric)
+        self.has_vrfs = user_mode.has_vrfs()
+        print(f"OVN {lab.ovn.version}, {'with' if self.has_vrfs else 'without'} VRFs", flush=True)
         self.config = {
             "DEFAULT": {"service_plugins": "ovn-router,ovn-bgp"},
             "ovn": {"enable_distributed_floating_ip": True},
@@ -179,11 +181,3 @@ class Stage:
         template = _WITH_VRFS if self.has_vrfs else _WITH_TABLES
         session = _SESSION.format(**values, set_table="" if self.has_vrfs else "set table 10")
         return session + "".join(template.format(**values, family=each) for each in _FAMILIES)
-
-
-def _has_vrfs(namespace):
-    try:
-        namespace.script("ip link add probe type vrf table 1", "ip link del probe")
-    except LabError:
-        return False
-    return True

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from deuteron.core.config import evpn_agent, vpn_agent
 from deuteron.core.config import parsers as p
-from deuteron.core.config import vpn_agent
 from deuteron.core.config.files import ConfigFiles
 from deuteron.core.config.logs import Logging, read_logging
 from deuteron.core.config.options import option
@@ -18,7 +18,7 @@ from deuteron.core.config.ovsdb import Ovsdb, Southbound
 _RATES = "metadata_rate_limiting"
 _HAPROXY = "metadata_haproxy"
 # Extensions of Neutron's OVN agent that are services of the same name here.
-_ROUTING = ("ovn-bgp",)
+_ROUTING = ("ovn-bgp", "ovn-evpn")
 # Neutron's two agents differ in this default.
 _SWITCH_OF_OVN_AGENT = ("tcp:127.0.0.1:6640",)
 _SWITCH_OF_METADATA_AGENT = ("unix:/usr/local/var/run/openvswitch/db.sock",)
@@ -73,7 +73,7 @@ class Serving:
 class Liveness:
     extensions: tuple[str, ...] = option("agent", p.words, ())
     services: tuple[str, ...] = option(
-        "deuteron", p.some_of("metadata", "vpn", "ovn-bgp"), (), "agent_services"
+        "deuteron", p.some_of("metadata", "vpn", *_ROUTING), (), "agent_services"
     )
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
 
@@ -119,6 +119,7 @@ class AgentSettings:
     monitor: Monitor
     serves_metadata: bool
     serves_ovn_bgp: bool
+    evpn: evpn_agent.EvpnSettings | None
     # None: it runs no VPNs.
     vpn: vpn_agent.VpnSettings | None
     notices: tuple[str, ...]
@@ -150,6 +151,7 @@ def agent_settings(sources: Sequence[Path]) -> AgentSettings:
         monitor=files.read(Monitor),
         serves_metadata="metadata" in services,
         serves_ovn_bgp="ovn-bgp" in services,
+        evpn=evpn_agent.read(files) if "ovn-evpn" in services else None,
         vpn=vpn_agent.read(files, serving.state_path) if "vpn" in services else None,
         notices=tuple(files.ignored()),
         warnings=tuple(files.warnings),

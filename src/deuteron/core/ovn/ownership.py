@@ -47,6 +47,8 @@ class Owned:
     respell: Respell | None = None
     # Its columns and map keys are ours only in the rows of these kinds of key. Empty: in all.
     only_for: Collection[KeyKind] = ()
+    # Its map keys are ours only in the rows to which a projection gives them.
+    never_removes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,13 @@ class Table:
                 self.maps.setdefault(name, set()).update(keys)
         observed = (name for share in shares for name in share.observed)
         self.replicated = [*dict.fromkeys((*self.columns, *self.maps, *self.containers, *observed))]
+        self.never_removed = {
+            (name, key)
+            for s in shares
+            if s.never_removes
+            for name in s.maps
+            for key in s.maps[name]
+        }
         self._by_kind: dict[str, Table] = {}
 
     def for_kind(self, kind: str) -> "Table":

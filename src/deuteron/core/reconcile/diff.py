@@ -167,7 +167,9 @@ class _KeyDiff:
             if (old := actual.get(name, {})) == (new := values.get(name, {})):
                 continue
             keys = our_keys or old.keys() | new.keys()
-            if edits := {k: new.get(k) for k in keys if old.get(k) != new.get(k)}:
+            changed = (k for k in keys if old.get(k) != new.get(k))
+            ours = (k for k in changed if k in new or (name, k) not in owned.never_removed)
+            if edits := {k: new.get(k) for k in ours}:
                 mutations += ops.map_edits(name, edits)
                 for key in sorted(edits.keys() - {GENERATION}):
                     self._note(table, uuid, f"{name}:{key}", old.get(key), edits[key])

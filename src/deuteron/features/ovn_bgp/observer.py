@@ -7,7 +7,9 @@ from typing import NoReturn
 
 from deuteron.agent_protocol.ovn_bgp import BRIDGES_KEY
 from deuteron.core import loops
+from deuteron.core.ovn.capabilities import Capability
 from deuteron.core.ovn.southbound import CHASSIS, CHASSIS_PRIVATE
+from deuteron.core.ovsdb.client import Client
 from deuteron.core.ovsdb.replica import Change
 from deuteron.core.resources.context import SYSTEM
 from deuteron.core.worker_loops import WorkerParts
@@ -21,31 +23,34 @@ log = logging.getLogger(__name__)
 _POLL_INTERVAL = 30.0
 
 
+def warn_if_too_old(north: Client, capability: Capability) -> None:
+    """Whenever NB is reached anew."""
+
+    def check() -> None:
+        if not capability.is_in(north.replica.schema):
+            log.warning(
+                "This cloud's OVN is too old for %s, which needs 26.03. It is not advertised, and "
+                "writes no rows",
+                capability.name,
+            )
+
+    north.on_load.append(check)
+
+
 class TopologyObserver:
     def __init__(self, worker: WorkerParts) -> None:
         self._runner, self._north, self._south = worker.runner, worker.north, worker.south
         self._has_work = asyncio.Event()
         self._missing_since: dict[str, float] = {}
-        self._was_supported = True
         # This runs on every worker, so each server says what its OVN lacks.
-        self._north.on_load.append(self._note_schema)
+        warn_if_too_old(self._north, DYNAMIC_ROUTING)
+        self._north.on_load.append(self._has_work.set)
         self._south.on_load.append(self._note_reload)
         self._south.on_change.append(self._note)
 
     async def run(self) -> NoReturn:
         self._missing_since.clear()
         await loops.forever("Following the chassis for ovn-bgp", self._step)
-
-    def _note_schema(self) -> None:
-        is_supported = DYNAMIC_ROUTING.is_in(self._north.replica.schema)
-        if self._was_supported and not is_supported:
-            log.warning(
-                "This cloud's OVN is too old for %s, which needs 26.03. It is not advertised, and "
-                "writes no rows",
-                DYNAMIC_ROUTING.name,
-            )
-        self._was_supported = is_supported
-        self._has_work.set()
 
     def _note_reload(self) -> None:
         self._missing_since.clear()

@@ -10,7 +10,7 @@ OVN_BGP_PLUGIN = Plugin(["ovn-bgp", "BGPServicePlugin"])
 
 _TABLE = p.integer(0, 2**32 - 1)
 # The kernel's own: none, compat, default, main and local.
-_RESERVED_TABLES = (0, 252, 253, 254, 255)
+RESERVED_TABLES = (0, 252, 253, 254, 255)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def check(files: ConfigFiles, values: OvnBgpOptions) -> OvnBgpOptions:
     if not values.has_ovn_bgp:
         return values
     for name in ("main_router_vrf_id", "chassis_router_vrf_id"):
-        if (table := getattr(values, name)) in _RESERVED_TABLES:
+        if (table := getattr(values, name)) in RESERVED_TABLES:
             raise files.refusal("bgp", name, f"routing table {table} is the kernel's own")
     if values.main_router_vrf_id == values.chassis_router_vrf_id:
         raise files.refusal("bgp", "chassis_router_vrf_id", "it equals main_router_vrf_id")

@@ -34,6 +34,9 @@ _GATEWAY_OPTIONS = {
     "qos_policy_id": v.optional(v.UUID),
 }
 _INTERFACE = v.open_object_of({}, {"subnet_id": v.UUID, "port_id": v.UUID})
+_NEW_INTERFACE = v.open_object_of(
+    {}, {"subnet_id": v.UUID, "port_id": v.UUID, "advertise_host": v.optional(v.BOOLEAN)}
+)
 _GATEWAY_PORTS = (
     sa.select(Router.table, Port.id, Port.network_id, Network.qos_policy_id)
     .join_from(Port.table, Router.table)
@@ -107,7 +110,7 @@ ROUTERS = Resource(
     update=service.update,
     delete=service.delete,
     actions=(
-        Action("add_router_interface", _INTERFACE, interfaces.add),
+        Action("add_router_interface", _NEW_INTERFACE, interfaces.add),
         Action("remove_router_interface", _INTERFACE, interfaces.remove),
         Action("add_extraroutes", _SOME_ROUTES, service.add_routes),
         Action("remove_extraroutes", _SOME_ROUTES, service.remove_routes),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from deuteron.core.config.plugins import Plugin
 from deuteron.core.resources.context import Context
 from deuteron.features.ids import NetworkId, RouterId
+from deuteron.features.ports.tables import Port
+from deuteron.features.routers.requests import InterfaceRequest
 from deuteron.features.routers.tables import Router
 from deuteron.features.subnets.tables import Subnet
 
@@ -15,6 +17,8 @@ class RouterHooks:
     check_subnet_removal: Callable[[Context, Router, Subnet], None] | None = None
     # May refuse that it loses a gateway. It gets the networks of those that stay.
     check_gateway_removal: Callable[[Context, Router, Collection[NetworkId]], None] | None = None
+    # Gets the request's body too. It may still refuse.
+    after_interface_added: Callable[[Context, Router, Port, InterfaceRequest], None] | None = None
     # The hosts that can carry gateways have changed.
     after_hosts_change: Callable[[Context], None] | None = None
 

@@ -18,6 +18,7 @@ from deuteron.features.ports.requests import FixedIp, PortRequest
 from deuteron.features.ports.tables import PORT, Port
 from deuteron.features.rbac import grants
 from deuteron.features.routers import checks, router_ports
+from deuteron.features.routers.extension_points import RouterHooks
 from deuteron.features.routers.requests import InterfaceRequest
 from deuteron.features.routers.tables import INTERFACES, ROUTER, Router
 from deuteron.features.subnets.tables import SUBNET, PortAddress, Subnet
@@ -25,13 +26,16 @@ from deuteron.features.subnets.tables import SUBNET, PortAddress, Subnet
 
 def add(ctx: Context, router: Router, body: InterfaceRequest) -> Json:
     _require_a_name(body)
-    if len(body) > 1:
+    if "port_id" in body and "subnet_id" in body:
         raise bad_request("router", "Cannot specify both subnet-id and port-id")
     if "port_id" in body:
         port, subnets = _add_port(ctx, router, records.lock(ctx, PORT, body["port_id"]))
     else:
         subnet = references.get(ctx, SUBNET, body["subnet_id"], router.project_id)
         port, subnets = _add_subnet(ctx, router, subnet)
+    for hooks in ctx.registered(RouterHooks):
+        if hooks.after_interface_added:
+            hooks.after_interface_added(ctx, router, port, body)
     return _changed(ctx, router, port, subnets, "create")
 
 
@@ -57,7 +61,7 @@ def remove(ctx: Context, router: Router, body: InterfaceRequest) -> Json:
 
 
 def _require_a_name(body: InterfaceRequest) -> None:
-    if not body:
+    if "port_id" not in body and "subnet_id" not in body:
         raise bad_request("router", "Either subnet_id or port_id must be specified")
 
 

@@ -21,3 +21,4 @@ class RouterRequest(TypedDict, total=False):
 class InterfaceRequest(TypedDict, total=False):
     subnet_id: SubnetId
     port_id: PortId
+    advertise_host: bool
