@@ -6,8 +6,10 @@ from deuteron.lab.server import merged
 from harness import snapshots
 from harness.parity import (
     bare_metal,
+    evpn,
     firewalls,
     metering,
+    ovn_bgp,
     port_kinds,
     routing,
     scenario,
@@ -54,6 +56,8 @@ SCENARIOS = {
         vpns.play_speakers,
         merged(scenario.CONFIG, {"DEFAULT": {"service_plugins": "ovn-router,bgp"}}),
     ),
+    "ovn_bgp": (ovn_bgp.play, merged(scenario.CONFIG, ovn_bgp.CONFIG)),
+    "evpn": (evpn.play, merged(scenario.CONFIG, evpn.CONFIG)),
     "core": (scenario.play, scenario.CONFIG),
     "routing": (routing.play, _ROUTING),
     "distributed": (routing.play_distributed, merged(_ROUTING, _DISTRIBUTED)),

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from deuteron.agent_protocol import ovn_bgp
 from deuteron.lab.client import singular
 from deuteron.lab.processes import run, wait_for
 from harness import northbound
@@ -18,6 +19,7 @@ _RANDOM = {
     re.compile(r"fa:16:3e(:[0-9a-f]{2}){3}"): "<mac>",
     re.compile(r"f816:3eff:fe[0-9a-f]{2}:[0-9a-f]{1,4}"): "<from mac>",
     re.compile(r"(?<=^tm_in_)[0-9a-f]{6}|(?<=^tm_out_)[0-9a-f]{6}"): "<id>",
+    re.compile(r"(?<=evpn-lrp-).{12}|(?<=\d-to-)[0-9a-f]{8}-...$|(?<=^vr)[0-9a-f-]{13}$"): "<id>",
     re.compile(r"http://127\.0\.0\.1:\d+"): "<root>",
 }
 # They hold a port's id, which here is also the UUID of its row.
@@ -151,7 +153,9 @@ class Transcript:
             ids.get("port_id"),
             ids.get("ls_name"),
         ]
-        if row.get("type") == "localport":
+        if str(row.get("name")).startswith(("bgp-", "evpn-")):
+            parts = [row["name"]]
+        elif row.get("type") == "localport":
             parts = [ids["neutron:device_id"]]
         elif ids.get("neutron:device_owner", "").startswith("network:vpn"):
             parts = [ids["neutron:device_owner"]]
@@ -172,7 +176,14 @@ class Transcript:
     def _row(self, row, names):
         columns = {}
         for column, value in row.items():
-            if column == "label":
+            if (
+                column == "mac"
+                and str(row.get("name")).startswith("bgp-")
+                and "neutron-" in row["name"]
+            ):
+                # It follows from a name with a random id.
+                value = value == ovn_bgp.mac(row["name"])
+            elif column == "label":
                 value = bool(value)
             elif isinstance(value, dict):
                 value = {k: v for k, v in value.items() if not k.startswith("deuteron:")}

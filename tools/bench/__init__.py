@@ -13,4 +13,5 @@ BENCHMARKS = (
     "metadata",
     "scrapes",
     "console",
+    "advertised",
 )

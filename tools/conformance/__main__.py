@@ -7,9 +7,11 @@ import sys
 from deuteron.core.errors import CannotStart
 from tools.conformance import (
     adopt,
+    evpn,
     ironic,
     node,
     openstack,
+    ovn_bgp,
     schemathesis,
     speakers,
     tempest,
@@ -26,6 +28,8 @@ SUITES = {
     "openstack": openstack,
     "ironic": ironic,
     "node": node,
+    "bgp": ovn_bgp,
+    "evpn": evpn,
     "upgrade": upgrade,
     "vpn": vpn,
     "speakers": speakers,

@@ -4,9 +4,11 @@ import asyncio
 from typing import Protocol
 
 from deuteron.agent import metrics
+from deuteron.agent.evpn.service import EvpnAgent
 from deuteron.agent.local_host import LocalHost
 from deuteron.agent.metadata import MetadataAgent
 from deuteron.agent.monitor.service import HostMonitor
+from deuteron.agent.ovn_bgp.service import OvnBgpAgent
 from deuteron.agent.vpn.service import VpnAgent
 from deuteron.core.config.agent import AgentSettings
 from deuteron.core.ovsdb.client import Endpoint
@@ -23,6 +25,10 @@ async def run(settings: AgentSettings, southbound: Endpoint) -> None:
     metrics.publish(settings.monitor)
     if settings.vpn:
         services.append(VpnAgent(settings.vpn, host))
+    if settings.serves_ovn_bgp:
+        services.append(OvnBgpAgent(settings.switch, host))
+    if settings.evpn:
+        services.append(EvpnAgent(settings.evpn, host))
     if settings.serves_metadata:
         services.append(metadata := MetadataAgent(settings, host))
         await metadata.start()

@@ -32,15 +32,15 @@ class Switch:
         }
         self._bridges_with = replica.containers("Bridge", "ports")
         self._plugged = replica.index("Interface", _working_interface_id)
-        self.client = Client(_ROOT, _endpoint(settings), replica)
+        self.client = Client(_ROOT, endpoint_of(settings), replica)
 
     @property
     def chassis_name(self) -> str:
-        return self._setting("system-id")
+        return self.setting("system-id")
 
     @property
     def bridge_name(self) -> str:
-        return self._setting("ovn-bridge") or names.DEFAULT_BRIDGE
+        return self.setting("ovn-bridge") or names.DEFAULT_BRIDGE
 
     @property
     def is_userspace(self) -> bool:
@@ -131,7 +131,7 @@ class Switch:
             return found[0]
         raise LookupError(f"Open vSwitch has no bridge {self.bridge_name}")
 
-    def _setting(self, key: str) -> str:
+    def setting(self, key: str) -> str:
         row = self._replica.only_row(_ROOT)
         return str(row["external_ids"].get(key, "")) if row else ""
 
@@ -142,7 +142,7 @@ def _working_interface_id(row: Row) -> list[str]:
     return [port_id] if port_id and row["ofport"] != -1 else []
 
 
-def _endpoint(settings: LocalSwitch) -> Endpoint:
+def endpoint_of(settings: LocalSwitch) -> Endpoint:
     files = settings.ssl_key_file, settings.ssl_cert_file, settings.ssl_ca_cert_file
     try:
         tls = context_for(settings.ovsdb_connection, *files)
