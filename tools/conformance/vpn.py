@@ -147,10 +147,10 @@ class Checks:
             "policy",
             "create",
             "--ike-version=v2",
-            "--lifetime=units=seconds,value=7200",
+            "--pfs=group14",
             "typed",
         )
-        assert "7200" in openstack("ike", "policy", "show", "typed")
+        assert "group14" in openstack("ike", "policy", "show", "typed")
         openstack("ike", "policy", "delete", "typed")
         openstack(
             "ipsec", "site", "connection", "set", "--name=renamed", self._connections[0]["id"]
