@@ -56,7 +56,9 @@ class Console:
             raise Forbidden("ForgedRequest", "Only the console's own page may send this request.")
         req.context.token = req.cookies.get(COOKIE) or req.get_header("X-Auth-Token")
         if path.startswith("/v2.0/"):
-            if req.method != "GET" and not _WRITES.fullmatch(f"{req.method} {path}"):
+            # That GET creates a network.
+            is_read = req.method == "GET" and not re.match(r"/v2\.0/auto.allocated.topology", path)
+            if not is_read and not _WRITES.fullmatch(f"{req.method} {path}"):
                 raise Forbidden("ConsoleIsReadOnly", "The console only drains and undrains hosts.")
             req.context.location = location._replace(path=path)
         return location.path == _SESSION and req.method != "GET"

@@ -29,7 +29,8 @@ _RULES = (
     "get_topology:all_projects",
 )
 _LARGEST_BODY = 16 * 1024
-_THREADS, _THREADS_OF_AN_ADDRESS, _MOST_WAITING = 4, 2, 64
+_THREADS, _THREADS_OF_AN_ADDRESS = 4, 2
+_MOST_WAITING, _MOST_WAITING_OF_AN_ADDRESS = 1024, 16
 
 
 class Sessions:
@@ -65,16 +66,21 @@ class Sessions:
         _set_cookie(req, resp, await self._ask(req, work))
 
     async def on_delete(self, req: Request, resp: Response) -> None:
+        # The browser forgets the token even if Keystone cannot revoke it.
+        resp.unset_cookie(COOKIE)
         token = req.context.token
         if self._api and token and token.isascii() and token.isprintable():
             await self._ask(req, partial(keystone.sign_out, self._api, token.strip()))
         resp.status = 204
-        resp.unset_cookie(COOKIE)
 
     async def _ask(self, req: Request, work: Callable[[], T]) -> T:
-        if self._threads.queue.count_waiting() >= _MOST_WAITING:
+        # A client can invent any address but the one that the nearest proxy has added.
+        address = ",".join((req.context.client or "-").split(",")[-2:])
+        user, queue = PoolUser(address, _THREADS_OF_AN_ADDRESS), self._threads.queue
+        is_crowded = queue.count_waiting() >= _MOST_WAITING
+        if is_crowded or queue.count_waiting_of(user) >= _MOST_WAITING_OF_AN_ADDRESS:
             raise Overloaded("Too many requests of the console are waiting for Keystone.")
-        user = PoolUser(req.context.client or "-", _THREADS_OF_AN_ADDRESS)
+
         return await self._threads.run(user, work)
 
 

@@ -26,6 +26,9 @@ class FairQueue:
     def count_waiting(self) -> int:
         return sum(map(len, self._waiting.values()))
 
+    def count_waiting_of(self, user: PoolUser) -> int:
+        return len(self._waiting.get(user, ()))
+
     async def acquire(self, user: PoolUser) -> None:
         if self._has_room_for(user):
             self._running[user] += 1

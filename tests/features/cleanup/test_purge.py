@@ -180,3 +180,11 @@ def test_no_secret_reaches_the_history_or_an_idempotency_key(lab, new_world):
     assert "hush" not in repr(
         fleet.in_sql(lab, lambda tx: [*map(tx.rows, (Entry, IdempotencyKey))])
     )
+
+
+def test_an_admins_rule_in_another_projects_group_stays(lab, project):
+    with Project(lab) as other:
+        rule = project.rule(other.create("security-groups"), protocol="tcp")
+        outcome = project.call("DELETE", f"project-resources/{project.id}")
+        assert [each["id"] for each in outcome["refused"]] == [rule["id"]]
+        assert project.get(f"security-group-rules/{rule['id']}")["id"] == rule["id"]

@@ -193,3 +193,12 @@ def test_the_leader_deletes_what_has_expired(own_lab):
     wait_for("the old rows to go", lambda: counts() == [1, 0, 0])
     with Project(own_lab) as project:
         assert [each["resource_id"] for each in project.get("history")] == [young["id"]]
+
+
+def test_of_a_long_list_only_the_difference_is_kept(project):
+    addresses = [f"10.0.{number}.0/24" for number in range(200)]
+    group = project.create("address-groups", addresses=addresses)
+    path = f"address-groups/{group['id']}/add_addresses"
+    project.call("PUT", path, {"addresses": ["10.1.0.0/24"]})
+    *_, last = history(project, "address_group", group["id"])
+    assert changes(last)["addresses"] == ([], ["10.1.0.0/24"])

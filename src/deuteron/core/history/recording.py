@@ -25,6 +25,7 @@ MASK = "***"
 _CHANGES = "history"
 _BLANK = Entry()
 _NOTHING: tuple[object, ...] = (None, "", [], {})
+_LONGEST_LIST = 100
 
 
 @dataclass(slots=True)
@@ -197,12 +198,24 @@ def _store(ctx: Context) -> None:
             change.new.update(_read(ctx, change, change.watched))
         old, new = change.differences()
         if action := _action(change, new):
+            _shorten_long_lists(old, new)
             for values in (old, new):
                 values.update((name, MASK) for name in layout.secrets if values.get(name))
             name = name_of(layout, row) if change.is_deleted else ""
             more = {"action": action.value, "actor": change.actor, "deleted_name": name or None}
             entries.append(entry_for(layout, row, change.project_id, old=old, new=new, **more))
     ctx.tx.insert(*entries)
+
+
+def _shorten_long_lists(old: Json, new: Json) -> None:
+    """Otherwise each small change to a large address group would store all of it twice."""
+    for name in {*old, *new}:
+        sides = old.get(name), new.get(name)
+        if any(isinstance(side, list) and len(side) > _LONGEST_LIST for side in sides):
+            before, after = ({repr(item): item for item in side or ()} for side in sides)
+            for values, own, other in (old, before, after), (new, after, before):
+                if name in values:
+                    values[name] = [own[key] for key in own if key not in other][:_LONGEST_LIST]
 
 
 def _action(change: Change, new: Json) -> Action | None:

@@ -17,7 +17,9 @@ _WORST_FIRST = (State.BROKEN, State.WARNING, State.SKIPPED, State.OK)
 def listed(ctx: Context) -> Json:
     kinds = (
         Port.vif_type == FAILED,
-        port_health.IS_WAITING,
+        # Apart, so that a burst of boots does not push out those that are stuck.
+        port_health.IS_WAITING & (Port.bound_at <= ctx.tx.now - STUCK_AFTER),
+        port_health.IS_WAITING & (Port.bound_at > ctx.tx.now - STUCK_AFTER),
         (Port.status == ACTIVE) & Port.bound_at.is_not(None),
     )
     own = [Port.router_id.is_(None), *port_health.of_the_caller(ctx)]

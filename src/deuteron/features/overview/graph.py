@@ -54,7 +54,9 @@ class Graph:
             gateways = [*filter(is_gateway, links[row.id])]
             health = _ACTIVE if row.admin_state_up else _DISABLED
             hosts = [port.up_on_host for port in gateways if port.up_on_host]
-            if row.admin_state_up and gateways and all(host in self._dead for host in hosts):
+            if row.admin_state_up and gateways and not hosts:
+                health = Health(State.WARNING, "its gateway is not up on a host")
+            elif row.admin_state_up and gateways and all(host in self._dead for host in hosts):
                 health = Health(State.BROKEN, "its gateway is on no living host")
             addresses = self._ctx.tx.select(PortAddress.port_id, (port.id for port in gateways))
             self._add(
