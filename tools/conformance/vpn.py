@@ -3,12 +3,12 @@
 import json
 import sys
 import time
-from contextlib import closing
-from deuteron.lab.client import ApiClient
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 from deuteron.lab import processes
+from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
 from deuteron.lab.processes import LabError, wait_for
