@@ -94,6 +94,7 @@ def test_a_cloud_reads_back_the_same_and_keeps_its_rows_until_they_change(site):
     assert "has been used already" in again.stderr
 
 
+@pytest.mark.thorough
 def test_drifted_rows_are_listed_and_then_rewritten_and_leftovers_stay(site):
     lab, cloud = site.lab, site.cloud
     lab.central.nbctl(
@@ -146,6 +147,7 @@ def test_a_cloud_that_deuteron_has_run_before_can_be_adopted_again(site):
     assert site.warnings() == []
 
 
+@pytest.mark.thorough
 def test_a_cloud_from_ml2_ovs_is_migrated(site):
     cloud, taken = site.cloud, site.cloud.east["provider:segmentation_id"]
 
@@ -190,6 +192,7 @@ def test_a_cloud_from_ml2_ovs_is_migrated(site):
     assert api.get("networks", {"provider:network_type": "vxlan"}) == []
 
 
+@pytest.mark.thorough
 def test_a_machines_switch_is_left_alone_until_its_port_goes(site):
     assert site.adopt()["adopted"]
     api, path = site.serve(), f"ports/{site.machine['id']}"

@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from deuteron.core.policy.defaults import all_rules
+from deuteron.core.resources import catalog
 from deuteron.registry import REGISTRY
 from harness.personas import ANYONE, SERVICES
 from harness.world import RESOURCES, ROUTES, is_crud, is_tagging, key_of, sample_of
@@ -98,7 +99,9 @@ def test_every_rule_for_an_attribute_names_one():
             for name in all_rules(REGISTRY).defaults
             if name.partition(":")[0] in actions
         }
-        unknown = {a for a in guarded if not {a, a.rpartition(":")[0]} & resource.fields.keys()}
+        # With those of plug-ins that need a newer OVN.
+        fields = catalog.resources(REGISTRY)[resource.collection].fields.keys()
+        unknown = {a for a in guarded if not {a, a.rpartition(":")[0]} & fields}
         assert unknown <= {""}, resource.name
 
 

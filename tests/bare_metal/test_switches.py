@@ -95,6 +95,7 @@ def test_it_gets_a_boot_file_over_ipv6_where_ovn_has_that_option(lab, project, v
 
 
 @pytest.mark.warns("Cannot configure switch", "networking_generic_switch", "^[^2]")
+@pytest.mark.thorough
 def test_a_change_waits_for_its_switch_through_a_crash(lab, project, vlan, machine):
     network = vlan("10.1.0.0/24")
     lab.switch.stop()
@@ -117,6 +118,7 @@ def test_a_change_waits_for_its_switch_through_a_crash(lab, project, vlan, machi
     wait_for_vlans(lab, machine, PARKING_VLAN)
 
 
+@pytest.mark.thorough
 def test_a_trunk_on_a_bond_carries_only_its_subports_own_vlans(lab, project, vlan, machine):
     native, first, second = (vlan(f"10.{n}.0.0/24") for n in range(3))
     parent, one, two = map(project.port, (native, first, second))
@@ -144,6 +146,7 @@ def test_a_trunk_on_a_bond_carries_only_its_subports_own_vlans(lab, project, vla
     wait_for_vlans(lab, machine, native["vlan"])
 
 
+@pytest.mark.thorough
 def test_a_drain_moves_the_host_that_answers_it(lab, project, vlan, machine):
     port = bind(project, vlan("10.1.0.0/24"), machine)
     project.wait_for_status(port, "ACTIVE")

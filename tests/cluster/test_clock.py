@@ -48,6 +48,7 @@ def test_nova_hears_of_held_and_of_new_events(own_lab, clock):
             nova.wait_for_event("network-vif-plugged", port["id"])
 
 
+@pytest.mark.thorough
 def test_a_restart_finds_abandoned_keys_and_takes_a_changed_file(own_lab, clock):
     server = own_lab.server
     with Project(own_lab) as project:

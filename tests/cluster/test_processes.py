@@ -33,6 +33,7 @@ def cloud(own_lab):
         yield own_lab, project
 
 
+@pytest.mark.thorough
 def test_no_command_and_no_api_server_loads_nb(cloud):
     lab, project = cloud
     port_id, before = project.ports[0]["id"], lab.relay.bytes_received

@@ -2,6 +2,8 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from deuteron.core.ovsdb.client import Endpoint
 from deuteron.lab.processes import wait_for
 from harness import fleet
@@ -13,6 +15,7 @@ OLD, NEW = "43200", "600"
 _MOST_ROUNDS = 5000
 
 
+@pytest.mark.thorough
 def test_a_rolling_restart_with_a_changed_option_fails_no_request_and_flaps_no_row(own_lab):
     lab, done, rounds = own_lab, threading.Event(), []
     lab.start_server()

@@ -141,6 +141,7 @@ def test_https_serves_only_clients_with_a_certificate(own_lab):
 
 
 @pytest.mark.warns("database", "No OVN_")
+@pytest.mark.thorough
 def test_a_server_starts_without_its_databases_and_says_which_it_lacks(own_lab):
     lab, monitor_port = own_lab, free_port()
     links = {name: fleet.add_relay(lab, getattr(lab.central, name).remote) for name in ("nb", "sb")}

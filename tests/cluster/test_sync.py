@@ -100,6 +100,7 @@ def test_the_command_reports_without_writing_and_repairs_what_it_is_told_to(clou
     assert "knows a resource with the id no-such-id" in unknown.stderr
 
 
+@pytest.mark.thorough
 def test_the_mode_decides_what_a_start_does_and_nothing_is_judged_from_half_of_nb(cloud):
     lab, relay = cloud.lab, fleet.add_relay(cloud.lab, cloud.lab.central.nb.remote)
 

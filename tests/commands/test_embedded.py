@@ -77,6 +77,7 @@ def follow(scratch, printed, prefix):
     return variables, [result.stdout for result in results]
 
 
+@pytest.mark.thorough
 def test_the_demo_shows_every_step_and_leaves_nothing(scratch):
     done = run(scratch, "deuteron", "demo")
     assert done.returncode == 0, done.stderr

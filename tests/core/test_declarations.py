@@ -40,6 +40,7 @@ def test_a_projection_cannot_write_what_no_feature_owns(columns, named):
         Northbound(REGISTRY).tables[row.id.table].require_declared(row)
 
 
+@pytest.mark.thorough
 def test_mypy_sees_a_misspelt_column_and_another_resources_id():
     program = PROGRAM + "".join(f"    {line}\n" for line in MISTAKES)
     argv = [

@@ -59,6 +59,7 @@ def status_of(port, request):
 
 @pytest.mark.out_of_sync
 @pytest.mark.parametrize("lazy", [True, False], ids=["lazy-apps at a mount point", "preforked"])
+@pytest.mark.thorough
 def test_under_uwsgi(own_lab, programs, etc, lazy):
     lab, port = own_lab, free_port()
     root, app = "", [f"--wsgi-file={programs}/neutron-api"]
@@ -104,6 +105,7 @@ def test_under_uwsgi(own_lab, programs, etc, lazy):
 
 
 @pytest.mark.out_of_sync
+@pytest.mark.thorough
 def test_neutrons_programs_by_their_names_and_flags(own_lab, programs, etc):
     lab = own_lab
     files = [f"--config-file={etc['OS_NEUTRON_CONFIG_DIR']}/neutron.conf", "--config-file"]

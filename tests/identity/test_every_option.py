@@ -72,4 +72,6 @@ def test_each_option_is_in_the_manual_or_is_named_in_the_log(own_lab, keystone, 
         for name in options[section]
         if not (re.match(OF_LIBRARIES, section) or name in OF_THE_BUS)
     }
+    # Only an agent that runs EVPN reads these.
+    listed = {(section, name) for section, name in listed if section != "ovn_evpn"}
     assert (ours - ignored - listed, ignored & listed) == (set(), set())

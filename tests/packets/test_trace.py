@@ -52,6 +52,7 @@ def random_rule(rng, groups):
     return rule | rng.choice((*remotes, {"remote_group_id": rng.choice(groups)["id"]}))
 
 
+@pytest.mark.thorough
 def test_generated_rules_and_routes(lab, project, boot, settle, record_property):
     """The first two networks share a router, and the last two another."""
     rng, networks = random.Random(1), [project.network(cidr) for cidr in CIDRS]

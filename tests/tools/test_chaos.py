@@ -13,6 +13,7 @@ def chaos(*args):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.thorough
 def test_a_short_run_loses_nothing():
     done = chaos("--operations=400", "--faults=7", "--sql=mariadb")
     assert done.returncode == 0, done.stdout + done.stderr

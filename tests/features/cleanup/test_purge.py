@@ -114,6 +114,7 @@ def test_an_interrupted_purge_goes_on_where_it_stopped(lab, project):
     assert resources(project) == []
 
 
+@pytest.mark.thorough
 def test_it_asks_first_and_shows_progress_on_a_terminal(lab, project):
     project.network()
     refused = deuteron(lab, "purge", project.id)

@@ -168,6 +168,7 @@ def test_the_default_rules_come_from_the_files(own_lab):
     )
 
 
+@pytest.mark.thorough
 def test_the_openstack_client_builds_a_firewall(own_lab):
     own_lab.start_server()
     cloud = ["--os-auth-type=none", f"--os-endpoint=http://127.0.0.1:{own_lab.server.port}"]

@@ -295,6 +295,7 @@ def test_a_rebuilt_southbound_moves_no_router(own_lab, project):
     assert lists(own_lab) == {id_: [*each, "new"] for id_, each in before.items()}
 
 
+@pytest.mark.thorough
 def test_drain_undrain_and_rebalance(own_lab, project):
     add_gateways(own_lab, *"abc")
     known(own_lab, 3)

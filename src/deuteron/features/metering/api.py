@@ -16,7 +16,7 @@ def _prefix(value: Any) -> str:
     return str(ip_network(v.ADDRESS.parse(value)) if is_address else v.PREFIX.parse(value))
 
 
-_PREFIX = v.Type(_prefix, v.PREFIX.schema, _prefix)
+_PREFIX = v.Type(_prefix, v.PREFIX.schema)
 
 LABELS = Resource(
     LABEL,
