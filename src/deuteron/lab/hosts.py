@@ -196,27 +196,23 @@ class Host:
 
     def start_monitor(self, central: Central) -> None:
         """The agent of a host that serves no metadata."""
-        own: Config = {
-            "DEFAULT": {"state_path": self.home},
-            "deuteron": {"agent_services": "monitor", "traffic_sample_interval": 1},
-            "ovs": {"ovsdb_connection": self._database.remote},
-            "ovn": {"ovn_sb_connection": central.sb.remote},
-        }
-        write_config(file := self.home / "monitor.ini", own)
-        argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={file}"]
-        self.agent = self._spawn("agent", argv)
+        own: Config = {"deuteron": {"agent_services": "monitor", "traffic_sample_interval": 1}}
+        self.agent = self._spawn_agent("agent", central, own)
 
     def start_vpn_agent(self, central: Central, overrides: Config | None = None) -> None:
         """From files like those of Neutron's VPN agent."""
-        own: Config = {
+        own: Config = {"vpnagent": {"vpn_device_driver": "ovn_ipsec.OvnStrongSwanDriver"}}
+        self.vpn_agent = self._spawn_agent("vpn-agent", central, merged(own, overrides or {}))
+
+    def _spawn_agent(self, name: str, central: Central, options: Config) -> Daemon:
+        common: Config = {
             "DEFAULT": {"state_path": self.home},
-            "vpnagent": {"vpn_device_driver": "ovn_ipsec.OvnStrongSwanDriver"},
             "ovs": {"ovsdb_connection": self._database.remote},
             "ovn": {"ovn_sb_connection": central.sb.remote},
         }
-        write_config(file := self.home / "vpn-agent.ini", merged(own, overrides or {}))
+        write_config(file := self.home / f"{name}.ini", merged(common, options))
         argv = [sys.executable, "-m", "deuteron", "agent", f"--config-file={file}"]
-        self.vpn_agent = self._spawn("vpn-agent", argv)
+        return self._spawn(name, argv)
 
     def set_link(self, name: str, *, is_up: bool) -> None:
         """Its cable to the `underlay` or to the `provider` network."""

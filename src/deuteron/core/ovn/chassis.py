@@ -93,9 +93,9 @@ class ChassisHosts:
         rows, private = self._sb.chassis_by_name.get(chassis), self._sb.private_by_name.get(chassis)
         new = _host(rows[0], private[0]) if rows and private else None
         _put(self._by_chassis, chassis, new)
-        for key in new.notes.keys() & self._replies.keys() if new else ():
-            if new and not self._replies[key].done():
-                self._replies[key].set_result(new.notes[key])
+        for key, reply in self._replies.items():
+            if new and key in new.notes and not reply.done():
+                reply.set_result(new.notes[key])
         for name in {host.name for host in (old, new) if host}:
             named = (
                 self._by_chassis.get(row["name"]) for row in self._sb.chassis_by_host.get(name)
