@@ -23,9 +23,14 @@ def checks(api):
     return {each["name"]: each for each in api.get("checks")}
 
 
+def wait_for_agents(api, count):
+    wait_for("the agents", lambda: f"on {count} of" in checks(api)["tunnels"]["text"], 40)
+
+
 @pytest.fixture
 def pair(project, boot):
     """On two hosts, in one group."""
+    wait_for_agents(project, 2)
     network = project.network("10.0.0.0/24")
     return network, boot(network, 0, "web-1"), boot(network, 1, "db-1")
 
@@ -96,8 +101,8 @@ def test_without_an_agent_the_tunnel_is_said_to_be_unchecked(lab, pair):
     said = "no `deuteron agent` runs on host-2"
     db.host.agent.kill()
     try:
-        wait_for("the silence", lambda: "on 2 of" not in checks(lab.api)["tunnels"]["text"])
-        wait_for("the trace", lambda: said in json.dumps(traced(lab.api, web.port_id, db.port_id)))
+        wait_for_agents(lab.api, 1)
+        assert said in json.dumps(traced(lab.api, web.port_id, db.port_id))
         done = deuteron(lab, "trace", web.port_id, db.port_id)
     finally:
         db.host.agent.start()

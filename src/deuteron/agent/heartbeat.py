@@ -67,10 +67,12 @@ class Heartbeat:
         answers = {key: str(cloud["nb_cfg"]) for key, value in wanted.items() if value == PING}
         notes = private["external_ids"]
         edits = {key: value for key, value in (wanted | answers).items() if notes.get(key) != value}
+        # Migrations ping in bursts, and an agent that is three behind counts as dead.
+        is_one_behind = all(notes.get(key) == str(cloud["nb_cfg"] - 1) for key in edits)
         if not edits:
             self._due = None
             await self.changed.wait()
-        elif edits.keys() <= answers.keys() and (delay := self._delay()) > 0:
+        elif edits.keys() <= answers.keys() and is_one_behind and (delay := self._delay()) > 0:
             await loops.wait(self.changed, delay)
         else:
             mutation = ops.map_edits("external_ids", edits)
