@@ -1,5 +1,9 @@
+import contextlib
+import sqlite3
+
 import pytest
 
+from harness.chassis import FakeChassis
 from harness.project import Project, refusal
 
 READER = {"X-Roles": "reader"}
@@ -41,6 +45,21 @@ def test_a_large_network_is_grouped_and_its_fault_stays_in_sight(project):
     assert [group["faulty_ports"] for group in groups if group["id"] == project.id] == [1]
     for query in "host=nowhere", "group_by=project", "project_id=another":
         assert project.request("GET", f"topology?{query}", None, READER).status == 403
+
+
+def test_a_burst_of_boots_does_not_hide_a_stuck_one(own_lab):
+    host = FakeChassis(own_lab.ovn, own_lab.central.sb.remote).host
+    own_lab.start_server()
+    with Project(own_lab) as project:
+        network = project.network()
+        stuck = project.bound_port(network, host)
+        with contextlib.closing(sqlite3.connect(own_lab.database)) as sql, sql:
+            sql.execute("UPDATE ports SET bound_at = bound_at - 300")
+        burst = {"network_id": network["id"], "binding:host_id": host}
+        project.call("POST", "ports", {"ports": [burst] * 45})
+        listed = as_reader(project, "boots")
+    assert (listed["boots"][0]["id"], listed["boots"][0]["state"]) == (stuck["id"], "broken")
+    assert listed["truncated"]
 
 
 def test_a_load_balancers_address_is_drawn_as_one(project):
