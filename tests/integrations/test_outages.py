@@ -12,6 +12,7 @@ from deuteron.core import outbox
 from deuteron.core.db.database import Database, transact
 from deuteron.core.db.tables import OutboxMessage
 from deuteron.core.errors import Unavailable
+from deuteron.core.fair_queue import PoolUser
 from deuteron.core.outbox import sender
 from deuteron.core.placement import AllocationChange
 from deuteron.integrations import backlog
@@ -109,14 +110,20 @@ def test_a_lease_that_cannot_be_renewed_starts_no_second_sending(database, monke
     assert sent == ["port"]
 
 
-def test_a_silent_placement_leaves_threads_for_novas_events():
+def test_a_silent_placement_leaves_threads_for_novas_events_and_for_other_projects():
     answers = threading.Event()
-    allocations = PlacementAllocations(SimpleNamespace(swap=lambda *_: answers.wait(20)))
+
+    def swap(path, _edit):
+        return path.endswith("other") or answers.wait(20)
+
+    allocations = PlacementAllocations(SimpleNamespace(swap=swap))
+
+    def apply(name):
+        return allocations.apply(AllocationChange(name, "rp", {}), PoolUser(name, 2))
 
     async def run():
-        requests = asyncio.gather(
-            *(allocations.apply(AllocationChange("vm", "rp", {})) for _ in range(40))
-        )
+        requests = asyncio.gather(*(apply("busy") for _ in range(40)))
+        await asyncio.wait_for(asyncio.create_task(apply("other")), 10)
         await asyncio.wait_for(asyncio.create_task(asyncio.to_thread(answers.set)), 10)
         await requests
 

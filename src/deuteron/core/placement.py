@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+from deuteron.core.fair_queue import PoolUser
+
 
 class AllocationChange(NamedTuple):
     """A change to what one server holds of one provider."""
@@ -13,8 +15,8 @@ class AllocationChange(NamedTuple):
 
 
 class Allocations(Protocol):
-    async def apply(self, change: AllocationChange) -> None:
+    async def apply(self, change: AllocationChange, user: PoolUser) -> None:
         """Raises Conflict if the provider has no room for it."""
 
-    async def revert(self, change: AllocationChange) -> bool:
+    async def revert(self, change: AllocationChange, user: PoolUser) -> bool:
         """Returns whether it is known to be done. Never raises."""

@@ -18,6 +18,7 @@ from deuteron.core import outbox
 from deuteron.core.db.database import Database
 from deuteron.core.db.transaction import Tx
 from deuteron.core.errors import Conflict, Unavailable
+from deuteron.core.fair_queue import PoolUser
 from deuteron.core.placement import AllocationChange, Allocations
 from deuteron.core.resources.context import Context
 
@@ -37,8 +38,13 @@ class _Consent:
     """For one list of changes."""
 
     def __init__(
-        self, allocations: Allocations, database: Database, changes: Sequence[AllocationChange]
+        self,
+        allocations: Allocations,
+        database: Database,
+        user: PoolUser,
+        changes: Sequence[AllocationChange],
     ):
+        self._user = user
         self._allocations = allocations
         self._database = database
         self._holder = str(uuid.uuid4())
@@ -48,10 +54,10 @@ class _Consent:
         self.changes = [*changes]
 
     async def ask(self) -> None:
-        await self._database.write(partial(self._post, holder=self._holder))
+        await self._database.write(partial(self._post, holder=self._holder), self._user)
         for change in self.changes:
             try:
-                await self._allocations.apply(change)
+                await self._allocations.apply(change, self._user)
             except Unavailable:
                 self._is_in_doubt = True
                 raise
@@ -74,7 +80,9 @@ class _Consent:
             if (await self._database.write(self._renew)).result != len(self.changes):
                 await self._database.write(self._post)
                 return
-            reverted = [await self._allocations.revert(change) for change in self._granted[::-1]]
+            reverted = [
+                await self._allocations.revert(change, self._user) for change in self._granted[::-1]
+            ]
             if all(reverted) and not self._is_in_doubt:
                 await self._database.write(partial(outbox.remove_held, holder=self._holder))
             else:
@@ -91,6 +99,7 @@ class _Consent:
 async def with_consent(
     allocations: Allocations,
     database: Database,
+    user: PoolUser,
     run: Callable[[Callable[[Context], T]], Awaitable[R]],
     work: Callable[[Context], T],
 ) -> R:
@@ -105,7 +114,7 @@ async def with_consent(
     async def attempt(changes: Sequence[AllocationChange]) -> R:
         if not changes:
             return await run(partial(checked, None))
-        consent = _Consent(allocations, database, changes)
+        consent = _Consent(allocations, database, user, changes)
         renewing = asyncio.create_task(consent.keep_lease())
         try:
             await consent.ask()

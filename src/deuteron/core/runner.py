@@ -120,7 +120,7 @@ class TransactionRunner:
         work = partial(self._for_the_writers, work)
         run = partial(self._with_hosts, self.database.write, caller)
         committed: Committed[T] = await (
-            with_consent(self._allocations, self.database, run, work)
+            with_consent(self._allocations, self.database, _pool_user(caller), run, work)
             if self._allocations
             else run(work)
         )
@@ -149,8 +149,7 @@ class TransactionRunner:
     async def _with_hosts(
         self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
     ) -> Any:
-        threads = _THREADS_OF_A_SERVICE if caller.sees_all else _THREADS_OF_A_PROJECT
-        user = OWN_LOOPS if caller is SYSTEM else PoolUser(caller.project_id, threads)
+        user = _pool_user(caller)
 
         def attempt(view: HostView) -> Awaitable[Any]:
             return run(
@@ -161,6 +160,11 @@ class TransactionRunner:
             return await attempt(self.hosts.view())
         except NeedsConfirmedHosts:
             return await attempt(await self.hosts.confirmed_view())
+
+
+def _pool_user(caller: Caller) -> PoolUser:
+    threads = _THREADS_OF_A_SERVICE if caller.sees_all else _THREADS_OF_A_PROJECT
+    return OWN_LOOPS if caller is SYSTEM else PoolUser(caller.project_id, threads)
 
 
 def _require_known_to_all(ctx: Context, kind: KeyKind) -> None:

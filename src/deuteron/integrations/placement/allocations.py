@@ -1,11 +1,11 @@
 """Changes what a server holds in Placement, while the request that asks for it waits."""
 
-import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from deuteron.core.errors import Conflict, Unavailable
+from deuteron.core.fair_queue import PoolUser
+from deuteron.core.fair_threads import FairThreads
 from deuteron.core.json import Json
 from deuteron.core.placement import AllocationChange
 from deuteron.integrations.placement.client import Away, Client, Refused
@@ -19,12 +19,12 @@ class PlacementAllocations:
     def __init__(self, placement: Client) -> None:
         self._placement = placement
         # While Placement is silent, requests must not use up the threads that carry Nova's events.
-        self._threads = ThreadPoolExecutor(_THREADS, "placement")
+        self._threads = FairThreads(_THREADS, "placement")
 
-    async def apply(self, change: AllocationChange) -> None:
+    async def apply(self, change: AllocationChange, user: PoolUser) -> None:
         wanted = {change.provider_id: change.amounts}
         try:
-            await self._swap(change, 1)
+            await self._swap(change, 1, user)
         except (Refused, Away) as error:
             if not (isinstance(error, Refused) and error.status == 409):
                 log.warning(
@@ -39,9 +39,9 @@ class PlacementAllocations:
                 "capacity available.",
             ) from None
 
-    async def revert(self, change: AllocationChange) -> bool:
+    async def revert(self, change: AllocationChange, user: PoolUser) -> bool:
         try:
-            await self._swap(change, -1)
+            await self._swap(change, -1, user)
         except (Refused, Away) as error:
             log.warning(
                 "Cannot change the allocation of server %s back: %s", change.server_id, error
@@ -49,10 +49,10 @@ class PlacementAllocations:
             return False
         return True
 
-    async def _swap(self, change: AllocationChange, sign: int) -> None:
+    async def _swap(self, change: AllocationChange, sign: int, user: PoolUser) -> None:
         edit = partial(shifted, change=change, sign=sign)
         swap = partial(self._placement.swap, f"/allocations/{change.server_id}", edit)
-        await asyncio.get_running_loop().run_in_executor(self._threads, swap)
+        await self._threads.run(user, swap)
 
 
 def shifted(now: Json, change: AllocationChange, sign: int) -> Json | None:
