@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from deuteron.core.db import schema
+from deuteron.core.db import pending, schema
 from deuteron.lab.client import ApiClient
 from deuteron.lab.hosts import PHYSNET
 from deuteron.lab.processes import LabError, run, wait_for
@@ -77,6 +77,7 @@ def test_a_cloud_is_upgraded_while_the_release_serves_it(old, url, own_lab):
     wait_for("a new worker", lambda: fleet.workers(released) not in ([], [worker]))
     boots(lab, released, hosts[0])
 
+    wait_for("NB to settle", lambda: not fleet.in_sql(lab, pending.pending_keys), timeout=60)
     before, rows = snapshots.answers(through_old), snapshots.rows(lab)
     lab.server = new = fleet.add_server(lab, full_cloud.CONFIG)
     lab.stack.callback((through_new := ApiClient(new.port, ADMIN)).close)

@@ -135,6 +135,26 @@ class Neighbour:
 
         return load
 
+    def _shared_network(self):
+        """The one on which the timed requests make their ports."""
+        network_id = self._stage.network["id"]
+        self._stage.service.update(f"networks/{network_id}", shared=True)
+        return network_id
+
+    def twenty_clients_on_the_same_network(self):
+        network_id = self._shared_network()
+
+        def create_and_delete(_):
+            api, deadline = self._stage.client(self._token), time.monotonic() + _SECONDS
+            while time.monotonic() < deadline:
+                api.delete(f"ports/{api.create('ports', network_id=network_id)['id']}")
+
+        return lambda: _at_once(create_and_delete, range(20))
+
+    def a_bulk_of_500_ports_on_the_same_network(self):
+        body = {"ports": [{"network_id": self._shared_network()}] * 500}
+        return lambda: self._stage.client(self._token).call("POST", "ports", body)
+
 
 _LOADS = [name for name in vars(Neighbour) if not name.startswith("_")]
 
