@@ -2,17 +2,16 @@
 
 import json
 import time
-import traceback
 
 from deuteron.lab import processes
 from deuteron.lab.cloud import Lab
-from deuteron.lab.processes import LabError, wait_for
+from deuteron.lab.processes import wait_for
 from deuteron.lab.server import write_config
 from harness.project import Project, addresses
 from tools import arguments
 from tools.conformance import environments
 from tools.conformance.daemons import PATIENCE, Daemons
-from tools.conformance.verdicts import Verdicts
+from tools.conformance.verdicts import Verdicts, steps_of
 
 _PEER = "127.0.0.2"
 _OWN_AS, _PEERS_AS = 4200000001, 64513
@@ -36,13 +35,7 @@ def run(args):
     programs = environments.install("neutron", "apt:rabbitmq-server").parent
     with Lab() as lab:
         checks = Checks(lab, programs, args.out)
-        for step in checks.STEPS:
-            try:
-                print(f"{step}: {getattr(checks, step)()}", flush=True)
-                verdicts.add(step, "success", "")
-            except (AssertionError, LabError):
-                verdicts.add(step, "fail", traceback.format_exc())
-                break
+        verdicts.run(steps_of(checks))
     return int(not verdicts.conclude())
 
 

@@ -4,6 +4,16 @@ import collections
 import time
 import traceback
 
+from deuteron.cli.terminal import progress_bars
+
+
+def by_name(functions):
+    return {function.__name__: function for function in functions}
+
+
+def steps_of(owner):
+    return {step: getattr(owner, step) for step in owner.STEPS}
+
 
 class Verdicts:
     """A verdict is `success`, `fail`, `skip` or `not-run`."""
@@ -25,17 +35,26 @@ class Verdicts:
         if verdict == "fail":
             print(f"fail  {test}", flush=True)
 
-    def run_in_order(self, checks, stage):
-        """Each builds on the one before, so a failure leaves the rest as `not-run`."""
-        for check in checks:
-            started = time.monotonic()
-            try:
-                check(stage)
-            except Exception:
-                self.add(check.__name__, "fail", traceback.format_exc())
-                return
-            self.add(check.__name__, "success", "")
-            print(f"ok    {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
+    def run(self, checks, *args, stops=lambda _name: True):
+        """Calls the checks, which are given by name. A failure that `stops` leaves the rest."""
+        with progress_bars() as progress:
+            task = progress.add_task("", total=len(checks))
+            for done, (name, check) in enumerate(checks.items()):
+                progress.update(task, completed=done, description=name)
+                started = time.monotonic()
+                try:
+                    remark = check(*args)
+                except Exception:
+                    self.add(name, "fail", traceback.format_exc())
+                    if stops(name):
+                        return
+                else:
+                    self.add(name, "success", "")
+                    line = f"ok    {name} ({time.monotonic() - started:.0f} s)"
+                    print(f"{line}: {remark}" if remark else line, flush=True)
+
+    def has_failure(self):
+        return "fail" in self._found.values()
 
     def conclude(self):
         """Whether the run has passed."""

@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-import traceback
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from deuteron.lab import processes
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
 from deuteron.lab.compute import Compute
-from deuteron.lab.processes import LabError, wait_for
+from deuteron.lab.processes import wait_for
 from deuteron.lab.server import Server, merged, write_config
 from harness import vpn as vpns
 from harness.command import deuteron, deuteron_json
@@ -19,7 +18,7 @@ from harness.pings import Stream
 from harness.project import Project
 from harness.sql_servers import MariaDb
 from tools import arguments
-from tools.conformance.verdicts import Verdicts
+from tools.conformance.verdicts import Verdicts, steps_of
 from tools.neutron import Neutron
 
 _LONGEST_OUTAGE = 30
@@ -34,13 +33,7 @@ def run(args):
     verdicts = Verdicts(args.out, Checks.STEPS)
     with MariaDb() as sql, Lab() as lab:
         checks = Checks(lab, sql, args.out)
-        for step in checks.STEPS:
-            try:
-                print(f"{step}: {getattr(checks, step)()}", flush=True)
-                verdicts.add(step, "success", "")
-            except (AssertionError, LabError):
-                verdicts.add(step, "fail", traceback.format_exc())
-                break
+        verdicts.run(steps_of(checks))
     return int(not verdicts.conclude())
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from deuteron.cli.main import add_config_options
+from deuteron.cli.arguments import add_config_options
 
 _OWN_FILE = "deuteron.conf"
 _VALUES = {

@@ -31,5 +31,5 @@ def run(args):
         say("Building the cloud")
         stage.build()
         sql = stack.enter_context(SQL_SERVERS[args.database]())
-        Cutover(stage, sql.new_database(), out, say).run(verdicts)
+        Cutover(stage, sql.new_database(), out).run(verdicts)
     return 0 if verdicts.conclude() else 1

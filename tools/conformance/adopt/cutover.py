@@ -3,10 +3,10 @@
 import json
 import sys
 import time
-import traceback
 from contextlib import ExitStack
+from functools import partial
 
-from deuteron.lab.processes import LabError, attempt, wait_for
+from deuteron.lab.processes import attempt, wait_for
 from deuteron.lab.server import Server, merged, write_config
 from harness import northbound, snapshots
 from tools.conformance.adopt.stage import has_metadata
@@ -27,9 +27,9 @@ class Cutover:
         *("way_back", "no_loss_on_the_way_back"),
     )
 
-    def __init__(self, stage, database, out, say):
+    def __init__(self, stage, database, out):
         self._stage, self._lab, self._api = stage, stage.lab, stage.api
-        self._out, self._say, self._began = out, say, {"the start": time.monotonic()}
+        self._out, self._began = out, {"the start": time.monotonic()}
         self._config = merged(stage.config, {"database": {"connection": database}})
         self._own_file = self._lab.home / "own.conf"
         write_config(self._own_file, {"database": {"connection": database}})
@@ -39,15 +39,12 @@ class Cutover:
             self._start_pinging()
             self._answers = self._steady(lambda: snapshots.answers(self._api))
             self._rows = self._steady(lambda: snapshots.rows(self._lab))
-            for step in self.STEPS:
-                self._began[step] = time.monotonic()
-                try:
-                    self._say(f"{step}: {getattr(self, step)()}")
-                    verdicts.add(step, "success", "")
-                except (AssertionError, LabError):
-                    verdicts.add(step, "fail", traceback.format_exc())
-                    if step in ("adopt", "switch"):
-                        return
+            steps = {step: partial(self._take, step) for step in self.STEPS}
+            verdicts.run(steps, stops=lambda step: step in ("adopt", "switch"))
+
+    def _take(self, step):
+        self._began[step] = time.monotonic()
+        return getattr(self, step)()
 
     def dry_run(self):
         report = self._deuteron("adopt", "--dry-run", "--os-cloud=lab")

@@ -11,7 +11,7 @@ from deuteron.lab.server import merged
 from harness import northbound
 from harness.keystone import REGION, Keystone
 from tools.conformance.daemons import PATIENCE, Daemons
-from tools.conformance.verdicts import Verdicts
+from tools.conformance.verdicts import Verdicts, by_name
 
 FILES = Path(__file__).with_name("files")
 CLOUD = "deuteron"
@@ -31,7 +31,7 @@ def run_checks(stage_type, checks, out):
     verdicts = Verdicts(out, [check.__name__ for check in checks])
     print(f"Starting Keystone, Deuteron and {out.name}", flush=True)
     with Keystone() as keystone, Lab() as lab:
-        verdicts.run_in_order(checks, stage_type(lab, keystone, out))
+        verdicts.run(by_name(checks), stage_type(lab, keystone, out))
     return 0 if verdicts.conclude() else 1
 
 

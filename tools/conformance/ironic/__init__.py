@@ -6,7 +6,7 @@ from tools import arguments
 from tools.conformance import environments
 from tools.conformance.ironic import checks
 from tools.conformance.ironic.stage import Stage
-from tools.conformance.verdicts import Verdicts
+from tools.conformance.verdicts import Verdicts, by_name
 
 
 def add_arguments(parser):
@@ -20,5 +20,5 @@ def run(args):
     verdicts = Verdicts(out, [check.__name__ for check in checks.ALL])
     print("Starting Keystone, RabbitMQ and Ironic", flush=True)
     with Keystone() as keystone, Lab() as lab:
-        verdicts.run_in_order(checks.ALL, Stage(lab, keystone, out))
+        verdicts.run(by_name(checks.ALL), Stage(lab, keystone, out))
     return 0 if verdicts.conclude() else 1

@@ -4,6 +4,7 @@ import json
 import tempfile
 from pathlib import Path
 
+from deuteron.cli.terminal import progress_bars
 from deuteron.lab.processes import Daemon, wait_for
 from harness.virtual_machine import QEMU
 from tools import arguments
@@ -30,10 +31,12 @@ def run(args):
         (out / "qemu.log").unlink(missing_ok=True)
         qemu = Daemon(_command(root, disk, out / "console.log", results), out / "qemu.log")
         try:
-            for name, failure in _follow(results, qemu):
-                verdicts.add(name, "fail" if failure else "success", failure)
-                if not failure:
-                    print(f"ok    {name}", flush=True)
+            with progress_bars() as progress:
+                found = _follow(results, qemu)
+                for name, failure in progress.track(found, len(checks.ALL), description="Checks"):
+                    verdicts.add(name, "fail" if failure else "success", failure)
+                    if not failure:
+                        print(f"ok    {name}", flush=True)
         finally:
             qemu.kill()
             has_passed = verdicts.conclude()

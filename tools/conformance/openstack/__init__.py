@@ -1,8 +1,5 @@
 """Real Nova, libvirt, Placement, os-vif, RabbitMQ and SR-IOV agent around Deuteron"""
 
-import time
-import traceback
-
 from deuteron.lab.cloud import Lab
 from deuteron.lab.processes import LabError
 from harness.keystone import Keystone
@@ -12,7 +9,7 @@ from tools.conformance import environments
 from tools.conformance.openstack import checks
 from tools.conformance.openstack.services import Services
 from tools.conformance.openstack.stage import Stage
-from tools.conformance.verdicts import Verdicts
+from tools.conformance.verdicts import Verdicts, by_name
 
 
 def add_arguments(parser):
@@ -36,13 +33,5 @@ def run(args):
         services = Services(lab, keystone, sql, out)
         services.start(fake_hosts=lab.hosts[:-1])
         stage = Stage(lab, keystone, services, sql.new_database(), out)
-        for check in chosen:
-            started = time.monotonic()
-            try:
-                check(stage)
-            except Exception:
-                verdicts.add(check.__name__, "fail", traceback.format_exc())
-            else:
-                verdicts.add(check.__name__, "success", "")
-                print(f"ok    {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
+        verdicts.run(by_name(chosen), stage, stops=lambda _name: False)
     return 0 if verdicts.conclude() else 1

@@ -5,7 +5,6 @@ import importlib
 import os
 import shutil
 import sys
-import traceback
 from pathlib import Path
 
 from deuteron.lab import processes
@@ -43,17 +42,9 @@ def _run_here(checks, out, prefix, frr_root):
     verdicts = Verdicts(out, list(checks.ALL))
     with Lab(Installation(prefix)) as lab:
         try:
-            stage = checks.Stage(lab, frr_root)
-            for name, check in checks.ALL.items():
-                try:
-                    check(stage)
-                except Exception:
-                    verdicts.add(name, "fail", traceback.format_exc())
-                    (out / "state.txt").write_text(_state(lab))
-                    # Each builds on those before it.
-                    break
-                verdicts.add(name, "success", "")
-                print(f"ok    {name}", flush=True)
+            verdicts.run(checks.ALL, checks.Stage(lab, frr_root))
+            if verdicts.has_failure():
+                (out / "state.txt").write_text(_state(lab))
         finally:
             for log in lab.home.rglob("*.log"):
                 shutil.copyfile(log, out / "-".join(log.relative_to(lab.home).parts))

@@ -1,10 +1,8 @@
 """A connection is made if its first packet arrives, and the reply finds its way back."""
 
 from functools import partial
-from itertools import takewhile
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from deuteron.core import names
 from deuteron.core.diagnostics.context import DiagnosticContext, outage_of
@@ -12,20 +10,15 @@ from deuteron.core.diagnostics.lookup import label
 from deuteron.core.errors import CannotStart, Conflict
 from deuteron.core.findings import Finding, State, broken, ok, skipped, warning
 from deuteron.diagnostics import members
-from deuteron.diagnostics.trace import ends, live, tunnels
+from deuteron.diagnostics.trace import ends, live, replies, tunnels
 from deuteron.diagnostics.trace.ends import End, NoWay
-from deuteron.diagnostics.trace.hops import FIREWALL, Hops, Step
-from deuteron.diagnostics.trace.packets import CLIENT_PORT, OUTSIDE_MAC, Entry, Packet
+from deuteron.diagnostics.trace.hops import NEW, Hops, Step
+from deuteron.diagnostics.trace.packets import CLIENT_PORT, Entry, Packet
 from deuteron.diagnostics.trace.program import Program
-from deuteron.features.ids import PortId
 from deuteron.features.load_balancers.explain import SYNC
 from deuteron.features.load_balancers.rows import balancers
 from deuteron.features.ports.status import ACTIVE
 from deuteron.features.ports.tables import Port
-
-# More than any packet's visits to connection tracking.
-_NEW, _KNOWN = ["new"] * 32, ["est,rpl"] * 32
-
 
 _MOST_MEMBERS = 32
 
@@ -62,7 +55,7 @@ async def trace(
         wanted = End(None, wanted.address)
         await _name_balancer(there, vip)
     if not there.is_stopped:
-        await _send(there, sender, wanted)
+        await there.send(sender, wanted)
     ways = [there]
     if there.fork:
         entry, backends = there.fork
@@ -107,7 +100,7 @@ async def _to_member(
     if way.packet.target == sender.address:
         way.tell("to", ok("that is the sender, and OVN hands the packet back to it"))
         return way
-    await way.travel(entry, _NEW)
+    await way.travel(entry, NEW)
     await _finish(way, sender, End(None, way.packet.target), sent)
     return way
 
@@ -140,7 +133,7 @@ async def _finish(there: Hops, sender: End, wanted: End, packet: Packet) -> None
             text = f"port {label(holders[0])} has that address, and does not get it"
             there.tell("to", warning("other_network", text, "If that port is meant, name it."))
     if not there.is_stopped:
-        there.tell("reply", await _reply(there, sender, packet))
+        there.tell("reply", await replies.check(there, sender, packet))
     for each in (sender.port, there.receiver):
         has_status = each and not each.router_id and each.device_owner != names.METADATA_OWNER
         if each and has_status and each.status != ACTIVE and not there.is_stopped:
@@ -156,22 +149,6 @@ def _describe(end: End) -> str:
     return f"port {label(end.port)} at {end.address}" if end.port else f"{end.address}, outside,"
 
 
-async def _send(journey: Hops, sender: End, wanted: End, states: list[str] = _NEW) -> None:
-    port = sender.port
-    try:
-        entry = await journey.context.read_as(
-            # A reply from outside is no member's choice.
-            None if port or journey.packet.is_reply else journey.viewer,
-            lambda c: (
-                ends.from_port(c, port, wanted.address) if port else ends.from_outside(c, wanted)
-            ),
-        )
-    except NoWay as error:
-        journey.tell("route", broken("no_route", str(error), error.advice))
-    else:
-        await journey.travel(entry, states)
-
-
 def _arrival(journey: Hops, wanted: End) -> Finding:
     port, packet = journey.receiver, journey.packet
     text = (
@@ -185,52 +162,3 @@ def _arrival(journey: Hops, wanted: End) -> Finding:
         return ok("the router answers")
     advice = "Put both networks on one router, or use the target's floating IP."
     return broken("no_route", f"{text}; it never reaches {label(wanted.port)}", advice)
-
-
-async def _reply(there: Hops, sender: End, sent: Packet) -> Finding:
-    """ovn-trace keeps no connections, so it is told each end's state, and undoes no NAT."""
-    receiver, legs = there.receiver, list[Finding]()
-    is_known = bool(receiver and not _keeps_no_state(there, receiver))
-    if receiver and not receiver.router_id:
-        back = there.of(there.packet.reply())
-        ends_back = End(receiver, back.packet.source), End(sender.port, back.packet.target)
-        await _send(back, *ends_back, _KNOWN if is_known else _NEW)
-        legs += _up_to_the_far_end(back, sender, is_translated=there.packet.source != sent.source)
-    if sender.port and (
-        _keeps_no_state(there, sender.port) or there.first_stop in there.firewalled
-    ):
-        last = there.of(sent.reply())
-        entry, is_direct = await _last_hop(there, sender.port)
-        at_sender = _NEW if _keeps_no_state(there, sender.port) else _KNOWN
-        await last.travel(entry, [*_KNOWN[: is_direct and is_known], *at_sender])
-        legs += last.steps
-    if fault := next((step for step in legs if step.state is State.BROKEN), None):
-        return replace(fault, cause=f"reply_{fault.cause}")
-    return ok("it is let back" if receiver else "it is let back, if the outside sends one")
-
-
-def _keeps_no_state(there: Hops, port: Port) -> bool:
-    is_only_firewalled = port.id in there.firewalled and not port.port_security_enabled
-    return port.id in there.stateless or is_only_firewalled
-
-
-def _up_to_the_far_end(back: Hops, sender: End, *, is_translated: bool) -> list[Finding]:
-    """Whether the sender lets it in is asked apart. A router that has translated knows the way."""
-    steps: list[Finding] = [step for step in back.steps if step.name != "ingress"]
-    if is_translated:
-        near = takewhile(lambda step: step.name != "router", steps)
-        return [step for step in near if step.name in ("route", "egress", FIREWALL)]
-    is_astray = (back.receiver and back.receiver.id) != (sender.port and sender.port.id)
-    if is_astray and not back.is_stopped:
-        advice = "Give the routers a route back to the sender's subnet."
-        steps.append(broken("no_route", f"it does not get back to {sender.address}", advice))
-    return steps
-
-
-async def _last_hop(there: Hops, sender: Port) -> tuple[Entry, bool]:
-    """How the reply enters the sender's network, and whether the receiver itself is there."""
-    stop = PortId(there.first_stop or "")
-    ports = await there.context.read(lambda ctx: ctx.tx.select(Port.id, [stop]))
-    mac = ports[0].mac_address if ports else OUTSIDE_MAC
-    is_direct = bool(ports and not ports[0].router_id)
-    return Entry(sender.network_id, stop, mac, sender.mac_address), is_direct

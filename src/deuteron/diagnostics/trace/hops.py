@@ -27,6 +27,8 @@ from deuteron.features.ports.tables import Port
 from deuteron.features.routers.tables import ROUTER, ROUTER_KEY, Router
 
 FIREWALL = "firewall"
+# More than any packet's visits to connection tracking.
+NEW, KNOWN = ["new"] * 32, ["est,rpl"] * 32
 _MOST_ROUTERS = 16
 # Steps that may be about an operator's firewall, or about hosts.
 _OPERATORS = (FIREWALL, "tunnel")
@@ -95,6 +97,23 @@ class Hops:
             for name in ("stateless", "firewalled", "gateway_hosts")
         }
         return replace(self, packet=packet, steps=[], fork=None, **copies)
+
+    async def send(self, sender: ends.End, wanted: ends.End, states: Sequence[str] = NEW) -> None:
+        port = sender.port
+        try:
+            entry = await self.context.read_as(
+                # A reply from outside is no member's choice.
+                None if port or self.packet.is_reply else self.viewer,
+                lambda c: (
+                    ends.from_port(c, port, wanted.address)
+                    if port
+                    else ends.from_outside(c, wanted)
+                ),
+            )
+        except ends.NoWay as error:
+            self.tell("route", broken("no_route", str(error), error.advice))
+        else:
+            await self.travel(entry, states)
 
     async def travel(self, entry: Entry, states: Sequence[str]) -> None:
         """ovn-trace stops where a router would ask for a MAC. We answer, and go on from there."""
