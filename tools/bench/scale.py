@@ -1,6 +1,7 @@
 """Grows one cloud tenfold and tenfold again, and checks that Deuteron's costs do not grow."""
 
 import argparse
+import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +137,6 @@ def main(argv):
             if ports == _SIZE_OF_A_FULL_SYNC:
                 _measure_full_sync(stage, targets)
             _measure_memory(stage, targets)
-        if "Repaired" in lab.server.log.read_text():
-            raise LabError("The copies' rows were not what Deuteron would have written")
+            if repairs := re.findall("Repaired .*", lab.server.log.read_text()):
+                raise LabError(f"{len(repairs)} copied keys were wrong, such as: {repairs[:3]}")
     return int(not targets.are_met)
