@@ -1,5 +1,6 @@
 """Fills SQL and OVN with copies of one project, far faster than the API could."""
 
+import itertools
 import json
 import re
 import uuid
@@ -45,6 +46,10 @@ class Seeder:
         ids = {row["id"] for rows in sql.values() for row in rows if "id" in row}
         ids |= {row["_uuid"][1] for rows in nb.values() for row in rows}
         spellings = "|".join([project_id, *(id_.replace("-", "[-_]") for id_ in ids)])
+        # An odd factor gives each copy other digits, and scatters them over the indexes.
+        scattered = (f"{n * 2654435761 % 16**_DIGITS:0{_DIGITS}x}" for n in itertools.count(1))
+        originals = {id_[:_DIGITS] for id_ in (project_id, *ids)}
+        self._unused_digits = (digits for digits in scattered if digits not in originals)
         self._template = re.sub(
             spellings, lambda id_: "\0" + id_[0][_DIGITS:], json.dumps([sql, nb])
         )
@@ -106,9 +111,7 @@ class Seeder:
         return sql, nb
 
     def _copy(self, number):
-        # An odd factor gives each copy other digits, and scatters them over the indexes.
-        digits = f"{number * 2654435761 % 16**_DIGITS:0{_DIGITS}x}"
-        sql, nb = json.loads(self._template.replace("\0", digits))
+        sql, nb = json.loads(self._template.replace("\0", next(self._unused_digits)))
         for offset, segment in enumerate(sql["segments"]):
             segment["segmentation_id"] = _FIRST_VNI + number * NETWORKS + offset
             segment["claim"] = f"geneve:{segment['segmentation_id']}:"
