@@ -103,9 +103,12 @@ def test_drifted_rows_are_listed_and_then_rewritten_and_leftovers_stay(site):
     )
     untouched = site.database.read_bytes()
     dry = site.run("adopt", "--dry-run", f"--endpoint={site.url}")
-    assert f"Logical_Switch_Port {cloud.spare['id']} has enabled False, not True" in dry.stdout
+    assert (
+        f"Logical_Switch_Port {cloud.spare['id']} has enabled False, and should have True"
+        in dry.stdout
+    )
     assert f"Logical_Switch_Port {cloud.open['id']} is missing" in dry.stdout
-    assert "The rows of 2 will change. Nothing was written." in dry.stdout
+    assert "The rows of 2 resource(s) will change. Nothing was written." in dry.stdout
     assert (dry.returncode, site.database.read_bytes()) == (0, untouched)
 
     assert {row["id"]: row["state"] for row in site.adopt()["rows"]} == {

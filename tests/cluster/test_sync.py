@@ -77,7 +77,7 @@ def test_the_command_reports_without_writing_and_repairs_what_it_is_told_to(clou
     assert report.returncode == 1
     for line in (
         f"Logical_Switch_Port {cloud.localnet['name']} is missing",
-        f"Logical_Switch_Port {cloud.gateway} has type '', not 'router'",
+        f"Logical_Switch_Port {cloud.gateway} has type '', and should have 'router'",
         f"port {cloud.orphan}\n  NB has its rows, and SQL has never heard of it",
         "4 differ; nothing was changed.",
     ):

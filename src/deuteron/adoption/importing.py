@@ -41,7 +41,10 @@ def _translate_quotas(importer: Importer, theirs: Mapping[str, int]) -> None:
     defaults = importer.settings.quotas
     for name in sorted(theirs.keys() & defaults.keys()):
         if theirs[name] != defaults[name]:
-            reason = f"the default is {theirs[name]} in Neutron, and {defaults[name]} in [quotas]"
+            reason = (
+                f"the default is {theirs[name]} in Neutron, and {defaults[name]} in [quotas]; "
+                "does Neutron read a file that is not named here?"
+            )
             importer.report.lose(f"{QUOTAS}.{name}", reason)
     for limits in importer.cloud[QUOTAS].values():
         known = {name: limit for name, limit in limits.items() if name in defaults}

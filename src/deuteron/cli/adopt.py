@@ -84,9 +84,9 @@ def _print(report: Report, url: str) -> None:
         console.print(f"\nNothing was adopted.{way_on}", style="bold red")
         return
     count = sum(finding.state == PENDING for finding in report.rows)
-    rows = f"The rows of {count} will change" if count else "No row in OVN will change"
+    rows = f"The rows of {count} resource(s) will change" if count else "No row in OVN will change"
     outcome = (
-        f"Adopted. {rows}. Now stop Neutron, and start `deuteron serve`."
+        f"Adopted. {rows}. To cut over, stop Neutron and start `deuteron serve`."
         if report.is_adopted
         else f"All of it can be adopted. {rows}. Nothing was written."
     )

@@ -63,7 +63,11 @@ def _subjects(ctx: Context, kind: str, name: str) -> list[Subject]:
         raise NotFound("HTTPNotFound", f"{kind} is none of {', '.join(EXPLAINED_KINDS)}.")
     found = subjects(ctx, PORT, Port.device_id, name)
     if not (ports := [port for port in found if lookup.is_callers(ctx, port.row)]):
-        raise NotFound("HTTPNotFound", f"No port belongs to a server with the id {name}.")
+        raise NotFound(
+            "HTTPNotFound",
+            f"No port belongs to a server with the id {name}. Nova takes the ports from a server "
+            "that it fails to build, and nova-compute's log then says why.",
+        )
     floating_ips = subjects(ctx, FLOATING_IP, FloatingIp.port_id, *(port.row.id for port in ports))
     return _with_dependencies(ctx, [*ports, *floating_ips])
 

@@ -29,6 +29,14 @@ def unwrap_bulk(resource: AnyResource, items: Any, most: int) -> list[Json]:
     return [unwrap(resource.name, item) if resource.name in item else item for item in items]
 
 
+def without_ignored(resource: AnyResource, given: Json) -> Json:
+    for field in resource.ignored:
+        if field.name in given:
+            parse(field.name, field.type, given[field.name])
+            given = {name: value for name, value in given.items() if name != field.name}
+    return given
+
+
 def for_create(resource: AnyResource, given: Json, authority: Authority) -> Json:
     _check_names(resource, given)
     if not (given.keys() <= resource.creatable and given.keys() >= resource.required):

@@ -64,6 +64,7 @@ def _parse(
         given = bodies.unwrap_bulk(resource, body[resource.collection], limits.max_bulk_size)
     else:
         given = [bodies.unwrap(resource.name, body)]
+    given = [bodies.without_ignored(resource, item) for item in given]
     values = [bodies.for_create(resource, item, authority) for item in given]
     if parent := resource.under:
         values = [{**each, f"{parent.kind.name}_id": parent_id} for each in values]

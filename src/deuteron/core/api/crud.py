@@ -46,7 +46,8 @@ class Crud:
     async def update(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         body = await json_io.read_json(req, self._limits)
-        values = bodies.for_update(resource, bodies.unwrap(resource.name, body))
+        given = bodies.without_ignored(resource, bodies.unwrap(resource.name, body))
+        values = bodies.for_update(resource, given)
 
         def work(ctx: Context) -> Json:
             assert resource.update
@@ -55,13 +56,11 @@ class Crud:
             own = self._own_id(ctx, id, child, records.lock)
             row = claim(ctx, req, resource, own, resource.rule("update"), values)
             ctx.tx.start_routine((resource, "update", *values), vars(row))
-            recording.watch(ctx, resource.kind, row, body[resource.name])
+            recording.watch(ctx, resource.kind, row, given)
             resource.update(ctx, row, values)
             done = {resource.name: replies(ctx, authority, resource, [own])[own]}
             for name in values.keys() & resource.echoed:
-                done[resource.name][name] = done[resource.name][name] | (
-                    body[resource.name][name] or {}
-                )
+                done[resource.name][name] = done[resource.name][name] | (given[name] or {})
             if notifications.are_wanted(ctx):
                 asked = {**body, "id": own}
                 notifications.post_pair(ctx, own, f"{resource.name}.update", asked, done)

@@ -102,7 +102,7 @@ def policy_files(files: ConfigFiles) -> PolicyFiles:
     with files.blaming("oslo_policy", "policy_file"):
         main = files.locate(options.policy_file or "policy.yaml")
         if options.policy_file and not main.is_file():
-            reason = f"there is no file {main}; the default rules apply until there is"
+            reason = f"there is no file {main}, so only the defaults and policy_dirs apply"
             files.warn("oslo_policy", "policy_file", reason)
     with files.blaming("oslo_policy", "policy_dirs"):
         places = [main, *map(files.locate, options.policy_dirs)]

@@ -23,7 +23,7 @@ def sentence(difference: Difference) -> str:
         return f"{table} {row} {'is missing' if actual is None else 'should not exist'}"
     if isinstance(wanted, bool) and where.startswith("in "):
         return f"{table} {row} should {'' if wanted else 'not '}be {where}"
-    return f"{table} {row} has {where} {plain(actual)!r}, not {plain(wanted)!r}"
+    return f"{table} {row} has {where} {plain(actual)!r}, and should have {plain(wanted)!r}"
 
 
 def summary(differences: Sequence[Difference]) -> str:

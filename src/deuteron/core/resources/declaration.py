@@ -67,6 +67,8 @@ class Field:
     is_shown: bool = True
     # It exists only while the files ask for this.
     plugin: Plugin | None = None
+    # Neutron advertises it even without its plug-in, so clients send it. It is then ignored.
+    is_always_accepted: bool = False
 
     @property
     def fills_from_source(self) -> bool:
@@ -158,6 +160,8 @@ class Resource(Generic[R, Q]):
     plugin: Plugin | None = None
     # What services receive for the fields of plug-ins that are off.
     implied: Mapping[str, Any] = field(default_factory=dict)
+    # Those of these fields that a request may have all the same.
+    ignored: tuple[Field, ...] = ()
     actions: tuple[Action[R], ...] = ()
     # Fields with an object, whose values an update's reply spells as the client did.
     echoed: tuple[str, ...] = ()
@@ -185,7 +189,10 @@ class Resource(Generic[R, Q]):
 
     def with_only(self, plugins: Collection[Plugin]) -> Self:
         kept = tuple(f for f in self.declared if f.plugin is None or f.plugin in plugins)
-        return replace(self, declared=kept, implied=self.defaults)
+        ignored = tuple(
+            f for f in self.declared if f.is_always_accepted and f.plugin not in plugins
+        )
+        return replace(self, declared=kept, implied=self.defaults, ignored=ignored)
 
     @cached_property
     def fields(self) -> Mapping[str, Field]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from deuteron.core.json import Json
@@ -88,13 +89,15 @@ def _in_order(addresses: Sequence[PortAddress]) -> list[Json]:
 # A name needs room before it.
 _DOMAIN = v.refined(v.text(253), _domain)
 
-_OF_NETWORKS = Field("dns_domain", _DOMAIN, ALWAYS, "", plugin=DNS_PLUGIN)
-_OF_SUBNETS = Field(
+_accepted = partial(Field, is_always_accepted=True)
+
+_OF_NETWORKS = _accepted("dns_domain", _DOMAIN, ALWAYS, "", plugin=DNS_PLUGIN)
+_OF_SUBNETS = _accepted(
     "dns_publish_fixed_ip", v.BOOLEAN, ALWAYS, False, plugin=PUBLISH_FIXED_IP_PLUGIN
 )
 _OF_PORTS = (
-    Field("dns_name", v.refined(v.TEXT, _name), ALWAYS, "", plugin=DNS_PLUGIN),
-    Field("dns_domain", _DOMAIN, ALWAYS, "", plugin=PORT_DOMAINS_PLUGIN),
+    _accepted("dns_name", v.refined(v.TEXT, _name), ALWAYS, "", plugin=DNS_PLUGIN),
+    _accepted("dns_domain", _DOMAIN, ALWAYS, "", plugin=PORT_DOMAINS_PLUGIN),
     Field(
         "dns_assignment",
         v.list_of(v.OBJECT),

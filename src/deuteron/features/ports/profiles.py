@@ -69,7 +69,13 @@ def _profile(profile: Any) -> Json:
 
 PROFILE = v.optional(v.Type(_profile, v.OBJECT.schema), dict)
 FIELDS = (
-    Field("device_profile", v.optional(v.TEXT), ON_CREATE, plugin=DEVICE_PROFILE_PLUGIN),
+    Field(
+        "device_profile",
+        v.optional(v.TEXT),
+        ON_CREATE,
+        plugin=DEVICE_PROFILE_PLUGIN,
+        is_always_accepted=True,
+    ),
     Field(
         "hardware_offload_type",
         v.optional(v.one_of(_SWITCHDEV)),
@@ -81,6 +87,7 @@ FIELDS = (
         v.optional(v.one_of("required", "preferred", "legacy", "socket")),
         ALWAYS,
         plugin=NUMA_PLUGIN,
+        is_always_accepted=True,
     ),
     Field("trusted", v.optional(v.BOOLEAN), ALWAYS, plugin=TRUSTED_PLUGIN),
     Field("propagate_uplink_status", v.BOOLEAN, ALWAYS, True, plugin=UPLINK_STATUS_PLUGIN),
