@@ -336,6 +336,8 @@ def test_a_failed_drain_changes_nothing_and_an_undrain_moves_nothing(own_lab, pr
         ][0]
 
     assert deuteron(own_lab, "gateways", "drain", "a").returncode == 0
+    wait_for("the log", lambda: "Host a is drained" in own_lab.server.log.read_text())
+    assert "host_drained" in {check["cause"] for check in project.get("checks")}
     failed = deuteron_json(own_lab, "gateways", "drain", "b")
     assert (failed["stranded"], failed["drained"], state()) == ([router["id"]], False, (["a"], "b"))
     assert deuteron(own_lab, "gateways", "drain", "b", "--partial").returncode == 1
