@@ -10,6 +10,7 @@ from pathlib import Path
 
 from deuteron.lab.client import ApiClient
 from deuteron.lab.processes import LabError, wait_for
+from deuteron.lab.server import free_port, merged
 from harness import fleet
 from harness.chassis import FakeChassis
 from harness.command import deuteron
@@ -92,9 +93,9 @@ def _measure_commands(stage, targets):
     targets.show("`doctor`, s", _timed(_command, lab, "doctor"))
     targets.show("`sync` of one port, s", _timed(_command, lab, "sync", port_id))
     started = time.monotonic()
-    api = fleet.add_server(
-        lab, {"keystone_authtoken": lab.server.config["keystone_authtoken"]}, roles="api"
-    )
+    # With other settings, it would have all rows rewritten.
+    same = merged(lab.server.config, {"DEFAULT": {"bind_port": free_port()}})
+    api = fleet.add_server(lab, same, roles="api")
     with closing(ApiClient(api.port)) as client:
         wait_for("readiness", lambda: client.request("GET", "/readiness").status == 200)
     targets.show("Another API server is ready, s", time.monotonic() - started, 3)
