@@ -86,7 +86,8 @@ def _fields(resource, names):
         if field.default not in (REQUIRED, ABSENT):
             default = f"`{json.dumps(field.default)}`"
         query = "F" * (field.name in resource.filterable) + " S" * (field.name in resource.sortable)
-        label = f"`{field.name}`" + (f" (needs `{_name(field.plugin)}`)" if field.plugin else "")
+        needs = "ignored without" if field.is_always_accepted else "needs"
+        label = f"`{field.name}`" + (f" ({needs} `{_name(field.plugin)}`)" if field.plugin else "")
         return label, _type(field.type.schema), _WRITES[field.write], default, query
 
     rows = (row(resource.fields[name]) for name in names)

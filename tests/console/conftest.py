@@ -29,6 +29,7 @@ class Cloud:
                     "network_link_prefix": root,
                     "agent_down_time": 12,
                 },
+                "oslo_middleware": {"enable_proxy_headers_parsing": True},
                 "keystone_authtoken": keystone.authtoken(),
                 "deuteron": {"console": True, "count_traffic": True, "traffic_report_interval": 2},
             }

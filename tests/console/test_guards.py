@@ -39,7 +39,9 @@ def test_sign_ins_that_wait_for_keystone_are_bounded_for_each_address(cloud):
     def sign_in(invented):
         headers = {**GUARD, "X-Forwarded-For": f"198.51.100.{invented}, 192.0.2.1"}
         with cloud.client() as client:
-            return client.request("POST", "/console/session", {"user": "x", "password": ""}, headers)
+            return client.request(
+                "POST", "/console/session", {"user": "x", "password": ""}, headers
+            )
 
     cloud.keystone.signal(signal.SIGSTOP)
     with ThreadPoolExecutor(19) as pool:

@@ -8,6 +8,7 @@ import traceback
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from deuteron.cli.terminal import progress_bars
 from deuteron.core.db import pending
 from deuteron.lab.client import ApiClient
 from deuteron.lab.cloud import Lab
@@ -94,18 +95,18 @@ def _convert(lab, database, name):
     run_program([lab.ovn.program("ovsdb-client"), "convert", database.remote, file], timeout=60)
 
 
-def _upgrade(lab, boots, out):
+def _upgrade(lab, boots, out, progress):
     servers = list(boots.servers)
     boots.wait_for_more()
     run_program([*_NEW, "db", "upgrade", f"--config-file={servers[0].file}"], timeout=120)
-    for number, old in enumerate(servers):
+    for number, old in progress.track([*enumerate(servers)], description="Replacing the servers"):
         boots.wait_for_more()
         with boots.routing:
             boots.servers.remove(old)
         fleet.stop(old)
         lab.server = _start(lab, old.config, number, _NEW, out)
         boots.servers.append(lab.server)
-    for name in ("nb", "sb"):
+    for name in progress.track(("nb", "sb"), description="Converting OVN's schemas"):
         boots.wait_for_more()
         _convert(lab, getattr(lab.central, name), name)
     boots.wait_for_more()
@@ -115,6 +116,7 @@ def run(args):
     out = args.out / "upgrade"
     out.mkdir(parents=True, exist_ok=True)
     (out / "deuteron.log").unlink(missing_ok=True)
+    print("Building a cloud on the last release", flush=True)
     with SQL_SERVERS[args.database]() as sql, Lab() as lab, ExitStack() as traffic:
         lab.add_hosts(3, gateways=1)
         old, own = release.unpack(lab.home), {"database": {"connection": sql.new_database()}}
@@ -142,8 +144,8 @@ def run(args):
         lab.server = servers[0]
         wait_for("NB to settle", lambda: not fleet.in_sql(lab, pending.pending_keys))
         before = snapshots.rows(lab)
-        with Boots(lab, passing, servers) as boots:
-            _upgrade(lab, boots, out)
+        with Boots(lab, passing, servers) as boots, progress_bars() as progress:
+            _upgrade(lab, boots, out, progress)
         traffic.close()
         northbound.assert_in_sync(lab)
         # Any write of ours changes a row, if only by its generation.

@@ -12,7 +12,13 @@ console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 def progress_bars() -> Progress:
     """On standard error, and only if a person is watching."""
     errors = Console(stderr=True)
-    return Progress(console=errors, transient=True, disable=not errors.is_terminal)
+    return Progress(
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+        # Lines for a file or a pipe must not go to the terminal in its place.
+        redirect_stdout=console.is_terminal,
+    )
 
 
 def print_json(document: Any) -> None:

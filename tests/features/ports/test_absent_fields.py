@@ -29,5 +29,6 @@ def test_fields_that_neutron_takes_without_their_drivers_are_checked_and_ignored
         shown = {*network, *subnet, *port, *updated}
         assert shown.isdisjoint({*given, "dns_publish_fixed_ip", "device_profile"})
         assert "Invalid input for dns_name" in refusal(project.update, path, dns_name="-").message
+        assert refusal(project.update, path, device_profile="other").status == 400
         assert "Unrecognized" in refusal(project.update, path, trusted=True).message
         assert "dns-integration" not in {e["alias"] for e in project.get("extensions")}

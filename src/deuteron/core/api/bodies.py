@@ -29,9 +29,9 @@ def unwrap_bulk(resource: AnyResource, items: Any, most: int) -> list[Json]:
     return [unwrap(resource.name, item) if resource.name in item else item for item in items]
 
 
-def without_ignored(resource: AnyResource, given: Json) -> Json:
+def without_ignored(resource: AnyResource, given: Json, write: Write) -> Json:
     for field in resource.ignored:
-        if field.name in given:
+        if field.name in given and write in field.write:
             parse(field.name, field.type, given[field.name])
             given = {name: value for name, value in given.items() if name != field.name}
     return given

@@ -15,7 +15,7 @@ from deuteron.core.policy.authority import Authority
 from deuteron.core.request_id import REQUEST_ID
 from deuteron.core.resources import notifications, records, tags
 from deuteron.core.resources.context import Context
-from deuteron.core.resources.declaration import AnyResource
+from deuteron.core.resources.declaration import ON_CREATE, AnyResource
 from deuteron.core.runner import TransactionRunner
 
 _OWNERS = ("project_id", "ext_parent:project_id")
@@ -64,7 +64,7 @@ def _parse(
         given = bodies.unwrap_bulk(resource, body[resource.collection], limits.max_bulk_size)
     else:
         given = [bodies.unwrap(resource.name, body)]
-    given = [bodies.without_ignored(resource, item) for item in given]
+    given = [bodies.without_ignored(resource, item, ON_CREATE) for item in given]
     values = [bodies.for_create(resource, item, authority) for item in given]
     if parent := resource.under:
         values = [{**each, f"{parent.kind.name}_id": parent_id} for each in values]

@@ -16,7 +16,7 @@ from deuteron.core.policy.authority import Authority
 from deuteron.core.resources import deletion, notifications, reading, records
 from deuteron.core.resources import values as v
 from deuteron.core.resources.context import Context
-from deuteron.core.resources.declaration import Action, AnyResource
+from deuteron.core.resources.declaration import Action, AnyResource, Write
 from deuteron.core.resources.kind import Kind
 from deuteron.core.runner import TransactionRunner
 
@@ -46,7 +46,9 @@ class Crud:
     async def update(self, req: Request, resp: Response, id: str, child: str = "") -> None:
         resource, authority = self._resource, req.context.authority
         body = await json_io.read_json(req, self._limits)
-        given = bodies.without_ignored(resource, bodies.unwrap(resource.name, body))
+        given = bodies.without_ignored(
+            resource, bodies.unwrap(resource.name, body), Write.ON_UPDATE
+        )
         values = bodies.for_update(resource, given)
 
         def work(ctx: Context) -> Json:

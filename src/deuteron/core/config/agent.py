@@ -115,7 +115,7 @@ class Liveness:
     checks tunnels and counts traffic; name it alone on a host that needs nothing else."""
     agent_down_time: int = option("DEFAULT", p.integer(1), 75)
     """The server's value of this option. The agent answers a ping after a random delay of up to a
-    third of it, a bound that is kept between 3 and 10 seconds."""
+    third of it, a bound that is kept between 3 and 10 seconds, or at once if another ping comes."""
 
     @property
     def is_ovn_agent(self) -> bool:

@@ -31,7 +31,7 @@ export function health() {
   );
   const dropped = card(
     "Recent drops",
-    live(latestDrops, drops),
+    live(latestDrops, drops, { seconds: 60 }),
     `Of the ${PORTS_ASKED_FOR_DROPS} latest boots`,
   );
   const checks =
