@@ -66,7 +66,7 @@ def test_a_reused_address_belongs_to_its_new_port_at_once(project, compute, boot
     compute.destroy(old.port_id)
     project.delete(f"ports/{old.port_id}")
     assert (
-        name_of(boot(network, host, "new", fixed_ips=[{"ip_address": old.ip}]), timeout=8) == "new"
+        name_of(boot(network, host, "new", fixed_ips=[{"ip_address": old.ip}]), timeout=2) == "new"
     )
 
 

@@ -127,11 +127,8 @@ def test_empty_and_failed_states_and_both_themes(admin):
 def test_a_member_sees_every_view_of_one_project_and_no_host(visit, cloud):
     member, router = visit("shop"), cloud.id_of("edge", "routers", "shop")
     assert "Hosts" not in member.text("nav")
-    # An agent that is slow to answer is left out of one round.
-    member.until("drop", lambda: member.open("health") or "web-1 to db-1" in member.settle())
-    assert not ANY_HOST.search(member.driver.page_source)
-    member.see("No port is stuck")
     for view, texts in {
+        "health": ["No port is stuck", "web-1 to db-1"],
         "boots": ["web-1", "db-1"],
         "topology": ["public", "frontend", "db-1"],
         "trace?source=web-1&target=db-1&protocol=tcp&port=5432": ["It stops at db-1"],
@@ -141,6 +138,9 @@ def test_a_member_sees_every_view_of_one_project_and_no_host(visit, cloud):
         f"security_group/{cloud.id_of('db', 'security-groups')}": ["ingress IPv4 tcp 22"],
     }.items():
         member.open(view)
+        # An agent that is slow to answer is left out of one round of Health's drops.
+        if view == "health":
+            member.until("drop", lambda: member.open("health") or "to db-1" in member.settle())
         member.settle()
         member.see(*texts)
         source = member.driver.page_source

@@ -48,7 +48,7 @@ def test_guests_behind_two_routers_reach_each_other_across_a_restart_of_the_agen
     assert project.get(f"{vpn.SERVICES}/{one.service['id']}")["status"] == "ACTIVE"
     wait_for("a connection", lambda: one.seen_as(other, other.ip, 80) == one.ip)
     assert one.can_ping(other.ip, "-s", "3000") or one.can_ping(other.ip, "-s", "3000")
-    wait_for("a clean explanation", lambda: _cause(lab, connections[0]) is None)
+    assert _cause(lab, connections[0]) is None
     _assert_key_is_nowhere(lab)
 
     def sessions():
