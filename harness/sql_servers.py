@@ -69,7 +69,7 @@ class _Daemonized(SqlServer):
 
     @property
     def pid(self):
-        return self._daemon.process.pid
+        return self.daemon.process.pid
 
     def execute(self, statement):
         url = self.url(self.first_database)
@@ -79,21 +79,21 @@ class _Daemonized(SqlServer):
             return result.all() if result.returns_rows else None
 
     def stop(self):
-        if self._daemon.process.poll() is None:
-            self._daemon.process.send_signal(self.stop_signal)
-        self._daemon.process.wait()
+        if self.daemon.process.poll() is None:
+            self.daemon.process.send_signal(self.stop_signal)
+        self.daemon.process.wait()
 
     def start(self):
-        if self._daemon.process.poll() is not None:
-            self._daemon.start()
-        self._daemon.wait_until("the database", self._answers, timeout=60)
+        if self.daemon.process.poll() is not None:
+            self.daemon.start()
+        self.daemon.wait_until("the database", self._answers, timeout=60)
 
     def _launch(self, stack):
         if self.as_owner:
             shutil.chown(self.home, "nobody")
         # A change of user clears the parent-death signal.
         argv = [*self.as_owner, "setpriv", f"--pdeathsig={self.stop_signal.name}", *self._prepare()]
-        self._daemon = Daemon(argv, self.home / f"{type(self).__name__}.log")
+        self.daemon = Daemon(argv, self.home / f"{type(self).__name__}.log")
         stack.callback(self.stop)
         self.start()
 

@@ -2,15 +2,17 @@
 
 import argparse
 import itertools
+import operator
 
 from deuteron.lab.cloud import Lab
 from harness import northbound
 from harness.project import Project
+from harness.sql_servers import MariaDbAsDeployed
 from tools.bench import usage
 from tools.bench.timing import Targets
 
 _MOST_GROWTH = 1.5
-_SAMPLE = 10
+_SAMPLE = 20
 _UNLIMITED = ("network", "subnet", "port", "router_route", "security_group_rule")
 _OPTIONS = {
     "DEFAULT": {"dns_domain": "cloud.test."},
@@ -96,34 +98,38 @@ _CASES = {
 }
 
 
-def _costs(lab, add, top, step):
-    """Milliseconds of CPU for a request, at a tenth of the size and at the size."""
+def _costs(lab, sql, add, top, step):
+    """At a tenth of the size and at the size: Deuteron's and MariaDB's CPU for a request, in ms."""
     numbers, count = itertools.count(), 0
     for size in (top // 10, top):
         while count < size:
             more = min(size - count, 500)
             add([next(numbers) for _ in range(more)])
             count += more
-        processes = usage.family(lab.server)
-        usage.wait_until_idle(processes, 120)
-        before = usage.cpu_seconds(processes)
+        programs = usage.family(lab.server), usage.family(sql.daemon)
+        usage.wait_until_idle(programs[0], 120)
+        before = [*map(usage.cpu_seconds, programs)]
         for _ in range(_SAMPLE):
             add([next(numbers) for _ in range(step)])
         count += step * _SAMPLE
-        yield (usage.cpu_seconds(processes) - before) * 1000 / _SAMPLE
+        spent = map(operator.sub, map(usage.cpu_seconds, programs), before)
+        yield [seconds * 1000 / _SAMPLE for seconds in spent]
 
 
 def main(argv):
     argparse.ArgumentParser("scripts/bench growth", description=__doc__).parse_args(argv)
     targets = Targets()
-    with Lab() as lab:
-        lab.start_server(_OPTIONS)
+    with MariaDbAsDeployed() as sql, Lab() as lab:
+        lab.start_server({**_OPTIONS, "database": {"connection": sql.new_database()}})
         lab.central.northd.kill()
         for case, (top, step) in _CASES.items():
             with Project(lab) as api:
-                small, large = _costs(lab, case(api), top, step)
+                (small, sql_small), (large, sql_large) = _costs(lab, sql, case(api), top, step)
             name = case.__name__.replace("_", " ")
             title = f"{name}, {top // 10} and {top}: {small:.1f} and {large:.1f} ms"
             targets.show(title, large / small, _MOST_GROWTH)
+            targets.show(
+                f"  MariaDB: {sql_small:.1f} and {sql_large:.1f} ms", sql_large / sql_small
+            )
         northbound.assert_in_sync(lab)
     return int(not targets.are_met)

@@ -7,8 +7,10 @@ SB forgets this host when ovn-controller restarts, and everything when it is reb
 that we knew then are kept, if plugged, until SB names them again or has had time to.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Interface
 
 from deuteron.core import names
@@ -111,28 +113,32 @@ class Directory:
 
     def wirings(self) -> dict[str, Wiring]:
         return {
-            network_id: self._wiring(network_id, port, guests)
+            network_id: _wiring(port, tuple(guests), self._host_has_ipv6)
             for network_id, guests in self.guests.items()
             if (port := self._ports.get(network_id))
         }
 
-    def _wiring(self, network_id: str, port: MetadataPort, guests: list[Guest]) -> Wiring:
-        callers = {address: guest.mac for guest in guests for address in guest.addresses}
-        can_carry_ipv6 = self._host_has_ipv6 and not 0 < port.mtu < _LEAST_IPV6_MTU
-        has_ipv6 = can_carry_ipv6 and any(address.version == 6 for address in callers)
-        addresses = {f"{names.METADATA_IPV4}/32"}
-        addresses |= {str(own) for own in port.interfaces if any(a in own.network for a in callers)}
-        if has_ipv6:
-            addresses |= {f"{names.METADATA_IPV6}/128", f"{eui64(LINK_LOCAL, port.mac)}/64"}
-        neighbours = frozenset(
-            (str(address), mac)
-            for address, mac in callers.items()
-            if (has_ipv6 or address.version == 4)
-            and len(self.callers(network_id, str(address))) == 1
-        )
-        return Wiring(
-            network_id, port.id, port.mac, port.mtu, frozenset(addresses), neighbours, has_ipv6
-        )
+
+# Each change on the host asks again for those of all its networks.
+@lru_cache(maxsize=1024)
+def _wiring(port: MetadataPort, guests: tuple[Guest, ...], host_has_ipv6: bool) -> Wiring:
+    callers = {address: guest.mac for guest in guests for address in guest.addresses}
+    holders = Counter(address for guest in guests for address in guest.addresses)
+    can_carry_ipv6 = host_has_ipv6 and not 0 < port.mtu < _LEAST_IPV6_MTU
+    has_ipv6 = can_carry_ipv6 and any(address.version == 6 for address in callers)
+    addresses = {f"{names.METADATA_IPV4}/32"}
+    addresses |= {str(own) for own in port.interfaces if any(a in own.network for a in callers)}
+    if has_ipv6:
+        addresses |= {f"{names.METADATA_IPV6}/128", f"{eui64(LINK_LOCAL, port.mac)}/64"}
+    neighbours = frozenset(
+        (str(address), mac)
+        for address, mac in callers.items()
+        if (has_ipv6 or address.version == 4) and holders[address] == 1
+    )
+    network_id = guests[0].network_id
+    return Wiring(
+        network_id, port.id, port.mac, port.mtu, frozenset(addresses), neighbours, has_ipv6
+    )
 
 
 def _keys(guest: Guest) -> list[tuple[str, str]]:

@@ -53,6 +53,7 @@ class MetadataAgent:
             await self._host.has_synced.wait()
             self._must_audit.clear()
             group.create_task(loops.forever("Wiring networks", self._provision))
+            group.create_task(loops.forever("Glancing at networks", self._glance))
             group.create_task(loops.forever("Auditing networks", self._audit))
 
     def _note_change(self) -> None:
@@ -86,8 +87,13 @@ class MetadataAgent:
     async def _provision(self) -> None:
         self._must_wire.clear()
         self._networks.want(self._directory().wirings())
-        if not await loops.wait(self._must_wire, _GLANCE_INTERVAL):
-            self._host.note_change()
+        await self._must_wire.wait()
+
+    async def _glance(self) -> None:
+        await asyncio.sleep(_GLANCE_INTERVAL)
+        # Guests that are only remembered are forgotten with time.
+        self._host.note_change()
+        self._networks.glance()
 
     async def _audit(self) -> None:
         await loops.wait(self._must_audit, _AUDIT_INTERVAL)

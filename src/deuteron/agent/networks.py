@@ -52,12 +52,20 @@ class Networks:
         metrics.FAILING.set_function(lambda: sum(bool(n.failure) for n in self._all()))
 
     def want(self, wirings: Mapping[str, Wiring]) -> None:
+        """It runs for each change on the host, so it asks the kernel only about what changed."""
         for network_id in wirings.keys() - self._networks.keys():
             self._networks[network_id] = _Network(network_id)
         for network in self._all():
-            network.wanted = wirings.get(network.id)
-            if network.wanted:
-                self._device_owners.setdefault(links.outer_device(network.id), network.id)
+            former, wanted = network.wanted, wirings.get(network.id)
+            network.wanted, device = wanted, links.outer_device(network.id)
+            if wanted:
+                self._device_owners.setdefault(device, network.id)
+            if not (wanted and wanted == former and self._switch.carries(device, wanted.port_id)):
+                self._tend(network)
+
+    def glance(self) -> None:
+        """Finds the namespaces and devices that someone has removed or replaced."""
+        for network in self._all():
             self._tend(network)
 
     async def audit(self) -> None:

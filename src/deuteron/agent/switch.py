@@ -72,6 +72,10 @@ class Switch:
             for bridge in self._bridges_with.get(port["_uuid"])
         ) and any(row["external_ids"].get("iface-id") == port_id for row in interfaces)
 
+    def carries(self, device: str, port_id: str) -> bool:
+        """It is plugged, and the switch has not lost the device."""
+        return bool(self._plugged.get(port_id)) and self.has(device, port_id)
+
     def what_is_wrong_with(self, port_id: str) -> tuple[str, str] | None:
         """A cause and a sentence, if the device that Nova names after the port is badly plugged."""
         for device in (f"{prefix}{port_id[:11]}" for prefix in ("tap", "vhu")):

@@ -4,10 +4,12 @@
 knows their values, or are read before and after by `watch`. A create reads nothing for its entry.
 """
 
+import operator
 import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Any, cast
 
 from deuteron.core.db.rows import IdentifiedRow, OwnedRow, RowColumn
@@ -212,10 +214,19 @@ def _shorten_long_lists(old: Json, new: Json) -> None:
     for name in {*old, *new}:
         sides = old.get(name), new.get(name)
         if any(isinstance(side, list) and len(side) > _LONGEST_LIST for side in sides):
-            before, after = ({repr(item): item for item in side or ()} for side in sides)
+            before, after = ({repr(item): item for item in side} for side in _middles(*sides))
             for values, own, other in (old, before, after), (new, after, before):
                 if name in values:
                     values[name] = [own[key] for key in own if key not in other][:_LONGEST_LIST]
+
+
+def _middles(old: list[Any] | None, new: list[Any] | None) -> tuple[list[Any], list[Any]]:
+    """Without the items that both start or end with."""
+    old, new = old or [], new or []
+    for _end in range(2):
+        shared = sum(takewhile(bool, map(operator.eq, old, new)))
+        old, new = old[shared:][::-1], new[shared:][::-1]
+    return old, new
 
 
 def _action(change: Change, new: Json) -> Action | None:

@@ -41,6 +41,10 @@ class Index(Generic[K]):
             return []
         return [self._rows[uuid] for uuid in ([found] if isinstance(found, str) else sorted(found))]
 
+    def has_only(self, key: K, uuid: str) -> bool:
+        found = self._uuids.get(key)
+        return found == uuid or found == {uuid}
+
     def keys(self) -> Collection[K]:
         """A view, which follows the index."""
         return self._uuids.keys()
@@ -196,8 +200,9 @@ class Replica:
                 row[name] = old ^ value
             elif column.shape is Shape.MAP and old:
                 # A pair that repeats what we have is a removal.
-                merged = {**old, **value}
-                row[name] = {k: v for k, v in merged.items() if k not in value or old.get(k) != v}
+                row[name] = merged = {**old, **value}
+                for key in [key for key in value if old.get(key) == value[key]]:
+                    del merged[key]
             else:
                 row[name] = value
         return members

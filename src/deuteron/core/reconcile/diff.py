@@ -19,6 +19,7 @@ from deuteron.core.ovsdb import operations as ops
 from deuteron.core.ovsdb.operations import Operation
 from deuteron.core.ovsdb.replica import Row
 from deuteron.core.reconcile.adopted_rows import as_neutron_spelt_them
+from deuteron.core.reconcile.matched_rows import Match
 from deuteron.core.reconcile.northbound import Northbound
 
 _NAMING_COLUMNS = ("name", "match", "cidr", "ip_prefix", "external_ip", "chassis_name")
@@ -94,12 +95,17 @@ class _KeyDiff:
         self._generation = target.generation
         old_anchor = nb.find(self._anchor)
         self.edits = Edits(self._guard(old_anchor))
-        leftovers = {row["_uuid"]: id_.table for id_, row in nb.owned_by(key)}
+        is_inherited = target.generation == 0
+        rows = as_neutron_spelt_them(nb, target.rows) if is_inherited else target.rows
+        self._matches = matches = nb.matched.take(key, old_anchor, rows) if old_anchor else {}
+        owned = [*nb.owned_by(key, but={match.actual["_uuid"] for match in matches.values()})]
+        self._unmatched = dict(reversed(owned))
+        leftovers = {row["_uuid"]: id_.table for id_, row in owned}
         if old_anchor:
             leftovers[old_anchor["_uuid"]] = self._anchor.table
-        is_inherited = target.generation == 0
-        for desired in as_neutron_spelt_them(nb, target.rows) if is_inherited else target.rows:
+        for desired in [row for row in rows if row.id not in matches]:
             leftovers.pop(self._converge(desired), None)
+        nb.matched.keep(key, matches)
         for uuid, table in leftovers.items():
             self._set_memberships(table, uuid, set())
             self._note(table, uuid, "", "present", None)
@@ -122,8 +128,10 @@ class _KeyDiff:
         )
 
     def _converge(self, desired: DesiredRow) -> str:
-        table, actual = desired.id.table, self._nb.find(desired.id)
-        schema = self._nb.replica.schema[table]
+        table, differences = desired.id.table, len(self.edits.differences)
+        # The UUID that we would give it comes first: it finds a row whose name was damaged.
+        actual = self._nb.replica.tables[table].get(desired.id.uuid)
+        actual, schema = actual or self._unmatched.get(desired.id), self._nb.replica.schema[table]
         values: dict[str, Any] = {
             name: self._references(value) if isinstance(value, (RowId, list)) else value
             for name, value in desired.columns.items()
@@ -147,7 +155,21 @@ class _KeyDiff:
                 label = _label(self._nb.replica.tables[name].get(holder, {}), holder)
                 where = f"in {name} {label} {column}"
                 self._note(table, uuid, where, mutator == "delete", mutator == "insert")
+        if actual and len(self.edits.differences) == differences:
+            self._remember(desired, actual)
         return uuid
+
+    def _remember(self, desired: DesiredRow, actual: Row) -> None:
+        """Only a row that stays right whatever happens to the others."""
+        name = desired.id.table
+        if (
+            [holder for holder, _ in desired.member_of] == [self._anchor]
+            and not any(isinstance(value, (RowId, list)) for value in desired.columns.values())
+            and not any(actual[column] for column in self._nb.tables[name].children)
+            and (holders := self._nb.only_index_of_holders(name))
+        ):
+            rows = self._nb.replica.tables[name]
+            self._matches[desired.id] = Match(desired, actual, rows, holders)
 
     def _update(self, table: str, actual: Row, values: Mapping[str, Any]) -> None:
         owned, schema, uuid = (
@@ -166,10 +188,13 @@ class _KeyDiff:
         for name, our_keys in owned.maps.items():
             if (old := actual.get(name, {})) == (new := values.get(name, {})):
                 continue
-            keys = our_keys or old.keys() | new.keys()
-            changed = (k for k in keys if old.get(k) != new.get(k))
-            ours = (k for k in changed if k in new or (name, k) not in owned.never_removed)
-            if edits := {k: new.get(k) for k in ours}:
+            edits = {k: value for k, value in new.items() if old.get(k) != value}
+            edits |= {
+                k: None
+                for k in old.keys() - new.keys()
+                if (k in our_keys or not our_keys) and (name, k) not in owned.never_removed
+            }
+            if edits:
                 mutations += ops.map_edits(name, edits)
                 for key in sorted(edits.keys() - {GENERATION}):
                     self._note(table, uuid, f"{name}:{key}", old.get(key), edits[key])

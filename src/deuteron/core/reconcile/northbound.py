@@ -1,6 +1,6 @@
 """The NB replica, indexed by what we own. No I/O."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Set
 from functools import partial
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from deuteron.core.ovn import ownership
 from deuteron.core.ovn.ownership import NbIndex, Owned, Table
 from deuteron.core.ovn.rows import GENERATION
 from deuteron.core.ovsdb.replica import Change, Index, Replica, Row
+from deuteron.core.reconcile.matched_rows import MatchedRows
 from deuteron.core.reconcile.projection import ForeignRows, Projection
 from deuteron.core.registry import Registry
 
@@ -39,6 +40,7 @@ class Northbound:
             each: self.replica.index(each.table, each.values_of) for each in registry.all(NbIndex)
         }
         self._last_listed: tuple[object, dict[RowId, Row]] = None, {}
+        self.matched = MatchedRows()
         self.foreign: ForeignRows = {each: index.keys() for each, index in self._indexes.items()}
 
     def index(self, declared: NbIndex[K]) -> Index[K]:
@@ -65,12 +67,18 @@ class Northbound:
             self._last_listed = (key, self.replica.version), dict(reversed([*self.owned_by(key)]))
         return self._last_listed[1]
 
-    def owned_by(self, key: Key) -> Iterator[tuple[RowId, Row]]:
+    def owned_by(self, key: Key, but: Set[str] = frozenset()) -> Iterator[tuple[RowId, Row]]:
+        """`but`: the UUIDs of rows to leave out, with their children."""
         for table in [table for table, owners in self._owners if key in owners]:
             for row in self._by_owner[table].get(key):
-                if row_id := self.tables[table].identify(row):
+                if row["_uuid"] not in but and (row_id := self.tables[table].identify(row)):
                     yield row_id, row
-                    yield from self._children(key, table, row)
+                    yield from self._children(key, table, row, but)
+
+    def only_index_of_holders(self, table: str) -> Index[str] | None:
+        """None unless one column alone can hold the table's rows."""
+        containers = self._containers[table]
+        return containers[0][2] if len(containers) == 1 else None
 
     def holders_of(self, table: str, uuid: str) -> set[tuple[str, str, str]]:
         """The table, UUID and column of each set that holds the row, if that set is ours."""
@@ -143,20 +151,21 @@ class Northbound:
         row_id = self.tables[table].identify(row)
         return (row_id.owner,) if row_id else ()
 
-    def _children(self, key: Key, table: str, row: Row) -> Iterator[tuple[RowId, Row]]:
+    def _children(
+        self, key: Key, table: str, row: Row, but: Set[str]
+    ) -> Iterator[tuple[RowId, Row]]:
         for column, name in self.tables[table].children.items():
             held, as_child = row[column], self.tables[name].as_child
-            for uuid in [held] if isinstance(held, str) else sorted(held or ()):
+            for uuid in sorted(({held} if isinstance(held, str) else held or set()) - but):
                 child = self.replica.tables[name].get(uuid)
                 if child and (part := as_child(child)):
                     yield RowId(name, key, part), child
-                    yield from self._children(key, name, child)
+                    yield from self._children(key, name, child, but)
 
 
 def _differ(table: Table, before: Row, after: Row) -> bool:
     return any(before.get(name) != after.get(name) for name in table.columns) or any(
-        before[name].get(key) != after[name].get(key)
+        not keys or any(before[name].get(key) != after[name].get(key) for key in keys)
         for name, keys in table.maps.items()
-        if before.get(name) is not after.get(name)
-        for key in keys or before[name].keys() | after[name].keys()
+        if before.get(name) is not after.get(name) and before[name] != after[name]
     )

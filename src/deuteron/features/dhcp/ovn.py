@@ -12,8 +12,9 @@ from deuteron.core.ovn.ownership import Owned, external_ids
 from deuteron.core.ovn.rows import REVISION, DesiredRow
 from deuteron.core.ovsdb.replica import Row
 from deuteron.features.dhcp.options import DhcpOptions
+from deuteron.features.ids import SubnetId
 from deuteron.features.ports import ovn as port_ovn
-from deuteron.features.ports.ovn import PortState
+from deuteron.features.ports.ovn import HeldAddress, PortState
 from deuteron.features.ports.tables import PORT_KEY, Port
 from deuteron.features.subnets.tables import SUBNET_KEY, Subnet
 
@@ -41,25 +42,25 @@ def subnet_rows(state: SubnetState, settings: RowSettings) -> list[DesiredRow]:
 
 
 def port_rows(
-    state: PortState, metadata_ips: Mapping[str, str], settings: RowSettings
+    state: PortState, subnets: Mapping[SubnetId, SubnetState], settings: RowSettings
 ) -> list[DesiredRow]:
+    """`subnets` has at least those of the ports with options of their own."""
     port, config = state.port, settings.of(DhcpOptions)
     is_bare_metal = port.vnic_type == "baremetal"
     is_left_out = is_bare_metal and config.disable_ovn_dhcp_for_baremetal_ports
     if is_left_out or names.is_network_device(port.device_owner):
         return []
     columns: dict[str, Any] = {}
-    rows, served = [], [held.subnet for held in state.addresses if _has_dhcp(held.subnet)]
-    for version in sorted({subnet.ip_version for subnet in served}):
+    rows, served = [], [*filter(_has_dhcp, state.addresses)]
+    for version in sorted({held.ip_version for held in served}):
         overrides = dhcp.overrides(port.extra_dhcp_opts, version, is_bare_metal=is_bare_metal)
         if overrides is None:
             continue
         # A port has one row for each version, and a subnet that hands out addresses needs it more.
-        subnet = min((s for s in served if s.ip_version == version), key=_is_stateless)
-        row_id = SUBNET_KEY.anchor(subnet.id)
+        held = min((each for each in served if each.ip_version == version), key=_is_stateless)
+        row_id = SUBNET_KEY.anchor(held.subnet_id)
         if overrides:
-            row_id = _own_row(port.id, version)
-            shared = SubnetState(subnet, state.network.mtu, metadata_ips.get(subnet.id))
+            row_id, shared = _own_row(port.id, version), subnets[held.subnet_id]
             rows.append(DesiredRow(row_id, _own_columns(port, _columns(shared, config), overrides)))
         columns[f"dhcpv{version}_options"] = row_id
     if columns and port_ovn.takes_unknown_macs(state):
@@ -68,11 +69,11 @@ def port_rows(
     return [*rows, DesiredRow(PORT_KEY.anchor(port.id), columns)]
 
 
-def _has_dhcp(subnet: Subnet) -> bool:
+def _has_dhcp(subnet: Subnet | HeldAddress) -> bool:
     return subnet.enable_dhcp and subnet.ipv6_address_mode != "slaac"
 
 
-def _is_stateless(subnet: Subnet) -> bool:
+def _is_stateless(subnet: Subnet | HeldAddress) -> bool:
     return subnet.ipv6_address_mode == "dhcpv6-stateless"
 
 

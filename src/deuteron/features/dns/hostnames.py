@@ -1,6 +1,5 @@
 """The names under which a port is known."""
 
-from functools import lru_cache
 from ipaddress import ip_address
 
 # As `dns_domain`, it means that ports have no names.
@@ -23,7 +22,5 @@ def nameless(address: str) -> str:
     return "host-" + address.replace(".", "-").replace(":", "-")
 
 
-# Each new name has those of all its network computed again.
-@lru_cache(maxsize=8192)
 def reverse_name(address: str) -> str:
     return ip_address(address).reverse_pointer

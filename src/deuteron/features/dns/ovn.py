@@ -1,7 +1,8 @@
 """The names of a network's ports are one row, from which each host's ovn-controller answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from deuteron.core import names
@@ -37,21 +38,33 @@ class Names:
 def dns_rows(state: Names, settings: RowSettings) -> list[DesiredRow]:
     if not hostnames.allows_names(own_domain := settings.of(DhcpOptions).dns_domain):
         return []
-    forward: dict[str, dict[str, None]] = {}
+    forward: dict[str, str] = {}
     reverse = {}
     for entry in state.addresses:
-        full = hostnames.full_name(entry.dns_name, entry.zone or own_domain)
-        for name in _spellings(entry, full, state.dns_domain):
-            forward.setdefault(name.removesuffix("."), {})[entry.ip_address] = None
-        reverse[hostnames.reverse_name(entry.ip_address)] = full.removesuffix(".")
+        spellings, address, pointer, full = _records(entry, own_domain, state.dns_domain)
+        for name in spellings:
+            forward[name] = f"{forward[name]} {address}" if name in forward else address
+        reverse[pointer] = full
     columns = {
         # No port's name can stand for another's address.
-        "records": {**{name: " ".join(found) for name, found in forward.items()}, **reverse},
+        "records": forward | reverse,
         "options": {"ovn-owned": flag(settings.of(DnsOptions).dns_records_ovn_owned)},
         "external_ids": {"ls_name": names.switch_name(state.network_id)},
     }
     switch = NETWORK_KEY.anchor(state.network_id)
     return [DesiredRow(DNS_KEY.anchor(state.network_id), columns, ((switch, "dns_records"),))]
+
+
+# Each new name has those of all its network computed again.
+@lru_cache(maxsize=8192)
+def _records(
+    entry: NamedAddress, own_domain: str, network_domain: str
+) -> tuple[Iterable[str], str, str, str]:
+    """The names that lead to the address, and the name that its reverse name leads to."""
+    full = hostnames.full_name(entry.dns_name, entry.zone or own_domain)
+    spellings = {name.removesuffix(".") for name in _spellings(entry, full, network_domain)}
+    pointer = hostnames.reverse_name(entry.ip_address)
+    return tuple(spellings), entry.ip_address, pointer, full.removesuffix(".")
 
 
 def _spellings(entry: NamedAddress, full: str, network_domain: str) -> Iterator[str]:

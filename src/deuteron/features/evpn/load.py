@@ -24,7 +24,7 @@ def _of_routers(
     found: dict[RouterId, tuple[int, Sequence[str]]] = {}
     for router_id, row in _by_router(tx, states).items():
         # Without an address, an interface has no row.
-        port_ids = [each.port.id for each in states[router_id].interfaces if each.addresses]
+        port_ids = [each.id for each in states[router_id].interfaces if each.addresses]
         advertised = tx.select(AdvertisedInterface.port_id, port_ids)
         found[router_id] = row.vni, [each.port_id for each in advertised]
     return found

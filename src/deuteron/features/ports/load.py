@@ -1,5 +1,7 @@
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
+from operator import attrgetter
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +11,7 @@ from deuteron.core.db.rows import split
 from deuteron.core.db.transaction import Tx
 from deuteron.core.reconcile.fanout import Trigger, ids_where
 from deuteron.core.reconcile.projection import Projection
-from deuteron.features.ids import NetworkId, PortId, SubnetId
+from deuteron.features.ids import NetworkId, PortId
 from deuteron.features.networks.tables import Network
 from deuteron.features.ports import aggregates, ovn
 from deuteron.features.ports.tables import PORT_KEY, AddressPair, Port
@@ -35,7 +37,6 @@ _PORTS = (
         Port.table,
         Network.table,
         sa.and_(Port.host == "", _PARENTS.exists()),
-        aggregates.ADDRESSES,
         aggregates.GROUPS,
         aggregates.PAIRS,
     )
@@ -43,11 +44,22 @@ _PORTS = (
     # Such a port only reserves an address, and has no rows.
     .where(in_list(Port.id), Port.device_owner != names.FLOATING_IP_OWNER)
 )
-_SUBNETS = (
-    sa.select(Subnet.table, SubnetPool.address_scope_id)
-    .outerjoin_from(Subnet.table, SubnetPool.table)
-    .where(in_list(Subnet.id))
+HELD_ADDRESSES = (
+    sa.select(
+        PortAddress.port_id,
+        PortAddress.ip_address,
+        Subnet.id,
+        Subnet.ip_version,
+        Subnet.cidr,
+        Subnet.gateway_ip,
+        Subnet.enable_dhcp,
+        Subnet.ipv6_address_mode,
+        SubnetPool.address_scope_id,
+    )
+    .join_from(PortAddress.table, Subnet.table)
+    .outerjoin(SubnetPool.table)
 )
+_ADDRESSES_OF_PORTS = HELD_ADDRESSES.where(in_list(PortAddress.port_id))
 _HOLDERS = (
     sa.select(PortAddress.port_id)
     .join(Subnet.table)
@@ -57,7 +69,7 @@ _HOLDERS = (
 
 def _load_ports(tx: Tx, ids: Collection[PortId]) -> dict[PortId, ovn.PortState]:
     found = [split(values, Port, Network) for values in tx.all_in(_PORTS, ids)]
-    addresses = held_addresses(tx, {port.id: joined for port, _, (_, joined, *_) in found})
+    addresses = by_port(tx.all_in(_ADDRESSES_OF_PORTS, ids))
     virtual = [
         port.id
         for port, _, (is_virtual, *_) in found
@@ -75,21 +87,16 @@ def _load_ports(tx: Tx, ids: Collection[PortId]) -> dict[PortId, ovn.PortState]:
             aggregates.groups(group_ids),
             parents[port.id],
         )
-        for port, network, (_, _, group_ids, pairs) in found
+        for port, network, (_, group_ids, pairs) in found
     }
 
 
-def held_addresses(
-    tx: Tx, joined: Mapping[PortId, str | None]
-) -> dict[PortId, list[ovn.HeldAddress]]:
-    """From each port's value of `aggregates.ADDRESSES`."""
-    held = {port_id: aggregates.addresses(each) for port_id, each in joined.items()}
-    rows = tx.all_in(_SUBNETS, {id_ for entries in held.values() for _, id_ in entries})
-    subnets = {(subnet := Subnet.from_values(row)).id: (subnet, row[-1]) for row in rows}
-    return {
-        port_id: [ovn.HeldAddress(address, *subnets[SubnetId(id_)]) for address, id_ in entries]
-        for port_id, entries in held.items()
-    }
+def by_port(rows: Iterable[Iterable[Any]]) -> defaultdict[PortId, list[ovn.HeldAddress]]:
+    """From a query of `HELD_ADDRESSES`. Each port's are in Neutron's order: as text."""
+    found = defaultdict(list)
+    for held in sorted(map(ovn.HeldAddress._make, rows), key=attrgetter("address")):
+        found[held.port_id].append(held)
+    return found
 
 
 def mark_virtual_ports(tx: Tx, network_id: NetworkId, addresses: Collection[str]) -> None:

@@ -9,13 +9,12 @@ from deuteron.core.ovn.ownership import NbIndex, Owned, external_ids, words
 from deuteron.core.ovn.rows import REVISION, DesiredRow
 from deuteron.core.ovsdb.replica import Row
 from deuteron.core.reconcile.adopted_rows import always, same_words, words_of
-from deuteron.features.ids import AddressScopeId
+from deuteron.features.ids import AddressScopeId, PortId, SubnetId
 from deuteron.features.networks.tables import NETWORK_KEY, Network
 from deuteron.features.ports.options import SwitchPortOptions
 from deuteron.features.ports.tables import PORT_KEY, Port
 from deuteron.features.security_groups.ovn import DROP_GROUP
 from deuteron.features.security_groups.tables import SECURITY_GROUP_KEY
-from deuteron.features.subnets.tables import Subnet
 
 UP_ON_HOST = "neutron:host_id"
 PARENT_HOST = "neutron:parent_hostname"
@@ -25,13 +24,21 @@ _VTEP = ("vtep-physical-switch", "vtep-logical-switch")
 
 
 class HeldAddress(NamedTuple):
+    """With the little of its subnet that a port's rows need. A port may be in hundreds."""
+
+    port_id: PortId
     address: str
-    subnet: Subnet
+    subnet_id: SubnetId
+    ip_version: int
+    cidr: str
+    gateway_ip: str | None
+    enable_dhcp: bool
+    ipv6_address_mode: str | None
     scope_id: AddressScopeId | None
 
     @property
     def with_prefix(self) -> str:
-        return self.subnet.with_prefix(self.address)
+        return f"{self.address}/{self.cidr.partition('/')[2]}"
 
 
 class PortState(NamedTuple):
@@ -157,7 +164,7 @@ def _port_security(state: PortState) -> set[str]:
 def _external_ids(state: PortState, group_ids: list[str]) -> dict[str, str]:
     port, cidrs = state.port, (held.with_prefix for held in state.addresses)
     parent_host = port.vif_details.get("parent_hostname")
-    scopes = {held.subnet.ip_version: held.scope_id for held in state.addresses if held.scope_id}
+    scopes = {held.ip_version: held.scope_id for held in state.addresses if held.scope_id}
     return {
         "neutron:port_name": port.name,
         "neutron:project_id": port.project_id,

@@ -45,7 +45,7 @@ def _for_routers(
     tx: Tx, states: Mapping[RouterId, RouterState]
 ) -> dict[RouterId, dict[PortId, ovn.QosLimits]]:
     policies = {
-        each.port.id: state.router.qos_policy_id or each.network.qos_policy_id
+        each.id: state.router.qos_policy_id or each.networks_qos_policy_id
         for state in states.values()
         for each in state.gateways
     }

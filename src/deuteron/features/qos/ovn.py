@@ -94,7 +94,7 @@ def port_rows(state: PortState, extra: PortLimits, _settings: RowSettings) -> li
 def router_rows(
     state: RouterState, limits: Mapping[PortId, QosLimits], _settings: RowSettings
 ) -> Iterator[DesiredRow]:
-    for port, *_ in state.gateways:
+    for port in state.gateways:
         if port.id in limits:
             yield from _rows(
                 ROUTER_KEY.key(state.router.id), limits[port.id], port.network_id, port.id

@@ -5,6 +5,8 @@ from dataclasses import replace
 from ipaddress import ip_network
 from typing import Any
 
+import sqlalchemy as sa
+
 from deuteron.core.errors import BadRequest
 from deuteron.core.resources import records
 from deuteron.core.resources.context import Context
@@ -16,6 +18,9 @@ from deuteron.features.subnets.tables import SUBNET, Subnet
 # Such a subnet, for floating IPs, is on all of the segments.
 _EVERYWHERE = "network:routed"
 
+_SIBLINGS = sa.select(Subnet.table).where(Subnet.network_id == sa.bindparam("network"))
+_SIBLINGS_ON_SEGMENTS = _SIBLINGS.where(Subnet.segment_id.is_not(None))
+
 
 def _prepare_subnet(ctx: Context, change: RowChange[Subnet]) -> Subnet:
     before, subnet = change.before, change.after
@@ -24,7 +29,9 @@ def _prepare_subnet(ctx: Context, change: RowChange[Subnet]) -> Subnet:
     if before and not before.segment_id:
         _check_segment(ctx, subnet, [])
         return subnet
-    siblings = ctx.tx.select(Subnet.network_id, [subnet.network_id])
+    # The others matter to a subnet without a segment only if they have one.
+    query = _SIBLINGS if subnet.segment_id else _SIBLINGS_ON_SEGMENTS
+    siblings = ctx.tx.rows(Subnet, query, network=subnet.network_id)
     if before is None:
         _check_segment(ctx, subnet, siblings)
     elif change.alters(Subnet.gateway_ip):

@@ -13,6 +13,7 @@ from deuteron.features.ports.tables import Port
 from deuteron.features.routers import router_ports
 from deuteron.features.routers.extension_points import RouterHooks
 from deuteron.features.routers.requests import Route
+from deuteron.features.routers.router_ports import Prefix
 from deuteron.features.routers.tables import Router
 from deuteron.features.subnets.tables import PortAddress, Subnet
 
@@ -28,9 +29,8 @@ def check_addable(
                 f"IPv6 subnet {subnet.id} configured to receive RAs from an external router "
                 "cannot be added to Neutron Router.",
             )
-    others = [port for port in router_ports.interfaces(ctx, router) if port.id != port_id]
-    present = related.subnets_of(ctx, *others)
-    check_overlap(present + router_ports.external_subnets(ctx, router), subnets)
+    present = router_ports.internal_prefixes(ctx, router, but=port_id)
+    check_overlap(present + router_ports.external_prefixes(ctx, router), subnets)
 
 
 def check_one_ipv4_subnet(subnets: Sequence[Subnet]) -> None:
@@ -47,12 +47,10 @@ def check_not_next_hops(
             raise bad_request("router", f"External IP {address} is the same as the gateway IP")
 
 
-def beside_gateway(ctx: Context, router: Router, network_id: NetworkId) -> list[Subnet]:
-    """The subnets that those of a gateway on this network must not overlap."""
-    present = related.subnets_of(ctx, *router_ports.interfaces(ctx, router))
-    return present + [
-        s for s in router_ports.external_subnets(ctx, router) if s.network_id != network_id
-    ]
+def beside_gateway(ctx: Context, router: Router, network_id: NetworkId) -> list[Prefix]:
+    """The prefixes that those of a gateway on this network must not overlap."""
+    present = router_ports.internal_prefixes(ctx, router)
+    return present + router_ports.external_prefixes(ctx, router, but=network_id)
 
 
 def require_unused(ctx: Context, router: Router, subnet: Subnet) -> None:
@@ -90,13 +88,13 @@ def check_readdressed(
     check_routes(ctx, router, router.routes)
 
 
-def check_overlap(present: Sequence[Subnet], added: Sequence[Subnet]) -> None:
+def check_overlap(present: Sequence[Prefix], added: Sequence[Subnet]) -> None:
     for new in added:
         for old in present:
             if overlap(old.cidr, new.cidr):
                 raise bad_request(
                     "router",
-                    f"Cidr {old.cidr} of subnet {old.id} overlaps with cidr {new.cidr} "
+                    f"Cidr {old.cidr} of subnet {old.subnet_id} overlaps with cidr {new.cidr} "
                     f"of subnet {new.id}",
                 )
 

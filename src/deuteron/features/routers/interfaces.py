@@ -20,7 +20,7 @@ from deuteron.features.rbac import grants
 from deuteron.features.routers import checks, router_ports
 from deuteron.features.routers.extension_points import RouterHooks
 from deuteron.features.routers.requests import InterfaceRequest
-from deuteron.features.routers.tables import INTERFACES, ROUTER, Router
+from deuteron.features.routers.tables import INTERFACES, ROUTER, Router, is_interface
 from deuteron.features.subnets.tables import SUBNET, PortAddress, Subnet
 
 
@@ -67,15 +67,12 @@ def _require_a_name(body: InterfaceRequest) -> None:
 
 def _interface(ctx: Context, router: Router, body: InterfaceRequest) -> Port:
     if port_id := body.get("port_id"):
-        found = [port for port in router_ports.interfaces(ctx, router) if port.id == port_id]
+        named = ctx.tx.select(Port.id, [port_id])
+        found = [port for port in named if port.router_id == router.id and is_interface(port)]
         missing = "RouterInterfaceNotFound", f"does not have an interface with id {port_id}"
     else:
         subnet = records.get(ctx, SUBNET, body["subnet_id"])
-        nearby = (
-            port
-            for port in router_ports.interfaces(ctx, router)
-            if port.network_id == subnet.network_id
-        )
+        nearby = router_ports.interfaces_on(ctx, router, subnet.network_id)
         found = [p for p in nearby if any(s.id == subnet.id for s in related.subnets_of(ctx, p))]
         missing = "RouterInterfaceNotFoundForSubnet", f"has no interface on subnet {subnet.id}"
     if not found:
@@ -161,9 +158,7 @@ def _check_addresses_are_the_callers(ctx: Context, port: Port, subnets: Sequence
 
 
 def _ipv6_port(ctx: Context, router: Router, network_id: NetworkId) -> Port | None:
-    nearby = (
-        port for port in router_ports.interfaces(ctx, router) if port.network_id == network_id
-    )
+    nearby = router_ports.interfaces_on(ctx, router, network_id)
     return next(
         (p for p in nearby if any(s.ip_version == 6 for s in related.subnets_of(ctx, p))), None
     )

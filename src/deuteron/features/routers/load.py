@@ -5,7 +5,6 @@ import sqlalchemy as sa
 
 from deuteron.core import names
 from deuteron.core.db.common_statements import in_list
-from deuteron.core.db.rows import split
 from deuteron.core.db.transaction import Tx
 from deuteron.core.reconcile.fanout import Trigger, ids_where
 from deuteron.core.reconcile.projection import Contribution, Projection, for_every_key
@@ -13,8 +12,8 @@ from deuteron.features.ids import NetworkId, PortId, RouterId
 from deuteron.features.networks.load import NETWORK_ROWS
 from deuteron.features.networks.ovn import NetworkState
 from deuteron.features.networks.tables import NETWORK_KEY, SEGMENT_LIST, Network
-from deuteron.features.ports import aggregates, physnet
 from deuteron.features.ports import load as port_load
+from deuteron.features.ports import physnet
 from deuteron.features.ports.load import PORT_ROWS
 from deuteron.features.ports.ovn import PortState
 from deuteron.features.ports.tables import Port
@@ -28,12 +27,25 @@ from deuteron.features.routers.tables import (
     is_interface,
 )
 from deuteron.features.security_groups.load import CLOUD_ROWS
-from deuteron.features.subnets.tables import Subnet
+from deuteron.features.subnets.tables import PortAddress, Subnet
 
 _ROUTER_PORTS = (
-    sa.select(Port.table, Network.table, physnet.physical_network(Port.table), aggregates.ADDRESSES)
+    sa.select(
+        Port.router_id,
+        Port.id,
+        Port.network_id,
+        Port.mac_address,
+        Port.revision_number,
+        Port.device_owner == names.ROUTER_GATEWAY_OWNER,
+        Network.mtu,
+        Network.qos_policy_id,
+        physnet.physical_network(Port.table),
+    )
     .join_from(Port.table, Network.table)
     .where(in_list(Port.router_id))
+)
+_ADDRESSES = port_load.HELD_ADDRESSES.join_from(PortAddress.table, Port.table).where(
+    in_list(Port.router_id)
 )
 _gateway = Port.table.alias("gateway")
 _HAS_A_PHYSNET = sa.exists().where(
@@ -56,14 +68,11 @@ _ROUTERS_WITH_CHASSIS = (
 
 
 def _load_routers(tx: Tx, ids: Collection[RouterId]) -> dict[RouterId, ovn.RouterState]:
-    found = [split(values, Port, Network) for values in tx.all_in(_ROUTER_PORTS, ids)]
-    addresses = port_load.held_addresses(tx, {port.id: joined for port, _, (_, joined) in found})
+    addresses = port_load.by_port(tx.all_in(_ADDRESSES, ids))
     ports, priorities = defaultdict(list), _priorities(tx, ids)
     # Asked to sort them, MariaDB would walk all ports.
-    for port, network, (physnet_name, _) in sorted(found, key=lambda each: each[0].id):
-        ports[port.router_id].append(
-            ovn.RouterPort(port, network, physnet_name, addresses[port.id])
-        )
+    for row in sorted(tx.all_in(_ROUTER_PORTS, ids)):
+        ports[row[0]].append(ovn.RouterPort(*row[1:], addresses[row[1]]))
     return {
         router.id: ovn.RouterState(router, ports[router.id], priorities[router.id])
         for router in tx.select(Router.id, ids)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from deuteron.core import names
@@ -10,15 +10,15 @@ from deuteron.core.config.feature_options import RowSettings
 from deuteron.core.keys import RowId
 from deuteron.core.ovn import tables as nb_tables
 from deuteron.core.ovn.rows import GLOBAL_ROW, REVISION, DesiredRow, flag
-from deuteron.features.ids import RouterId
+from deuteron.features.ids import NetworkId, PortId, QosPolicyId, RouterId
 from deuteron.features.networks.ovn import ZONES, NetworkState, zone_hints
-from deuteron.features.networks.tables import NETWORK_KEY, Network
+from deuteron.features.networks.tables import NETWORK_KEY
 from deuteron.features.ports.options import SwitchPortOptions
 from deuteron.features.ports.ovn import HeldAddress, PortState
-from deuteron.features.ports.tables import PORT_KEY, Port
+from deuteron.features.ports.tables import PORT_KEY
 from deuteron.features.routers.chassis_groups import group_of, group_rows
 from deuteron.features.routers.options import LogicalRouterOptions
-from deuteron.features.routers.tables import ROUTER_KEY, Router, is_gateway, is_interface
+from deuteron.features.routers.tables import ROUTER_KEY, Router, is_gateway
 
 ROUTER_PORT = "Logical_Router_Port"
 STATIC_ROUTE = "Logical_Router_Static_Route"
@@ -33,8 +33,15 @@ _FAILOVER = {"normal": (1000, 100, 3), "aggressive": (500, 100, 3), "conservativ
 
 
 class RouterPort(NamedTuple):
-    port: Port
-    network: Network
+    """The little of a port and its network that a router's rows need. It may have hundreds."""
+
+    id: PortId
+    network_id: NetworkId
+    mac_address: str
+    revision_number: int
+    is_gateway: bool
+    mtu: int
+    networks_qos_policy_id: QosPolicyId | None
     # None: the network is tunnelled.
     physical_network: str | None
     addresses: Sequence[HeldAddress]
@@ -48,11 +55,11 @@ class RouterState:
 
     @cached_property
     def gateways(self) -> list[RouterPort]:
-        return [each for each in self.ports if is_gateway(each.port)]
+        return [each for each in self.ports if each.is_gateway]
 
     @cached_property
     def interfaces(self) -> list[RouterPort]:
-        return [each for each in self.ports if is_interface(each.port)]
+        return [each for each in self.ports if not each.is_gateway]
 
     @cached_property
     def is_pinned(self) -> bool:
@@ -111,7 +118,8 @@ def router_rows(state: RouterState, settings: RowSettings) -> list[DesiredRow]:
         )
     # OVN has no router port without an address.
     rows += (_port_row(state, each, settings) for each in state.ports if each.addresses)
-    return [*rows, *_route_rows(state), *_snat_rows(state, config)]
+    rows += [_route_row(router.id, each["destination"], each["nexthop"]) for each in router.routes]
+    return [*rows, *_default_route_rows(state), *_snat_rows(state, config)]
 
 
 def switch_port_rows(state: PortState, _extra: None, _settings: RowSettings) -> list[DesiredRow]:
@@ -146,30 +154,30 @@ def global_rows(_state: None, _extra: None, settings: RowSettings) -> list[Desir
     return [DesiredRow(GLOBAL_ROW, {"options": options, "external_ids": ids})]
 
 
-def _held(router: Router, table: str, part: str, columns: Mapping[str, Any], by: str) -> DesiredRow:
-    anchor = ROUTER_KEY.anchor(router.id)
+def _held(router_id: str, table: str, part: str, columns: Mapping[str, Any], by: str) -> DesiredRow:
+    anchor = ROUTER_KEY.anchor(router_id)
     return DesiredRow(RowId(table, anchor.owner, part), columns, ((anchor, by),))
 
 
-def _port_row(state: RouterState, each: RouterPort, settings: RowSettings) -> DesiredRow:
-    router, port = state.router, each.port
+def _port_row(state: RouterState, port: RouterPort, settings: RowSettings) -> DesiredRow:
+    router = state.router
     columns: dict[str, Any] = {
         "name": names.ROUTER_PORT_PREFIX + port.id,
         "mac": port.mac_address,
-        "networks": {held.with_prefix for held in each.addresses},
-        "ipv6_ra_configs": _advertisements(each, settings),
-        "options": _port_options(state, each, settings.of(LogicalRouterOptions)),
+        "networks": {held.with_prefix for held in port.addresses},
+        "ipv6_ra_configs": _advertisements(port, settings),
+        "options": _port_options(state, port, settings.of(LogicalRouterOptions)),
         "external_ids": {
-            "neutron:subnet_ids": " ".join(held.subnet.id for held in each.addresses),
+            "neutron:subnet_ids": " ".join(held.subnet_id for held in port.addresses),
             "neutron:network_name": names.switch_name(port.network_id),
             ROUTER_NAME: names.switch_name(router.id),
-            IS_GATEWAY: str(is_gateway(port)),
+            IS_GATEWAY: str(port.is_gateway),
             REVISION: str(port.revision_number),
         },
     }
-    if is_gateway(port) and state.priorities and not state.is_pinned:
+    if port.is_gateway and state.priorities and not state.is_pinned:
         columns["ha_chassis_group"] = group_of(ROUTER_KEY.key(router.id))
-    return _held(router, ROUTER_PORT, router_port(router.id, port.id).part, columns, "ports")
+    return _held(router.id, ROUTER_PORT, router_port(router.id, port.id).part, columns, "ports")
 
 
 def _port_options(
@@ -179,8 +187,8 @@ def _port_options(
     is_distributed = config.enable_distributed_floating_ip and not state.has_tunnelled_interface
     if each.physical_network:
         options["reside-on-redirect-chassis"] = flag(not is_distributed)
-    if is_gateway(each.port):
-        options["gateway_mtu"] = str(min(other.network.mtu for other in (each, *state.interfaces)))
+    if each.is_gateway:
+        options["gateway_mtu"] = str(min(other.mtu for other in (each, *state.interfaces)))
         if is_distributed and state.interfaces:
             options["redirect-type"] = "bridged"
     return options
@@ -188,47 +196,51 @@ def _port_options(
 
 def _advertisements(each: RouterPort, settings: RowSettings) -> dict[str, str]:
     for held in each.addresses:
-        if mode := held.subnet.ipv6_address_mode:
+        if mode := held.ipv6_address_mode:
             route = {"route_info": f"MEDIUM-{names.METADATA_IPV6}/128"}
             return {
                 "address_mode": mode.replace("-", "_"),
-                "send_periodic": flag(is_interface(each.port)),
-                "mtu": str(each.network.mtu),
+                "send_periodic": flag(not each.is_gateway),
+                "mtu": str(each.mtu),
                 **(route if settings.of(SwitchPortOptions).ovn_metadata_enabled else {}),
             }
     return {}
 
 
-def _route_rows(state: RouterState) -> Iterator[DesiredRow]:
+# Each new route has all its router's computed again.
+@lru_cache(maxsize=4096)
+def _route_row(router_id: RouterId, destination: str, nexthop: str) -> DesiredRow:
+    ids = {IS_STATIC_ROUTE: "true"}
+    columns = {"ip_prefix": destination, "nexthop": nexthop, "external_ids": ids}
+    return _held(router_id, STATIC_ROUTE, route_part(columns), columns, "static_routes")
+
+
+def _default_route_rows(state: RouterState) -> Iterator[DesiredRow]:
     router = state.router
     columns: dict[str, Any]
-    for route in router.routes:
-        columns = {"ip_prefix": route["destination"], "nexthop": route["nexthop"]}
-        columns["external_ids"] = {IS_STATIC_ROUTE: "true"}
-        yield _held(router, STATIC_ROUTE, route_part(columns), columns, "static_routes")
-    for port, _, _, addresses in state.gateways:
+    for port in state.gateways:
         is_used = port.id == router.gw_port_id or router.enable_default_route_ecmp
-        for subnet in (held.subnet for held in addresses if is_used and held.subnet.gateway_ip):
-            ids = {IS_STATIC_ROUTE: "true", IS_GATEWAY: "true", "neutron:subnet_id": subnet.id}
-            columns = {"ip_prefix": _ANYWHERE[subnet.ip_version], "nexthop": subnet.gateway_ip}
+        for held in (held for held in port.addresses if is_used and held.gateway_ip):
+            ids = {IS_STATIC_ROUTE: "true", IS_GATEWAY: "true", "neutron:subnet_id": held.subnet_id}
+            columns = {"ip_prefix": _ANYWHERE[held.ip_version], "nexthop": held.gateway_ip}
             columns["external_ids"] = ids
             if router.enable_default_route_bfd:
                 name = names.ROUTER_PORT_PREFIX + port.id
-                session = {"logical_port": name, "dst_ip": subnet.gateway_ip}
+                session = {"logical_port": name, "dst_ip": held.gateway_ip}
                 row_id = RowId(BFD, ROUTER_KEY.key(router.id), bfd_part(session))
                 columns |= {"output_port": name, "bfd": row_id}
                 yield DesiredRow(row_id, session)
-            yield _held(router, STATIC_ROUTE, route_part(columns), columns, "static_routes")
+            yield _held(router.id, STATIC_ROUTE, route_part(columns), columns, "static_routes")
 
 
 def _snat_rows(state: RouterState, config: LogicalRouterOptions) -> Iterator[DesiredRow]:
     def ipv4(ports: Sequence[RouterPort]) -> list[HeldAddress]:
-        return [held for each in ports for held in each.addresses if held.subnet.ip_version == 4]
+        return [held for each in ports for held in each.addresses if held.ip_version == 4]
 
     sources = [_ANYWHERE[4]]
     if not config.ovn_router_indirect_snat:
-        sources = [held.subnet.cidr for held in ipv4(state.interfaces)]
+        sources = [held.cidr for held in ipv4(state.interfaces)]
     for held in ipv4(state.gateways) if state.router.enable_snat else ():
         for source in sources:
             columns = {"type": "snat", "external_ip": held.address, "logical_ip": source}
-            yield _held(state.router, nb_tables.NAT, snat_part(columns), columns, "nat")
+            yield _held(state.router.id, nb_tables.NAT, snat_part(columns), columns, "nat")

@@ -33,7 +33,7 @@ _MARK = "flags.loopback == 1"
 def of_router(
     state: RouterState, inner: Collection[str], remote: Collection[str], settings: RowSettings
 ) -> list[DesiredRow]:
-    router_id, gateway_ids = state.router.id, [each.port.id for each in state.gateways]
+    router_id, gateway_ids = state.router.id, [each.id for each in state.gateways]
     return _policies(ROUTER_KEY.key(router_id), router_id, gateway_ids, inner, remote, settings)
 
 

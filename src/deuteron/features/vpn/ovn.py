@@ -42,7 +42,7 @@ class GatewayState(NamedTuple):
 
 def port_rows(port: PortState, state: GatewayState, _settings: RowSettings) -> list[DesiredRow]:
     gateway = state.gateway
-    next_hops = {held.subnet.ip_version: held.subnet.gateway_ip for held in port.addresses}
+    next_hops = {held.ip_version: held.gateway_ip for held in port.addresses}
     external = vpn.Interface(
         port.port.id,
         port.port.mac_address,
