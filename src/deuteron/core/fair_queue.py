@@ -29,9 +29,13 @@ class FairQueue:
     def count_waiting_of(self, user: PoolUser) -> int:
         return len(self._waiting.get(user, ()))
 
-    async def acquire(self, user: PoolUser) -> None:
-        if self._has_room_for(user):
+    def try_acquire(self, user: PoolUser) -> bool:
+        if has_room := self._has_room_for(user):
             self._running[user] += 1
+        return has_room
+
+    async def acquire(self, user: PoolUser) -> None:
+        if self.try_acquire(user):
             return
         granted = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(user, deque()).append(granted)

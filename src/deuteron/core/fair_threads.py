@@ -23,11 +23,12 @@ class FairThreads:
         self._longest_wait = longest_wait
 
     async def run(self, user: PoolUser, work: Callable[[], T]) -> T:
-        try:
-            async with asyncio.timeout(self._longest_wait):
-                await self.queue.acquire(user)
-        except TimeoutError:
-            raise PoolTimeout from None
+        if not self.queue.try_acquire(user):
+            try:
+                async with asyncio.timeout(self._longest_wait):
+                    await self.queue.acquire(user)
+            except TimeoutError:
+                raise PoolTimeout from None
         # The context carries the request's id into the thread's log lines.
         job = self._threads.submit(contextvars.copy_context().run, work)
         try:

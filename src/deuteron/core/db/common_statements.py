@@ -1,10 +1,10 @@
 """The statements that most tables need, each built once: that costs more than running it."""
 
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from deuteron.core.db import statements
 
@@ -53,8 +53,8 @@ def insert_into(table: sa.Table) -> Dml:
 
 
 @cache
-def update_by_id(table: sa.Table) -> Dml:
-    return table.update().where(table.c.id == sa.bindparam("the_id"))
+def update_by_ids(table: sa.Table) -> Dml:
+    return table.update().where(in_list(table.c.id))
 
 
 @cache
@@ -71,10 +71,12 @@ def add_to(counter: sa.Column[Any], dialect: str) -> Dml:
         filled = {c.key: sa.func.coalesce(c, new[c.key]) for c in table.c if c.nullable}
         return {counter.key: counter + new[counter.key], **filled}
 
-    if dialect in ("mysql", "mariadb"):
-        insert = mysql.insert(table)
-        return insert.on_duplicate_key_update(changes(insert.inserted))
-    upsert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-    return upsert.on_conflict_do_update(
-        index_elements=list(table.primary_key), set_=changes(upsert.excluded)
+    # Each dialect takes a while to import, and a server needs only one.
+    is_mysql = dialect in ("mysql", "mariadb")
+    insert = import_module(f"sqlalchemy.dialects.{'mysql' if is_mysql else dialect}").insert(table)
+    upsert: Dml = (
+        insert.on_duplicate_key_update(changes(insert.inserted))
+        if is_mysql
+        else insert.on_conflict_do_update(list(table.primary_key), set_=changes(insert.excluded))
     )
+    return upsert

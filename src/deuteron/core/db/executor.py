@@ -10,6 +10,9 @@ PyMySQL, with that one measure taken out. With all of them, creating a port take
   ports takes more than twice as long.
 - New rows wait until their table is next used, and become one INSERT. Without that, the same
   bulk takes 17% longer.
+- Updates that give several rows the same values become one, and an update that has not been sent
+  gives way to a later one that overwrites it. Without that, 200 statuses or addresses take 200
+  statements.
 - Queries that `read_ahead.py` foresees are asked early, and answered from that memory. Without
   that, a create takes 9% longer, and so does a bind.
 """
@@ -17,7 +20,7 @@ PyMySQL, with that one measure taken out. With all of them, creating a port take
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -36,10 +39,17 @@ class _Answer:
 
     def __init__(self, compiled: Compiled, queued: Statement) -> None:
         self._compiled, self.queued = compiled, queued
+        self.is_noted = False
 
     @cached_property
     def rows(self) -> list[Any]:
         return self._compiled.rows(self.queued.rows)
+
+
+class _Update(NamedTuple):
+    table: sa.Table
+    ids: list[str]
+    values: Params
 
 
 class Executor:
@@ -50,6 +60,10 @@ class Executor:
         self._rows_waiting = 0
         # A table comes after those that it refers to.
         self._new_rows: dict[sa.Table, list[Params]] = {}
+        # It comes after all that is waiting, and before the new rows.
+        self._update: _Update | None = None
+        # Those at the very end of all that is waiting.
+        self._overwritable: dict[Hashable, Statement] = {}
         self._keeps_answers = False
         # By the tables that they were read from, and then by statement and arguments.
         self._answers: dict[frozenset[sa.Table], dict[Hashable, _Answer]] = {}
@@ -57,9 +71,11 @@ class Executor:
 
     def read(self, query: sa.Executable, params: Params) -> Sequence[Any]:
         answer = self._ask(query, params)
-        if self._run and self._run.written.isdisjoint(statements.tables_of(query)):
-            self._run.note(query, params)
-        if answer.queued in self._waiting:
+        if self._run and not answer.is_noted:
+            answer.is_noted = True
+            if self._run.written.isdisjoint(statements.tables_of(query)):
+                self._run.note(query, params)
+        if not answer.queued.is_sent:
             self._send()
         return answer.rows
 
@@ -81,7 +97,32 @@ class Executor:
         if len(self._new_rows[table]) >= _MOST_NEW_ROWS:
             self._insert_new_rows()
 
+    def update(self, table: sa.Table, id_: str, values: Params) -> None:
+        self._prepare_for(common_statements.update_by_ids(table))
+        last = self._update
+        if last and last.table is table and len(last.ids) < _MOST_NEW_ROWS and _same(last, values):
+            last.ids.append(id_)
+        else:
+            self._queue_update()
+            self._update = _Update(table, [id_], values)
+            self._overwritable = {}
+
+    def overwrite(self, statement: Dml, row: Hashable, params: Params) -> None:
+        self._prepare_for(statement)
+        compiled, earlier = statements.compiled(self.dialect, statement, params), self._overwritable
+        if queued := earlier.get((compiled, row)):
+            queued.arguments = [compiled.arguments(params)]
+        else:
+            queued = self._queue(compiled.sql, [compiled.arguments(params)])
+            unsent = {key: each for key, each in earlier.items() if not each.is_sent}
+            self._overwritable = {**unsent, (compiled, row): queued}
+
     def write(self, statement: Dml, rows: Sequence[Params]) -> Statement:
+        self._prepare_for(statement)
+        compiled = statements.compiled(self.dialect, statement, rows[0])
+        return self._queue(compiled.sql, [*map(compiled.arguments, rows)])
+
+    def _prepare_for(self, statement: Dml) -> None:
         table = cast(sa.Table, statement.table)
         if statement.is_delete and common_statements.is_referred_to(table):
             # It may cascade, or be held back by a reference.
@@ -92,8 +133,6 @@ class Executor:
         ):
             self._insert_new_rows()
         self._note_written(table)
-        compiled = statements.compiled(self.dialect, statement, rows[0])
-        return self._queue(compiled.sql, [*map(compiled.arguments, rows)])
 
     def count(self, statement: Dml, params: Params) -> int:
         queued = self.write(statement, [params])
@@ -108,6 +147,7 @@ class Executor:
     def commit(self) -> None:
         self._end_routine()
         self._insert_new_rows()
+        self._queue_update()
         self._connection.commit(self._waiting)
 
     def _end_routine(self) -> None:
@@ -118,23 +158,31 @@ class Executor:
     def _ask(self, query: sa.Executable, params: Params) -> _Answer:
         compiled = statements.compiled(self.dialect, query, params)
         arguments = compiled.arguments(params)
-        if self._new_rows and not self._new_rows.keys().isdisjoint(statements.tables_of(query)):
+        if not self._new_rows.keys().isdisjoint(compiled.tables):
             self._insert_new_rows()
-        answers = (
-            self._answers.setdefault(statements.tables_of(query), {}) if self._keeps_answers else {}
-        )
+        answers = self._answers.setdefault(compiled.tables, {}) if self._keeps_answers else {}
         if (key := (compiled.sql, *arguments)) not in answers:
             answers[key] = _Answer(compiled, self._queue(compiled.sql, [arguments]))
         return answers[key]
 
     def _queue(self, sql: str, arguments: Sequence[Sequence[Any]]) -> Statement:
+        self._queue_update()
+        self._overwritable = {}
         if self._rows_waiting >= _MOST_ROWS_WAITING:
             self._send()
         self._rows_waiting += len(arguments)
         self._waiting.append(queued := Statement(sql, arguments))
         return queued
 
+    def _queue_update(self) -> None:
+        if update := self._update:
+            self._update, params = None, {statements.LIST: update.ids, **update.values}
+            statement = common_statements.update_by_ids(update.table)
+            compiled = statements.compiled(self.dialect, statement, params)
+            self._queue(compiled.sql, [compiled.arguments(params)])
+
     def _send(self) -> None:
+        self._overwritable = {}
         waiting, self._waiting, self._rows_waiting = self._waiting, [], 0
         self._connection.send(waiting)
 
@@ -148,3 +196,8 @@ class Executor:
             del self._answers[tables]
         if self._run:
             self._run.written.add(table)
+
+
+def _same(update: _Update, values: Params) -> bool:
+    """In JSON, 1 and true differ, which Python's equality would miss."""
+    return update.values == values and not any(isinstance(v, dict | list) for v in values.values())

@@ -37,11 +37,12 @@ class ConnectionLostInCommit(Exception):
 class Statement:
     """A statement, to be run once with each list of arguments."""
 
-    __slots__ = ("arguments", "matches", "rows", "sql")
+    __slots__ = ("arguments", "is_sent", "matches", "rows", "sql")
 
     def __init__(self, sql: str, arguments: Sequence[Sequence[Any]] = ((),)) -> None:
         self.sql = sql
         self.arguments = arguments
+        self.is_sent = False
         # Its answer, once it has been sent.
         self.rows: Sequence[Any] = ()
         self.matches = 0
@@ -160,6 +161,7 @@ def _run_together(cursor: Any, statements: Sequence[Statement]) -> None:
 
 
 def _take_answer(cursor: Any, queued: Statement) -> None:
+    queued.is_sent = True
     if cursor.description is None:
         queued.matches += cursor.rowcount
     else:

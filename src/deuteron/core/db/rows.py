@@ -121,18 +121,44 @@ def json_object() -> Any:
 class TableRow:
     table: ClassVar[sa.Table]
     column_names: ClassVar[tuple[str, ...]]
+    _defaults: ClassVar[Mapping[str, Callable[[], object]]]
 
     def __init_subclass__(
         cls, table: str = "", constraints: Sequence[sa.schema.SchemaItem] = ()
     ) -> None:
         """Without a table, the class only lends its columns to its subclasses."""
-        fields = dataclasses.fields(cast(Any, dataclass(frozen=True, kw_only=True)(cls)))
+        # All share the methods below. Generating each class its own adds 0.15 s to every start.
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        declare = dataclass(init=False, repr=False, eq=False, kw_only=True)
+        fields = dataclasses.fields(cast(Any, declare(cls)))
+        cls._defaults = {field.name: cast(Any, field.default_factory) for field in fields}
         if table:
             columns = [field.metadata["build"](field.name) for field in fields]
             cls.table = sa.Table(table, metadata, *columns, *constraints, info={"row_type": cls})
             cls.column_names = tuple(field.name for field in fields)
             for each in columns:
                 setattr(cls, each.key, each)
+
+    def __init__(self, **values: Any) -> None:
+        if unknown := values.keys() - self._defaults.keys():
+            raise TypeError(f"{type(self).__name__} has no column {min(unknown)}")
+        vars(self).update(
+            {key: values[key] if key in values else new() for key, new in self._defaults.items()}
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
+
+    if not TYPE_CHECKING:
+        # mypy would take it to allow any attribute.
+        def __setattr__(self, name, _value):
+            raise dataclasses.FrozenInstanceError(f"cannot assign to {name}")
 
     @classmethod
     def from_values(cls, values: Iterable[Any]) -> Self:

@@ -35,6 +35,7 @@ class Compiled:
 
     def __init__(self, dialect: sa.Dialect, statement: Any, params: Params) -> None:
         columns = [*statement.selected_columns] if statement.is_select else []
+        self.tables = tables_of(statement)
         self._is_packed = dialect.name == "mysql" and _can_be_packed(statement)
         self._readers = [
             (at, reader)

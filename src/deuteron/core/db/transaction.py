@@ -107,10 +107,10 @@ class Tx:
     def update(self, before: Identified, after: Identified) -> None:
         """Writes the columns that differ."""
         if values := before.differences(after):
-            self.run(common_statements.update_by_id(before.table), the_id=before.id, **values)
+            self._executor.update(before.table, before.id, values)
 
     def set_value(self, column: RowColumn[Identified, T], id_: str, value: T) -> None:
-        self.run(common_statements.update_by_id(column.table), the_id=id_, **{column.key: value})
+        self._executor.update(column.table, id_, {column.key: value})
 
     def delete(self, column: RowColumn[R, T], values: Iterable[T]) -> None:
         for part in chunks(values):
@@ -123,6 +123,10 @@ class Tx:
 
     def run(self, statement: Dml, **params: Any) -> None:
         self._executor.write(statement, [params])
+
+    def overwrite(self, statement: sa.Update, row: Hashable, **params: Any) -> None:
+        """Like `run`, for an update that leaves nothing of its last run with the same `row`."""
+        self._executor.overwrite(statement, row, params)
 
     def run_each(self, statement: Dml, rows: Sequence[Params]) -> None:
         """All rows have the same names."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from deuteron.core.resources.declaration import AnyResource, Field
 from deuteron.core.resources.kind import VIEWER
 
 
+@lru_cache(maxsize=4096)
 def _parent(
     registry: Registry, resource: AnyResource, test: Test
 ) -> tuple[AnyResource, str] | None:

@@ -5,8 +5,6 @@ import os
 import random
 from collections.abc import Sequence
 
-import dpkt
-
 from deuteron.agent_protocol import monitor
 from deuteron.agent_protocol.monitor import Sighting
 from deuteron.core.diagnostics.context import DiagnosticContext
@@ -79,6 +77,9 @@ def _verdict(
 
 def _frame(entry: Entry, packet: Packet, payload: bytes) -> bytes:
     """dpkt fills in the checksums."""
+    # It is slow to import, and most servers never need it.
+    import dpkt
+
     is_ipv6 = packet.source.version == 6
     # Connection tracking would take it for a part of an earlier probe's connection.
     own = random.randrange(CLIENT_PORT, 2**16)

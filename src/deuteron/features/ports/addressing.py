@@ -6,6 +6,7 @@ from ipaddress import ip_address, ip_network
 import sqlalchemy as sa
 
 from deuteron.core import names
+from deuteron.core.db.common_statements import in_list
 from deuteron.core.errors import BadRequest, Conflict, invalid_input
 from deuteron.core.net.addresses import eui64
 from deuteron.core.net.macs import random_mac
@@ -24,24 +25,35 @@ from deuteron.features.subnets.tables import SUBNET, PortAddress, Subnet
 
 _MAC_TRIES = 64
 
-_MAC_HOLDER = sa.select(Port.id).where(
-    Port.network_id == sa.bindparam("network"), Port.mac_address == sa.bindparam("mac")
+# In `Tx.notes`: those that were free on a network, for the next ports of a bulk request.
+_FREE_MACS = "free MACs"
+
+_TAKEN_MACS = sa.select(Port.mac_address).where(
+    Port.network_id == sa.bindparam("network"), in_list(Port.mac_address)
 )
 
 
 def choose_mac(ctx: Context, network_id: NetworkId, requested: str | None) -> str:
     base = ctx.options(SubnetOptions).base_mac
-    # A constraint catches the rare clash, and the next run then looks first.
-    if not (requested or ctx.tx.is_retry):
+    is_first = (_FREE_MACS, network_id) not in ctx.tx.notes
+    free: set[str] = ctx.tx.notes.setdefault((_FREE_MACS, network_id), set())
+    # A constraint catches the rare clash, and the next run then looks first. For a bulk on a
+    # large network it would not be rare.
+    if is_first and not (requested or ctx.tx.is_retry):
         return random_mac(base)
-    for _ in range(1 if requested else _MAC_TRIES):
-        mac = requested or random_mac(base)
-        if not ctx.tx.first(_MAC_HOLDER, network=network_id, mac=mac):
-            return mac
-    raise Conflict(
-        "MacAddressInUse",
-        f"Unable to complete operation for network {network_id}. The mac address {mac} is in use.",
-    )
+    if free and not requested:
+        return free.pop()
+    wanted = {requested} if requested else {random_mac(base) for _ in range(_MAC_TRIES)}
+    taken = {mac for (mac,) in ctx.tx.all_in(_TAKEN_MACS, wanted, network=network_id)}
+    if wanted == taken:
+        raise Conflict(
+            "MacAddressInUse",
+            f"Unable to complete operation for network {network_id}. "
+            f"The mac address {min(taken)} is in use.",
+        )
+    free |= wanted - taken
+    free.remove(mac := requested or next(iter(free)))
+    return mac
 
 
 def assign_first(ctx: Context, port: Port, requested: Sequence[FixedIp] | None) -> bool:
