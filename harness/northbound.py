@@ -7,9 +7,10 @@ from pathlib import Path
 
 from deuteron.core.db import pending
 from deuteron.core.db.database import Database
+from deuteron.core.db.tables import OutboxMessage
 from deuteron.core.ovn.endpoints import NORTHBOUND
 from deuteron.core.ovsdb.client import Client, Endpoint
-from deuteron.core.reconcile import planning, rollout
+from deuteron.core.reconcile import deferred_marks, planning, rollout
 from deuteron.core.reconcile.diff import transaction
 from deuteron.core.reconcile.northbound import Northbound
 from deuteron.lab.installation import Installation
@@ -129,7 +130,8 @@ def contents(lab):
 
 
 def _has_work(tx):
-    return pending.pending_keys(tx) or rollout.current(tx)
+    unmarked = tx.find(OutboxMessage.recipient, deferred_marks.RECIPIENT)
+    return unmarked or pending.pending_keys(tx) or rollout.current(tx)
 
 
 def sync_plan(lab):

@@ -10,17 +10,22 @@ import pytest
 from falcon.testing import ASGIConductor
 
 from deuteron.core.api.app import create_app
+from deuteron.core.api.json_io import PENDING_HEADER
 from deuteron.core.cluster.roles import Role
 from deuteron.core.db import pending
 from deuteron.core.db.statements import Compiled
 from deuteron.core.keys import CLOUD
+from deuteron.core.reconcile import deferred_marks, planning
+from deuteron.core.reconcile.writer import NorthWriter
 from deuteron.core.resources.context import Caller
+from deuteron.features.routers.tables import ROUTER_KEY
 from deuteron.features.subnets.tables import SUBNET_KEY
+from deuteron.lab.processes import wait_for
 from deuteron.server.api_worker import ApiWorker
 from deuteron.server.ovn_worker import OvnWorker
 from deuteron.settings import read_settings
 from harness import fleet
-from harness.northbound import assert_in_sync
+from harness.northbound import assert_in_sync, rows
 from harness.project import Project
 from harness.statements import listen
 
@@ -104,24 +109,29 @@ def test_the_cost_of_creating_and_listing_ports(own_lab, network):
     assert (len(statements), transactions) == ({1: 1, 300: 2 + 1}[network["ports"]], 0)
 
 
-def rows_read(lab, project, method, path, body):
-    """By an API worker in this process, which does not wait for OVN."""
+def send_in_process(lab, project, method, path, body, ovn_wait=0):
+    """To an API worker that has no link to an OVN worker."""
 
-    async def measure():
+    async def send():
         settings = read_settings([lab.server.file])
-        settings = replace(settings, reconciling=replace(settings.reconciling, ovn_wait=0))
+        settings = replace(settings, reconciling=replace(settings.reconciling, ovn_wait=ovn_wait))
         runner = ApiWorker(settings, {Role.API}, "none").runner
         async with ASGIConductor(create_app(runner, diagnose=None), project.headers) as api:
             reply = await api.simulate_request(method, f"/v2.0/{path}", json=body)
         runner.database.close()
         assert reply.status_code < 300, reply.text
+        return reply
 
-    rows, original = [], Compiled.rows
+    return asyncio.run(send())
+
+
+def values_read(lab, project, *request):
+    read, original = [], Compiled.rows
     with mock.patch.object(
-        Compiled, "rows", lambda self, found: rows.extend(found) or original(self, found)
+        Compiled, "rows", lambda self, found: read.extend(found) or original(self, found)
     ):
-        asyncio.run(measure())
-    return len(rows)
+        send_in_process(lab, project, *request)
+    return sum(map(len, read))
 
 
 def test_a_rule_reads_none_of_its_groups_other_rules(lab, project):
@@ -136,7 +146,7 @@ def test_a_rule_reads_none_of_its_groups_other_rules(lab, project):
         }
 
     for first in (1000, 2000):
-        costs.append(rows_read(lab, project, "POST", "security-group-rules", rules(first)))
+        costs.append(values_read(lab, project, "POST", "security-group-rules", rules(first)))
         project.call("POST", "security-group-rules", rules(*range(first + 1, first + 200)))
     assert costs[1] == costs[0]
 
@@ -151,3 +161,87 @@ def test_a_subnet_marks_none_of_its_siblings(lab, project):
         marked.append(project.call("POST", "subnets", body)["id"])
         after = fleet.in_sql(lab, lambda tx: pending.read(tx, map(SUBNET_KEY.key, marked[:-1])))
         assert [each.wanted for each in after.values()] == [each.wanted for each in before.values()]
+
+
+def test_a_subnet_reads_only_the_prefixes_and_pools_of_its_siblings(lab, project):
+    usual, costs = {"network_id": project.network("10.9.0.0/24")["id"], "ip_version": 4}, []
+    for first in (0, 100):
+        body = {"subnet": {**usual, "cidr": f"10.0.{first}.0/24"}}
+        costs.append(values_read(lab, project, "POST", "subnets", body))
+        more = [{**usual, "cidr": f"10.0.{first + n}.0/24"} for n in range(1, 10)]
+        project.call("POST", "subnets", {"subnets": more})
+    assert costs[1] - costs[0] == 10 * 2
+
+
+def test_an_interface_reads_only_the_prefixes_of_its_routers_others(lab, project):
+    subnets = [project.network(f"10.0.{n}.0/24")["subnets"][0] for n in range(6)]
+    path = f"routers/{project.router()['id']}/add_router_interface"
+    costs = [values_read(lab, project, "PUT", path, {"subnet_id": id_}) for id_ in subnets]
+    assert costs[5] - costs[1] == 4 * 2
+
+
+def test_a_named_port_reads_none_of_its_networks_other_names(lab, project):
+    usual, costs = {"network_id": project.network("10.0.0.0/24")["id"], "device_id": "a"}, []
+    project.create("ports", usual)
+    for name in "ab":
+        body = {"port": {**usual, "dns_name": name}}
+        costs.append(values_read(lab, project, "POST", "ports", body))
+        project.call("POST", "ports", {"ports": [{**usual, "dns_name": name}] * 20})
+    assert costs[1] == costs[0]
+
+
+def test_a_routers_unchanged_routes_are_not_compared_again(lab, project):
+    router = project.router(None, project.network("192.168.0.0/24"))
+    key = ROUTER_KEY.key(router["id"])
+
+    async def rows_compared(writer, count):
+        routes = [{"destination": f"10.0.{n}.0/24", "nexthop": "192.168.0.9"} for n in range(count)]
+        project.update(f"routers/{router['id']}", routes=routes)
+        await writer.north.catch_up()
+        with mock.patch.object(writer.nb, "holders_of", wraps=writer.nb.holders_of) as asked:
+            plan = await planning.plan(writer.database, writer.nb, [key])
+        assert not plan.edits[key]
+        return asked.call_count
+
+    async def measure():
+        writer = NorthWriter(read_settings([lab.server.file]))
+        running = asyncio.create_task(writer.north.run())
+        await writer.north.connected.wait()
+        costs = [await rows_compared(writer, count) for count in (20, 21, 28, 29)]
+        running.cancel()
+        writer.database.close()
+        return costs
+
+    # Each time the router itself, and the new routes. At first also the interface.
+    assert asyncio.run(measure()) == [22, 2, 8, 2]
+
+
+def test_a_bulks_addresses_take_few_statements(own_lab, network):
+    body = {"ports": [{"network_id": network["id"]}] * 50}
+    statements, _ = statements_and_transactions(
+        own_lab, "POST", "ports", body, project_id=network["project_id"]
+    )
+    assert sum(each.startswith("UPDATE free_ranges") for each in statements) == 2
+
+
+def test_a_large_fan_out_is_marked_after_the_commit_and_outlives_the_server(own_lab, monkeypatch):
+    monkeypatch.setattr(deferred_marks, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(deferred_marks, "_KEYS_OF_A_MESSAGE", 2)
+    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    with Project(own_lab) as project:
+        network = project.network(*(f"10.0.{n}.0/24" for n in range(5)))
+        path, keys = f"networks/{network['id']}", [*map(SUBNET_KEY.key, network["subnets"])]
+
+        def mtus():
+            return [row["options"]["mtu"] for row in rows(own_lab, "DHCP_Options")]
+
+        reply = send_in_process(own_lab, project, "PUT", path, {"network": {"mtu": 1300}}, 30)
+        assert PENDING_HEADER in reply.headers
+        wait_for("the subnets' rows", lambda: mtus() == ["1300"] * 5)
+        assert_in_sync(own_lab)
+        own_lab.server.kill()
+        send_in_process(own_lab, project, "PUT", path, {"network": {"mtu": 1200}})
+    assert set(fleet.in_sql(own_lab, pending.pending_keys)).isdisjoint(keys)
+    own_lab.server.start()
+    wait_for("the subnets' rows", lambda: mtus() == ["1200"] * 5)
+    assert_in_sync(own_lab)

@@ -41,6 +41,47 @@ def test_damage_heals_by_itself(lab, project, command):
     nb.assert_in_sync(lab)
 
 
+DAMAGE_TO_ONE_OF_MANY = {
+    "edited": "set Logical_Router_Static_Route {route} nexthop=192.168.0.77",
+    "disowned": "clear Logical_Router_Static_Route {route} external_ids",
+    "removed": "remove Logical_Router neutron-{router} static_routes {route}",
+    "moved": "remove Logical_Router neutron-{router} static_routes {route} "
+    "-- add Logical_Router neutron-{other} static_routes {route}",
+    "shared": "add Logical_Router neutron-{other} static_routes {route}",
+    "router removed": "lr-del neutron-{router}",
+}
+
+
+@pytest.mark.warns("Repaired")
+def test_damage_to_a_row_that_was_found_right_before_heals_too(lab, project):
+    router, other = project.router(None, project.network("192.168.0.0/24")), project.router()
+    routes = [{"destination": f"10.77.{n}.0/24", "nexthop": "192.168.0.9"} for n in range(20)]
+    project.update(f"routers/{router['id']}", routes=routes)
+
+    def held():
+        by_uuid = {row["_uuid"]: row for row in nb.rows(lab, "Logical_Router_Static_Route")}
+        return [
+            sorted(
+                (found["ip_prefix"], found["nexthop"], found["external_ids"])
+                for row in nb.rows(lab, "Logical_Router", name=f"neutron-{each['id']}")
+                for found in filter(None, map(by_uuid.get, nb.as_list(row["static_routes"])))
+            )
+            for each in (router, other)
+        ]
+
+    before = held()
+    assert [*map(len, before)] == [20, 0]
+    for name, command in DAMAGE_TO_ONE_OF_MANY.items():
+        # This compares the router's rows, and finds them right.
+        project.update(f"routers/{router['id']}", name=name)
+        (route,) = nb.rows(lab, "Logical_Router_Static_Route", ip_prefix="10.77.3.0/24")
+        names = {"route": route["_uuid"], "router": router["id"], "other": other["id"]}
+        lab.central.nbctl(*command.format(**names).split())
+        wait_for(f"the repair of a route that was {name}", lambda: held() == before)
+    project.update(f"routers/{router['id']}", routes=routes[1:])
+    assert held() == [before[0][1:], []]
+
+
 @pytest.mark.warns("Repaired")
 def test_a_new_port_is_never_outside_default_deny(own_lab):
     own_lab.start_server({"deuteron": {"heal_drift": False}})

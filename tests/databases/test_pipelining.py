@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from deuteron.core.db import database, schema
 from deuteron.core.db.database import transact
 from deuteron.core.db.engines import create_engine
-from deuteron.core.db.tables import NamedLock, QuotaUsage, SharedSettings
+from deuteron.core.db.tables import IdempotencyKey, NamedLock, QuotaUsage, SharedSettings
 from deuteron.core.errors import Unavailable
 
 ALL = sa.select(NamedLock.table).order_by(NamedLock.name)
@@ -128,3 +128,44 @@ def test_a_query_that_is_asked_early_still_sees_our_later_writes(run):
     for name in "abc":
         assert run(lambda tx, name=name: work(tx, name, writes=False)) == []
     assert run(lambda tx: work(tx, "d", writes=True)) == ["d"]
+
+
+@pytest.mark.parametrize("count", [1, 3, 450])
+def test_like_updates_reach_just_their_rows_and_keep_their_order(run, count):
+    ids = [f"{number:03}" for number in range(count + 1)]
+
+    def work(tx):
+        tx.insert(*(IdempotencyKey(id=id_, reply={}) for id_ in ids))
+        for id_ in ids[1:]:
+            tx.set_value(IdempotencyKey.request, id_, "first")
+        tx.set_value(IdempotencyKey.request, ids[-1], "second")
+        seen = [row.request for row in tx.select(IdempotencyKey.id, ids)]
+        tx.set_value(IdempotencyKey.reply, ids[0], {"a": 1})
+        tx.set_value(IdempotencyKey.reply, ids[1], {"a": True})
+        return seen
+
+    assert run(work) == ["", *["first"] * (count - 1), "second"]
+    replies = run(lambda tx: [row.reply for row in tx.select(IdempotencyKey.id, ids[:2])])
+    assert repr(replies) == "[{'a': 1}, {'a': True}]"
+    run(lambda tx: tx.delete(IdempotencyKey.id, ids))
+
+
+def test_an_update_is_overwritten_only_while_nothing_has_relied_on_it(run):
+    set_to = NamedLock.table.update().where(NamedLock.name == sa.bindparam("which"))
+
+    def work(tx):
+        def overwrite(name, number):
+            tx.overwrite(set_to, name, which=name, lock_version=number)
+
+        tx.insert(*rows("a", "b"))
+        for number in range(100):
+            overwrite("a", number)
+            overwrite("b", -number)
+        seen = tx.all(ALL)
+        overwrite("a", 1)
+        tx.run(COUNT_UP)
+        overwrite("a", 5)
+        return seen
+
+    assert run(work) == [("a", 99), ("b", -99)]
+    assert run(lambda tx: tx.all(ALL)) == [("a", 5), ("b", -98)]

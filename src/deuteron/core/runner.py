@@ -16,11 +16,12 @@ from deuteron.core.errors import Conflict, Unavailable
 from deuteron.core.fair_queue import OWN_LOOPS, PoolUser
 from deuteron.core.group_commit import GroupCommit
 from deuteron.core.hosts import Hosts, HostView, NeedsConfirmedHosts
-from deuteron.core.keys import KeyKind
+from deuteron.core.keys import Key, KeyKind
 from deuteron.core.notifier import Notifier
 from deuteron.core.ovsdb.schema import Schema
 from deuteron.core.placement import Allocations
 from deuteron.core.placement_consent import with_consent
+from deuteron.core.reconcile import deferred_marks
 from deuteron.core.reconcile.projection import Projection
 from deuteron.core.resources.context import SYSTEM, Caller, Context
 
@@ -132,7 +133,7 @@ class TransactionRunner:
         result = work(ctx)
         ctx.tx.leaves_keys_to_servers = self._notifier.writer.leaves_keys_to_servers
         for kind in self._newer_kinds:
-            if any(key.kind == kind.name for key in ctx.tx.marked):
+            if any(key.kind == kind.name for key in _all_keys(ctx)):
                 _require_known_to_all(ctx, kind)
         return result
 
@@ -144,7 +145,8 @@ class TransactionRunner:
         is_in_ovn = not committed.marked or await self._notifier.wait_for_ovn(
             committed.marked, caller.project_id
         )
-        return Written(committed.result, is_in_ovn)
+        is_whole = deferred_marks.RECIPIENT not in committed.posted_to
+        return Written(committed.result, is_in_ovn and is_whole)
 
     async def _with_hosts(
         self, run: Callable[..., Awaitable[Any]], caller: Caller, work: Callable[[Context], T]
@@ -167,6 +169,10 @@ def _pool_user(caller: Caller) -> PoolUser:
     return OWN_LOOPS if caller is SYSTEM else PoolUser(caller.project_id, threads)
 
 
+def _all_keys(ctx: Context) -> set[Key]:
+    return ctx.tx.marked | deferred_marks.deferred(ctx.tx)
+
+
 def _require_known_to_all(ctx: Context, kind: KeyKind) -> None:
     for node in presence.living_nodes(ctx.tx):
         if presence.projection_version(node.roles) < kind.since_version:
@@ -176,7 +182,7 @@ def _require_known_to_all(ctx: Context, kind: KeyKind) -> None:
 
 def unless_frozen(work: Callable[[Context], T], ctx: Context) -> T:
     result = work(ctx)
-    for key, generation in pending.read(ctx.tx, ctx.tx.marked).items():
+    for key, generation in pending.read(ctx.tx, _all_keys(ctx)).items():
         if generation.is_frozen:
             raise Conflict(
                 "DatabaseBehindOvn",

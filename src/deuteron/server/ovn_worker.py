@@ -19,7 +19,7 @@ from deuteron.core.ovn.chassis import ChassisHosts
 from deuteron.core.ovn.liveness import ping_chassis
 from deuteron.core.ovn.southbound import Southbound
 from deuteron.core.ovsdb.client import Client
-from deuteron.core.reconcile import rollout, sync_job
+from deuteron.core.reconcile import deferred_marks, rollout, sync_job
 from deuteron.core.reconcile.repair import Repairer
 from deuteron.core.reconcile.sweep import Sweeper
 from deuteron.core.reconcile.writer import NorthWriter
@@ -63,6 +63,7 @@ class OvnWorker:
             self.runner, writer.reconciler, self._ring, north, writer.nb, south, sb
         )
         self._notifier.senders = [
+            deferred_marks.sender(database, writer.write),
             *(
                 sender.build(self._parts)
                 for sender in settings.registry.all(Sender)

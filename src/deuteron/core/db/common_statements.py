@@ -77,6 +77,8 @@ def add_to(counter: sa.Column[Any], dialect: str) -> Dml:
     upsert: Dml = (
         insert.on_duplicate_key_update(changes(insert.inserted))
         if is_mysql
-        else insert.on_conflict_do_update(list(table.primary_key), set_=changes(insert.excluded))
+        else insert.on_conflict_do_update(
+            index_elements=[*table.primary_key], set_=changes(insert.excluded)
+        )
     )
     return upsert

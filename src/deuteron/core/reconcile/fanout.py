@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from deuteron.core.db.rows import RowColumn, TableRow
 from deuteron.core.db.transaction import Tx
 from deuteron.core.keys import KeyKind
+from deuteron.core.reconcile import deferred_marks
 from deuteron.core.registry import Registry
 
 R = TypeVar("R", bound=TableRow)
@@ -68,7 +69,7 @@ def mark_dependents(
         is_affected = changed is None or not trigger.on or not trigger.watched.isdisjoint(changed)
         if is_affected and any(map(trigger.applies, versions)):
             for source in {getattr(row, trigger.source.key) for row in versions} - {None}:
-                tx.marked.update(map(trigger.marks.key, trigger.ids(tx, source)))
+                deferred_marks.mark(tx, [*map(trigger.marks.key, trigger.ids(tx, source))])
 
 
 @cache
