@@ -95,3 +95,8 @@ def wait_for_ring(lab, *servers):
         )
 
     wait_for("the ring", is_known, timeout=60)
+
+
+def wait_for_first_sync(lab):
+    """Until then, the leader would report a test's damage as its own finding."""
+    wait_for("the first sync", lambda: "key(s) differ" in lab.server.log.read_text())

@@ -8,6 +8,7 @@ import pytest
 from deuteron.features.security_groups.ovn import DROP_GROUP_NAME, port_group_name
 from deuteron.lab.processes import wait_for
 from deuteron.lab.server import merged, write_config
+from harness import fleet
 from harness import northbound as nb
 from harness.project import Project, addresses
 
@@ -85,6 +86,7 @@ def test_damage_to_a_row_that_was_found_right_before_heals_too(lab, project):
 @pytest.mark.warns("Repaired")
 def test_a_new_port_is_never_outside_default_deny(own_lab):
     own_lab.start_server({"deuteron": {"heal_drift": False}})
+    fleet.wait_for_first_sync(own_lab)
     with Project(own_lab) as project:
         network = project.network("10.0.0.0/24")
         nb.assert_in_sync(own_lab)
@@ -197,6 +199,7 @@ def test_networks_get_their_metadata_ports_when_metadata_is_turned_on(own_lab):
 @pytest.mark.warns("Repaired")
 def test_a_late_insert_is_undone_even_without_healing(own_lab):
     own_lab.start_server({"deuteron": {"heal_drift": False}})
+    fleet.wait_for_first_sync(own_lab)
     with Project(own_lab) as project:
         network = project.network()
         port = project.port(network)

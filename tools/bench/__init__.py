@@ -2,6 +2,7 @@
 
 BENCHMARKS = (
     "neutron",
+    "cpu",
     "scale",
     "neighbours",
     "growth",

@@ -10,7 +10,10 @@ from tools.bench import BENCHMARKS
 
 _PREFIX = "DEUTERON_OVN_PREFIX"
 # The others use the machine's own.
-_OVN = {"neutron": "25.03", "scale": "26.03", "advertised": "26.03"}
+_OVN = {
+    **dict.fromkeys(("neutron", "cpu", "metadata"), "25.03"),
+    **dict.fromkeys(("scale", "advertised"), "26.03"),
+}
 
 
 def main(argv):

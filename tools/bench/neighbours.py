@@ -155,6 +155,18 @@ class Neighbour:
         body = {"ports": [{"network_id": self._shared_network()}] * 500}
         return lambda: self._stage.client(self._token).call("POST", "ports", body)
 
+    def refused_bulks_on_the_same_network(self):
+        """Each fails at its last port, so no quota ends the load."""
+        usual = {"network_id": self._shared_network()}
+        body = {"ports": [*[usual] * 499, {**usual, "security_groups": [usual["network_id"]]}]}
+
+        def send(_):
+            deadline = time.monotonic() + _SECONDS
+            while time.monotonic() < deadline:
+                self._send("POST", "ports", body)
+
+        return lambda: _at_once(send, range(8))
+
 
 _LOADS = [name for name in vars(Neighbour) if not name.startswith("_")]
 

@@ -50,7 +50,7 @@ def _claim(stage):
     return (stage.plug(stage.ports[-_CLAIMED:]) - started) * 1000
 
 
-def _create_together(stage):
+def create_together(stage):
     each, started = 25, time.perf_counter()
 
     def client(api):
@@ -95,7 +95,7 @@ WORK = (
     Work("Create a port", "ms", 35, _create),
     Work("Create and bind", "ms", 35, _create_and_bind),
     Work(f"{_CLAIMED} ports claimed, until Nova has heard", "ms", 200, _claim),
-    Work(f"Create with {_CLIENTS} clients, for each port", "ms", 50, _create_together),
+    Work(f"Create with {_CLIENTS} clients, for each port", "ms", 50, create_together),
     Work(f"Bulk of {_BULK} ports", "ms", 200, _bulk),
     Work("Show a port", "ms", 20, _show),
     Work(f"List {PORTS:,} ports", "ms", 40, _list),

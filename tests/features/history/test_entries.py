@@ -159,6 +159,7 @@ def test_the_command_prints_users_text_as_text(lab, project):
 
 def test_a_repair_by_sync_is_recorded(own_lab):
     own_lab.start_server({"deuteron": {"heal_drift": False}})
+    fleet.wait_for_first_sync(own_lab)
     with Project(own_lab) as project:
         port = project.port(project.network())
         northbound.assert_in_sync(own_lab)

@@ -110,6 +110,9 @@ def _store(
             authority.require(resource.rule("create"), own)
         records.lock(ctx, parent.kind, request.parent_id)
     if resource.lock_for_create:
+        if len(request.values) > 1 and not authority.caller.sees_all:
+            # Other projects may need the same lock, and then wait for just one of these bulks.
+            ctx.tx.lock_named(f"bulk of {authority.caller.project_id}"[:255])
         resource.lock_for_create(ctx, request.values[0])
         ctx.tx.start_routine((resource, *request.given[0]), request.values[0])
     items, ids = [*zip(request.values, request.given, strict=True)], []
