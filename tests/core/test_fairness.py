@@ -1,7 +1,10 @@
 """The order in which waiting work is served. `scripts/bench neighbours` shows the times."""
 
 import asyncio
+import os
+import signal
 import socket
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import pytest
@@ -11,6 +14,7 @@ from deuteron.core.fair_queue import OWN_LOOPS, FairQueue, PoolUser
 from deuteron.core.keys import Key
 from deuteron.core.reconcile.key_queue import KeyQueue
 from deuteron.lab.processes import wait_for
+from harness import fleet
 from harness.project import Project
 
 
@@ -89,3 +93,24 @@ def test_unfinished_requests_are_bounded_for_their_project_alone(own_lab, sent):
             assert reply.headers["Retry-After"] == "1"
             assert other.network()
         wait_for("room", lambda: create().status != 429)
+
+
+def test_a_project_runs_one_diagnosis_at_a_time(lab, project):
+    worker = fleet.ovn_worker(lab.server)
+    path = f"explanations/port/{project.port(project.network())['id']}"
+
+    def explain(_):
+        with Project(lab, project.id, "member,reader") as member:
+            return member.request("GET", path).status
+
+    with ThreadPoolExecutor(3) as pool:
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            # Each of the two API workers admits one.
+            asked = [pool.submit(explain, number) for number in range(3)]
+            first, *_ = wait(asked, return_when=FIRST_COMPLETED).done
+        finally:
+            os.kill(worker, signal.SIGCONT)
+    assert first.result() == 429
+    assert {each.result() for each in asked} == {200, 429}
+    assert explain(None) == 200

@@ -49,6 +49,9 @@ DAMAGE_TO_ONE_OF_MANY = {
     "moved": "remove Logical_Router neutron-{router} static_routes {route} "
     "-- add Logical_Router neutron-{other} static_routes {route}",
     "shared": "add Logical_Router neutron-{other} static_routes {route}",
+    "copied": "--id=@copy create Logical_Router_Static_Route ip_prefix=10.77.3.0/24 "
+    'nexthop=192.168.0.9 external_ids:"neutron:is_static_route"=true '
+    "-- add Logical_Router neutron-{router} static_routes @copy",
     "router removed": "lr-del neutron-{router}",
 }
 
@@ -63,7 +66,7 @@ def test_damage_to_a_row_that_was_found_right_before_heals_too(lab, project):
         by_uuid = {row["_uuid"]: row for row in nb.rows(lab, "Logical_Router_Static_Route")}
         return [
             sorted(
-                (found["ip_prefix"], found["nexthop"], found["external_ids"])
+                (found["ip_prefix"], found["nexthop"], str(found["external_ids"]))
                 for row in nb.rows(lab, "Logical_Router", name=f"neutron-{each['id']}")
                 for found in filter(None, map(by_uuid.get, nb.as_list(row["static_routes"])))
             )
@@ -77,7 +80,7 @@ def test_damage_to_a_row_that_was_found_right_before_heals_too(lab, project):
         project.update(f"routers/{router['id']}", name=name)
         (route,) = nb.rows(lab, "Logical_Router_Static_Route", ip_prefix="10.77.3.0/24")
         names = {"route": route["_uuid"], "router": router["id"], "other": other["id"]}
-        lab.central.nbctl(*command.format(**names).split())
+        lab.central.nbctl("--", *command.format(**names).split())
         wait_for(f"the repair of a route that was {name}", lambda: held() == before)
     project.update(f"routers/{router['id']}", routes=routes[1:])
     assert held() == [before[0][1:], []]

@@ -1,10 +1,13 @@
 """Addresses, MACs, segments and quotas under parallel creates."""
 
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
 
 import pytest
 
-from harness.project import addresses, refusal
+from deuteron.features.ports.tables import Port
+from harness import fleet
+from harness.project import Project, addresses, refusal
 from tests.databases.parallel import CONTENDED, at_once, new_port, outcomes
 
 pytestmark = CONTENDED
@@ -90,3 +93,21 @@ def test_no_quota_is_overshot(project):
     assert len(project.get("ports", project_id=project.id)) == used + 7
     replies = at_once(project, [("POST", "networks", {"network": {}})] * 16)
     assert outcomes(replies) == {201: 3, "OverQuota": 13}
+
+
+def test_a_projects_second_bulk_waits_for_its_first_without_holding_the_network(lab, project):
+    network = project.network("10.0.0.0/24", shared=True)
+    bulk = {"ports": [{"network_id": network["id"]}] * 2}
+    has_one_writer = lab.server.config["database"]["connection"].startswith("sqlite")
+    with Project(lab, roles="member,reader") as member, ThreadPoolExecutor(1) as pool:
+
+        def as_the_first_bulk(tx):
+            tx.lock_named(f"bulk of {member.id}")
+            tx.select(Port.network_id, [network["id"]])
+            second = pool.submit(member.call, "POST", "ports", bulk)
+            for _ in range(0 if has_one_writer else 10):
+                project.port(network)
+            assert not second.done()
+            return second
+
+        assert len(fleet.in_sql(lab, as_the_first_bulk, writes=True).result()) == 2

@@ -66,7 +66,9 @@ class Networks:
     def glance(self) -> None:
         """Finds the namespaces and devices that someone has removed or replaced."""
         for network in self._all():
-            self._tend(network)
+            # Only `want` removes one: until it has run, none is known to be wanted.
+            if network.wanted:
+                self._tend(network)
 
     async def audit(self) -> None:
         """Look inside every namespace, one by one, so that new networks need not wait."""

@@ -110,7 +110,7 @@ class OvnWorker:
                 for each in registry.all(Observer)
                 if each.plugin in (None, *self._settings.plugins)
             ),
-            *(partial(sender.run, ring.owns) for sender in senders),
+            *(partial(sender.run, self._polls_for) for sender in senders),
             partial(leader.lead, north, tasks),
             self._take_jobs,
         ]
@@ -125,6 +125,10 @@ class OvnWorker:
         await self.writer.north.connected.wait()
         await loops.retry(partial(self.runner.commit, SYSTEM, new_files.take_over))
         await self.writer.reconciler.run()
+
+    def _polls_for(self, recipient: str) -> bool:
+        """The ring may give deferred marks to a worker that is too old to know them."""
+        return recipient == deferred_marks.RECIPIENT or self._ring.owns(recipient)
 
     def _link_loop(self, link: str | socket.socket) -> Loop:
         server = LinkServer(self.writer)

@@ -39,7 +39,7 @@ class _Answer:
 
     def __init__(self, compiled: Compiled, queued: Statement) -> None:
         self._compiled, self.queued = compiled, queued
-        self.is_noted = False
+        self.noted_by: read_ahead.Run | None = None
 
     @cached_property
     def rows(self) -> list[Any]:
@@ -71,8 +71,8 @@ class Executor:
 
     def read(self, query: sa.Executable, params: Params) -> Sequence[Any]:
         answer = self._ask(query, params)
-        if self._run and not answer.is_noted:
-            answer.is_noted = True
+        if self._run and answer.noted_by is not self._run:
+            answer.noted_by = self._run
             if self._run.written.isdisjoint(statements.tables_of(query)):
                 self._run.note(query, params)
         if not answer.queued.is_sent:

@@ -11,7 +11,7 @@ from deuteron.core import outbox
 from deuteron.core.db.database import Database
 from deuteron.core.db.tables import OutboxMessage
 from deuteron.core.db.transaction import Tx, chunks
-from deuteron.core.keys import Key
+from deuteron.core.keys import Key, KeyKind
 from deuteron.core.outbox.sender import OutboxSender
 
 RECIPIENT = "northbound"
@@ -21,8 +21,10 @@ MOST_AT_ONCE = 5000
 _KEYS_OF_A_MESSAGE = 500
 
 
-def mark(tx: Tx, keys: Collection[Key]) -> None:
-    if len(keys) <= MOST_AT_ONCE:
+def mark(tx: Tx, kind: KeyKind, ids: Collection[str]) -> None:
+    keys = map(kind.key, ids)
+    # Rules must be written in their order with the request's other keys.
+    if len(ids) <= MOST_AT_ONCE or kind.allows_traffic:
         tx.marked.update(keys)
         return
     if RECIPIENT not in tx.notes:

@@ -99,6 +99,10 @@ class _KeyDiff:
         rows = as_neutron_spelt_them(nb, target.rows) if is_inherited else target.rows
         self._matches = matches = nb.matched.take(key, old_anchor, rows) if old_anchor else {}
         owned = [*nb.owned_by(key, but={match.actual["_uuid"] for match in matches.values()})]
+        if any(row_id in matches for row_id, _ in owned):
+            # Of two rows with one id, every writer must keep the same.
+            matches.clear()
+            owned = [*nb.owned_by(key)]
         self._unmatched = dict(reversed(owned))
         leftovers = {row["_uuid"]: id_.table for id_, row in owned}
         if old_anchor:

@@ -69,7 +69,7 @@ def mark_dependents(
         is_affected = changed is None or not trigger.on or not trigger.watched.isdisjoint(changed)
         if is_affected and any(map(trigger.applies, versions)):
             for source in {getattr(row, trigger.source.key) for row in versions} - {None}:
-                deferred_marks.mark(tx, [*map(trigger.marks.key, trigger.ids(tx, source))])
+                deferred_marks.mark(tx, trigger.marks, [*trigger.ids(tx, source)])
 
 
 @cache
