@@ -127,7 +127,7 @@ class TableRow:
         cls, table: str = "", constraints: Sequence[sa.schema.SchemaItem] = ()
     ) -> None:
         """Without a table, the class only lends its columns to its subclasses."""
-        # All share the methods below. Generating each class its own adds 0.15 s to every start.
+        # All share the methods below. Generating each class its own adds 0.1 s to every start.
         cls.__doc__ = cls.__doc__ or cls.__name__
         declare = dataclass(init=False, repr=False, eq=False, kw_only=True)
         fields = dataclasses.fields(cast(Any, declare(cls)))
