@@ -1,7 +1,7 @@
 """Marks the keys of a large fan-out after the commit, in small transactions.
 
-Marking a key locks its row. If a change to a QoS policy marks its 30,000 ports at once, an update of
-one of them takes 0.9 s instead of 0.09. So their names wait in the outbox, which locks nothing.
+Marking a key locks its row. If a change to a QoS policy marks its 30,000 ports at once, an update
+of one of them takes 0.9 s instead of 0.09. So their names wait in the outbox, which locks nothing.
 """
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
