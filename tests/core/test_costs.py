@@ -11,14 +11,18 @@ from falcon.testing import ASGIConductor
 
 from deuteron.core.api.app import create_app
 from deuteron.core.api.json_io import PENDING_HEADER
+from deuteron.core.cluster import presence
 from deuteron.core.cluster.roles import Role
 from deuteron.core.db import pending
 from deuteron.core.db.statements import Compiled
+from deuteron.core.db.tables import Node
 from deuteron.core.keys import CLOUD
+from deuteron.core.ovn.rows import PROJECTION_VERSION
 from deuteron.core.reconcile import deferred_marks, planning
 from deuteron.core.reconcile.writer import NorthWriter
 from deuteron.core.resources.context import Caller
 from deuteron.features.routers.tables import ROUTER_KEY
+from deuteron.features.security_groups.tables import SECURITY_GROUP_RULE_KEY
 from deuteron.features.subnets.tables import SUBNET_KEY
 from deuteron.lab.processes import wait_for
 from deuteron.server.api_worker import ApiWorker
@@ -245,3 +249,47 @@ def test_a_large_fan_out_is_marked_after_the_commit_and_outlives_the_server(own_
     own_lab.server.start()
     wait_for("the subnets' rows", lambda: mtus() == ["1200"] * 5)
     assert_in_sync(own_lab)
+
+
+def test_deferred_keys_are_marked_while_the_ring_gives_them_to_a_worker_that_does_not(
+    own_lab, monkeypatch
+):
+    monkeypatch.setattr(deferred_marks, "MOST_AT_ONCE", 1)
+    own_lab.start_server({"deuteron": {"heal_drift": False}})
+    fleet.wait_for_ring(own_lab, own_lab.server)
+    # With these, it gets all of the ring.
+    labels = [presence.OVN_WORKER, presence.CONNECTED, f"projection-{PROJECTION_VERSION + 1}"]
+
+    def beat(tx):
+        tx.delete(Node.id, ["idle"])
+        tx.insert(Node(id="idle", host="other", pid=1, roles=labels, beat_at=tx.now))
+
+    def wait_beside_it(what, condition):
+        wait_for(what, lambda: fleet.in_sql(own_lab, beat, writes=True) or condition())
+
+    def ring_changes():
+        return own_lab.server.log.read_text().count("The ring has")
+
+    with Project(own_lab) as project:
+        path = f"networks/{project.network('10.0.0.0/24', '10.0.1.0/24')['id']}"
+        before = ring_changes()
+        wait_beside_it("the new ring", lambda: ring_changes() > before)
+        send_in_process(own_lab, project, "PUT", path, {"network": {"mtu": 1300}})
+    wait_beside_it(
+        "the subnets' rows",
+        lambda: [row["options"]["mtu"] for row in rows(own_lab, "DHCP_Options")] == ["1300"] * 2,
+    )
+
+
+def test_a_groups_rules_are_marked_with_it_however_many_they_are(own_lab, monkeypatch):
+    monkeypatch.setattr(deferred_marks, "MOST_AT_ONCE", 1)
+    own_lab.start_server()
+    with Project(own_lab) as project:
+        group = project.create("security-groups")
+        assert_in_sync(own_lab)
+        own_lab.server.kill()
+        body = {"security_group": {"stateful": False}}
+        send_in_process(own_lab, project, "PUT", f"security-groups/{group['id']}", body)
+    first, second = (SECURITY_GROUP_RULE_KEY.key(r["id"]) for r in group["security_group_rules"])
+    assert {first, second} <= set(fleet.in_sql(own_lab, pending.pending_keys))
+    own_lab.server.start()
