@@ -220,14 +220,6 @@ def test_a_routers_unchanged_routes_are_not_compared_again(lab, project):
     assert asyncio.run(measure()) == [22, 2, 8, 2]
 
 
-def test_a_bulks_addresses_take_few_statements(own_lab, network):
-    body = {"ports": [{"network_id": network["id"]}] * 50}
-    statements, _ = statements_and_transactions(
-        own_lab, "POST", "ports", body, project_id=network["project_id"]
-    )
-    assert sum(each.startswith("UPDATE free_ranges") for each in statements) == 2
-
-
 def test_a_large_fan_out_is_marked_after_the_commit_and_outlives_the_server(own_lab, monkeypatch):
     monkeypatch.setattr(deferred_marks, "MOST_AT_ONCE", 2)
     monkeypatch.setattr(deferred_marks, "_KEYS_OF_A_MESSAGE", 2)

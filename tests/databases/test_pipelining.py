@@ -148,24 +148,3 @@ def test_like_updates_reach_just_their_rows_and_keep_their_order(run, count):
     replies = run(lambda tx: [row.reply for row in tx.select(IdempotencyKey.id, ids[:2])])
     assert repr(replies) == "[{'a': 1}, {'a': True}]"
     run(lambda tx: tx.delete(IdempotencyKey.id, ids))
-
-
-def test_an_update_is_overwritten_only_while_nothing_has_relied_on_it(run):
-    set_to = NamedLock.table.update().where(NamedLock.name == sa.bindparam("which"))
-
-    def work(tx):
-        def overwrite(name, number):
-            tx.overwrite(set_to, name, which=name, lock_version=number)
-
-        tx.insert(*rows("a", "b"))
-        for number in range(100):
-            overwrite("a", number)
-            overwrite("b", -number)
-        seen = tx.all(ALL)
-        overwrite("a", 1)
-        tx.run(COUNT_UP)
-        overwrite("a", 5)
-        return seen
-
-    assert run(work) == [("a", 99), ("b", -99)]
-    assert run(lambda tx: tx.all(ALL)) == [("a", 5), ("b", -98)]

@@ -10,9 +10,8 @@ PyMySQL, with that one measure taken out. With all of them, creating a port take
   ports takes more than twice as long.
 - New rows wait until their table is next used, and become one INSERT. Without that, the same
   bulk takes 17% longer.
-- Updates that give several rows the same values become one, and an update that has not been sent
-  gives way to a later one that overwrites it. Without that, 200 statuses or addresses take 200
-  statements.
+- Updates that give several rows the same values become one. Without that, the statuses of 200
+  ports take 40% more CPU time, even through mysqlclient.
 - Queries that `read_ahead.py` foresees are asked early, and answered from that memory. Without
   that, a create takes 9% longer, and so does a bind.
 """
@@ -62,8 +61,6 @@ class Executor:
         self._new_rows: dict[sa.Table, list[Params]] = {}
         # It comes after all that is waiting, and before the new rows.
         self._update: _Update | None = None
-        # Those at the very end of all that is waiting.
-        self._overwritable: dict[Hashable, Statement] = {}
         self._keeps_answers = False
         # By the tables that they were read from, and then by statement and arguments.
         self._answers: dict[frozenset[sa.Table], dict[Hashable, _Answer]] = {}
@@ -105,17 +102,6 @@ class Executor:
         else:
             self._queue_update()
             self._update = _Update(table, [id_], values)
-            self._overwritable = {}
-
-    def overwrite(self, statement: Dml, row: Hashable, params: Params) -> None:
-        self._prepare_for(statement)
-        compiled, earlier = statements.compiled(self.dialect, statement, params), self._overwritable
-        if queued := earlier.get((compiled, row)):
-            queued.arguments = [compiled.arguments(params)]
-        else:
-            queued = self._queue(compiled.sql, [compiled.arguments(params)])
-            unsent = {key: each for key, each in earlier.items() if not each.is_sent}
-            self._overwritable = {**unsent, (compiled, row): queued}
 
     def write(self, statement: Dml, rows: Sequence[Params]) -> Statement:
         self._prepare_for(statement)
@@ -167,7 +153,6 @@ class Executor:
 
     def _queue(self, sql: str, arguments: Sequence[Sequence[Any]]) -> Statement:
         self._queue_update()
-        self._overwritable = {}
         if self._rows_waiting >= _MOST_ROWS_WAITING:
             self._send()
         self._rows_waiting += len(arguments)
@@ -182,7 +167,6 @@ class Executor:
             self._queue(compiled.sql, [compiled.arguments(params)])
 
     def _send(self) -> None:
-        self._overwritable = {}
         waiting, self._waiting, self._rows_waiting = self._waiting, [], 0
         self._connection.send(waiting)
 

@@ -124,10 +124,6 @@ class Tx:
     def run(self, statement: Dml, **params: Any) -> None:
         self._executor.write(statement, [params])
 
-    def overwrite(self, statement: sa.Update, row: Hashable, **params: Any) -> None:
-        """Like `run`, for an update that leaves nothing of its last run with the same `row`."""
-        self._executor.overwrite(statement, row, params)
-
     def run_each(self, statement: Dml, rows: Sequence[Params]) -> None:
         """All rows have the same names."""
         if rows:

@@ -123,8 +123,7 @@ def _take_from(tx: Tx, subnet_id: SubnetId, span: tuple[int, int], number: int) 
     tx.notes.pop((_NEXT, subnet_id), None)
     low, high = span
     if number < high:
-        where = {"subnet": subnet_id, "at": _hex(high)}
-        tx.overwrite(_RESIZE, (subnet_id, high), low=_hex(number + 1), **where)
+        tx.run(_RESIZE, subnet=subnet_id, at=_hex(high), low=_hex(number + 1))
     else:
         tx.run(_DROP, subnet=subnet_id, at=_hex(high))
     if low < number:
